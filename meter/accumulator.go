@@ -1,0 +1,151 @@
+package meter
+
+import (
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxChoices bounds the state of one response; further choices share the last.
+const maxChoices = 128
+
+// accumulator folds the frames of any dialect into one state.
+type accumulator struct {
+	api       API
+	dialect   dialect
+	keepReply bool
+
+	now   moment
+	event event // reused, so that an ordinary event allocates nothing
+
+	choices      []*choice
+	lastFinished *choice
+	pace         pace
+
+	usage, timings counts
+	// unconfirmed is provisional usage, which counts once later usage follows.
+	unconfirmed counts
+	// totalOutput is an output count that covers every choice.
+	totalOutput       optional[int]
+	zeroCachedIsFixed bool
+	server            ServerFigures
+
+	model, finishReason string
+	documents           int
+	lastFrame           frameKind
+	terminalAt          optional[time.Duration]
+	failure             optional[failure]
+	warnings            warnings
+}
+
+func (a *accumulator) frame(kind frameKind, data []byte) {
+	a.lastFrame = kind
+	switch kind {
+	case frameJSON:
+		doc := gjson.Parse(view(data))
+		if doc.IsObject() {
+			a.document(doc)
+		}
+		for result := range items(doc) { // llama.cpp's answer to several prompts
+			a.document(result)
+		}
+		a.documents++
+	case frameDone:
+		a.terminalAt = a.terminalAt.or(some(a.now.at))
+	case frameError:
+		var doc gjson.Result
+		if isJSON(data) {
+			doc = gjson.Parse(view(data))
+		}
+		a.failure = a.failure.or(readFailure(doc.Get("error"))).or(readFailure(doc)).or(some(failure{}))
+	case frameTooLarge:
+		a.warnings.add(warnEventTooLarge)
+	case frameUnreadable:
+		a.warnings.add(warnEventUnreadable)
+	case frameCutOff: // the outcome says it
+	}
+}
+
+func (a *accumulator) document(doc gjson.Result) {
+	e := &a.event
+	*e = event{pieces: e.pieces[:0]}
+	a.dialect(e, doc)
+	a.now.event++
+
+	if e.choices > 0 {
+		a.choice(e.choice) // a choice counts even if it says nothing
+	}
+	for _, p := range e.pieces {
+		a.choice(p.choice).take(p, a.now)
+	}
+	if len(e.pieces) > 0 {
+		a.pace.tick(a.now.at)
+		a.terminalAt = optional[time.Duration]{} // llama.cpp ends each choice by itself
+	}
+	if e.terminal {
+		a.terminalAt = some(a.now.at)
+	}
+	if e.finishReason != "" {
+		a.lastFinished = a.choice(e.choice)
+		if a.finishReason == "" {
+			a.finishReason = word(e.finishReason)
+		}
+	}
+	if a.model == "" && e.model != "" {
+		a.model = name(e.model)
+	}
+	a.failure = a.failure.or(e.failure)
+	a.takeCounts(e)
+
+	// Drop the references into what may be a large buffer.
+	clear(e.pieces)
+	e.model, e.finishReason = "", ""
+}
+
+func (a *accumulator) takeCounts(e *event) {
+	if e.provisional {
+		// Timings sent during prefill are left over from the slot's last request.
+		a.unconfirmed.update(e.usage)
+		return
+	}
+	if e.usage != (counts{}) {
+		a.usage.update(a.unconfirmed)
+		a.usage.update(e.usage)
+		a.unconfirmed = counts{}
+	}
+	a.timings.update(e.timings)
+	a.server.update(e.server)
+	a.zeroCachedIsFixed = a.zeroCachedIsFixed || e.zeroCachedIsFixed
+
+	// A count beside one choice is that choice's. llama.cpp, known by its
+	// timings, never adds choices up.
+	output, perChoice := e.usage.output.or(e.timings.output), e.timings.output.ok
+	switch {
+	case !output.ok:
+	case e.choices == 1:
+		a.choice(e.choice).outputTokens = output
+	case perChoice && e.choices > 1:
+		a.warnings.add(warnFirstChoiceUsage)
+	case perChoice && a.lastFinished != nil:
+		a.lastFinished.outputTokens = output
+	default:
+		a.totalOutput = output
+	}
+}
+
+func (a *accumulator) choice(index int) *choice {
+	for _, c := range a.choices {
+		if c.index == index {
+			return c
+		}
+	}
+	if len(a.choices) == maxChoices {
+		return a.choices[maxChoices-1]
+	}
+	c := &choice{index: index}
+	if a.keepReply && index == 0 {
+		c.reply = &replyText{}
+	}
+	a.choices = append(a.choices, c)
+	return c
+}

@@ -1,0 +1,103 @@
+package meter
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+)
+
+// readChat reads OpenAI-style chat completions and text completions.
+func readChat(e *event, doc gjson.Result) {
+	for key, value := range fields(doc) {
+		switch key {
+		case "choices":
+			for choice := range items(value) {
+				readChoice(e, choice)
+			}
+		case "object":
+			if value.Str == "error" { // older vLLM and SGLang send a flat error
+				e.failure = readFailure(doc)
+			}
+		case "prompt_progress":
+			e.provisional = true
+		case "sglext":
+			e.readDrafts(value.Get("spec_tokens_details"), "spec_num_proposed_drafts", "spec_num_correct_drafts")
+		default:
+			e.readShared(key, value)
+		}
+	}
+}
+
+func readChoice(e *event, choice gjson.Result) {
+	var message gjson.Result
+	var text string
+	e.choice = e.choices
+	e.choices++
+	for key, value := range fields(choice) {
+		switch key {
+		case "index":
+			e.choice = count(value).value
+		case "delta", "message":
+			if value.IsObject() {
+				message = value
+			}
+		case "text":
+			text = value.Str
+		case "finish_reason":
+			e.finishReason = cmp.Or(e.finishReason, value.Str)
+			if value.Str == "error" || value.Str == "abort" {
+				e.failure = e.failure.or(some(failure{code: word(value.Str)}))
+			}
+		case "speculative_decoding":
+			e.readDrafts(value, "total_draft_tokens", "total_accepted_draft_tokens")
+		}
+	}
+	if message.Exists() {
+		readMessage(e, message)
+	} else {
+		e.add(e.choice, ChannelVisible, text)
+	}
+}
+
+// readMessage reads a chat message or delta, in OpenAI's or Ollama's spelling.
+// It adds the channels in the order that a model writes them.
+func readMessage(e *event, message gjson.Result) {
+	var reasoning, content, refusal string
+	var details, toolCalls, functionCall gjson.Result
+	for key, value := range fields(message) {
+		switch key {
+		case "reasoning", "reasoning_content", "reasoning_text", "thinking":
+			reasoning = cmp.Or(reasoning, value.Str) // some builds send two copies
+		case "reasoning_details":
+			details = value
+		case "content":
+			content = value.Str
+		case "refusal":
+			refusal = value.Str
+		case "tool_calls":
+			toolCalls = value
+		case "function_call":
+			functionCall = value
+		}
+	}
+	e.add(e.choice, ChannelReasoning, reasoning)
+	if reasoning == "" {
+		for detail := range items(details) {
+			e.add(e.choice, ChannelReasoning, cmp.Or(detail.Get("text").Str, detail.Get("summary").Str))
+		}
+	}
+	e.add(e.choice, ChannelVisible, content)
+	e.add(e.choice, ChannelVisible, refusal)
+	for call := range items(toolCalls) {
+		readFunction(e, call.Get("function"))
+	}
+	readFunction(e, functionCall)
+}
+
+func readFunction(e *event, function gjson.Result) {
+	for key, value := range fields(function) {
+		if key == "name" || key == "arguments" {
+			e.add(e.choice, ChannelTool, value.String()) // Ollama's arguments are an object
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package meter
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+	"github.com/DataDog/sketches-go/ddsketch/mapping"
+	"github.com/DataDog/sketches-go/ddsketch/store"
+)
+
+// Relative errors of sketched percentiles. Stored rollups depend on
+// rollupAccuracy: sketches of different accuracies do not merge.
+const (
+	gapAccuracy    = 0.02
+	rollupAccuracy = 0.01
+)
+
+// Figure summarises one numeric field over some records. Percentiles are
+// nearest rank. P95 is nil under 20 samples and P99 under 100, where each would
+// only be the maximum.
+type Figure struct {
+	N    int      `json:"n"`
+	Mean *float64 `json:"mean"`
+	P50  *float64 `json:"p50"`
+	P95  *float64 `json:"p95"`
+	P99  *float64 `json:"p99"`
+}
+
+// bin is a value and how often it occurred.
+type bin struct {
+	value float64
+	count int
+}
+
+// distribution holds non-negative samples: exactly at first, and as a sketch
+// once compacted. Its count, sum and extremes are always exact.
+type distribution struct {
+	totals
+	exact  []bin
+	sketch *ddsketch.DDSketch
+}
+
+type totals struct {
+	N   int     `json:"n"`
+	Sum float64 `json:"sum"`
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+}
+
+func (t *totals) merge(other totals) {
+	if t.N == 0 {
+		*t = other
+	} else if other.N > 0 {
+		*t = totals{t.N + other.N, t.Sum + other.Sum, min(t.Min, other.Min), max(t.Max, other.Max)}
+	}
+}
+
+func (d *distribution) add(value float64, count int) {
+	d.merge(totals{count, value * float64(count), value, value})
+	d.place(bin{value, count})
+}
+
+func (d *distribution) place(b bin) {
+	if d.sketch == nil {
+		d.exact = append(d.exact, b)
+		return
+	}
+	_ = d.sketch.AddWithCount(b.value, float64(b.count)) // fails only for NaN and infinities
+}
+
+func (d *distribution) compact(accuracy float64) {
+	if d.sketch != nil {
+		return
+	}
+	index, _ := mapping.NewLogarithmicMapping(accuracy) // the accuracies are valid constants
+	d.sketch = ddsketch.NewDDSketchFromStoreProvider(index, store.DenseStoreConstructor)
+	for _, b := range d.exact {
+		d.place(b)
+	}
+	d.exact = nil
+}
+
+// bins returns the samples in order. A sketch's values are rounded to four
+// digits, which is far inside their error.
+func (d *distribution) bins() []bin {
+	bins := d.exact
+	if d.sketch != nil {
+		d.sketch.ForEach(func(value, count float64) bool {
+			if value > 0 {
+				scale := math.Pow10(3 - int(math.Floor(math.Log10(value))))
+				value = math.Round(value*scale) / scale
+			}
+			bins = append(bins, bin{min(max(value, d.Min), d.Max), int(count)})
+			return false
+		})
+	}
+	slices.SortFunc(bins, func(a, b bin) int { return cmp.Compare(a.value, b.value) })
+	return bins
+}
+
+func (d *distribution) figure() Figure {
+	f := Figure{N: d.N}
+	if d.N == 0 {
+		return f
+	}
+	bins := d.bins()
+	percentile := func(percent, leastSamples int) *float64 {
+		if d.N < leastSamples {
+			return nil
+		}
+		rank := (int64(percent)*int64(d.N) + 99) / 100
+		for _, b := range bins {
+			if rank -= int64(b.count); rank <= 0 {
+				return new(b.value)
+			}
+		}
+		return new(d.Max)
+	}
+	f.Mean = new(d.Sum / float64(d.N))
+	f.P50, f.P95, f.P99 = percentile(50, 1), percentile(95, 20), percentile(99, 100)
+	return f
+}

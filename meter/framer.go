@@ -1,0 +1,198 @@
+package meter
+
+import "bytes"
+
+// maxEventBytes bounds what is held of one event or one unstreamed body.
+const maxEventBytes = 16 << 20
+
+// framing is how a body divides into documents.
+type framing int
+
+const (
+	framingWhole  framing = iota // one JSON document
+	framingSSE                   // server-sent events
+	framingLines                 // one JSON document a line
+	framingOpaque                // audio and the like
+)
+
+// frameKind says what a frame holds.
+type frameKind int
+
+const (
+	frameJSON       frameKind = iota
+	frameError                // the payload of an SSE error event, JSON or not
+	frameDone                 // the [DONE] sentinel
+	frameUnreadable           // not JSON
+	frameCutOff               // JSON that the end of the body interrupted
+	frameTooLarge             // over maxEventBytes
+)
+
+// framer cuts a body into frames, however its bytes are split across reads.
+// The slice given to emit is valid only during the call.
+type framer struct {
+	framing framing
+	emit    func(frameKind, []byte)
+	// skimmer, if set, keeps a whole body's arrays out of memory.
+	skimmer *skimmer
+
+	pending  []byte // an unfinished line, or the whole body so far
+	data     []byte // data lines that do not yet form a document
+	skipping bool   // inside a line or body that is too large
+	isError  bool   // the current SSE event is named "error"
+}
+
+func (f *framer) write(p []byte) {
+	switch {
+	case f.framing == framingOpaque:
+	case f.skimmer != nil:
+		f.skimmer.skim(p, f.hold)
+	case f.framing == framingWhole:
+		f.hold(p)
+	default:
+		for {
+			line, rest, ended := bytes.Cut(p, []byte("\n"))
+			if !ended {
+				f.hold(p)
+				return
+			}
+			f.endLine(line)
+			p = rest
+		}
+	}
+}
+
+func (f *framer) hold(p []byte) {
+	if f.skipping || len(f.pending)+len(p) > maxEventBytes {
+		f.pending, f.skipping = nil, true
+		return
+	}
+	f.pending = append(f.pending, p...)
+}
+
+// endLine takes the last part of a line. A line that came in one read is not copied.
+func (f *framer) endLine(line []byte) {
+	if len(f.pending) > 0 || f.skipping || len(line) > maxEventBytes {
+		f.hold(line)
+		line = f.pending
+	}
+	switch {
+	case f.skipping:
+		f.emit(frameTooLarge, nil)
+	case f.framing == framingSSE:
+		f.field(trim(line))
+	default:
+		f.document(trim(line), frameUnreadable)
+	}
+	f.pending, f.skipping = reuse(f.pending), false
+}
+
+// field takes one SSE line. A data line that is a whole document is emitted at
+// once, without waiting for the blank line that ends the event.
+func (f *framer) field(line []byte) {
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimSpace(value)
+	switch string(name) {
+	case "":
+		if len(line) == 0 { // otherwise a comment
+			f.endEvent(frameUnreadable)
+		}
+	case "event":
+		f.isError = string(value) == "error"
+	case "error": // older llama.cpp
+		f.emit(frameError, value)
+	case "data":
+		switch {
+		case len(f.data) == 0 && string(value) == "[DONE]":
+			f.emit(frameDone, nil)
+		case len(f.data) == 0 && !f.isError && isJSON(value):
+			f.emit(frameJSON, value)
+		case len(f.data)+len(value) > maxEventBytes:
+			f.data = nil
+			f.emit(frameTooLarge, nil)
+		case len(value) > 0:
+			f.data = append(append(f.data, value...), '\n')
+		}
+	}
+}
+
+func (f *framer) endEvent(otherwise frameKind) {
+	if f.isError {
+		f.emit(frameError, trim(f.data))
+	} else {
+		f.document(trim(f.data), otherwise)
+	}
+	f.data, f.isError = reuse(f.data), false
+}
+
+// document emits doc, as the other kind if it is not JSON.
+func (f *framer) document(doc []byte, otherwise frameKind) {
+	switch {
+	case len(doc) == 0:
+	case isJSON(doc):
+		f.emit(frameJSON, doc)
+	case doc[0] == '{' || doc[0] == '[':
+		f.emit(otherwise, doc)
+	default:
+		f.emit(frameUnreadable, doc)
+	}
+}
+
+// close emits whatever the end of the body completes.
+func (f *framer) close() {
+	switch {
+	case f.skipping:
+		f.emit(frameTooLarge, nil)
+	case f.framing == framingSSE:
+		if line := trim(f.pending); len(line) > 0 {
+			f.field(line)
+		}
+		f.endEvent(frameCutOff)
+	default:
+		f.document(trim(f.pending), frameCutOff)
+	}
+}
+
+func trim(b []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(b, []byte("\uFEFF")))
+}
+
+// reuse empties a buffer, and lets go of one that a rare large event grew.
+func reuse(b []byte) []byte {
+	const worthKeeping = 8 << 10
+	if cap(b) > worthKeeping {
+		return nil
+	}
+	return b[:0]
+}
+
+// skimmer passes a JSON document on with its arrays emptied, so that the usage
+// after many megabytes of vectors is found in constant memory.
+type skimmer struct {
+	arrays            int // how many arrays enclose the current byte
+	inString, escaped bool
+}
+
+func (s *skimmer) skim(p []byte, keep func([]byte)) {
+	from := 0 // where the current run of bytes outside any array began
+	for i, c := range p {
+		switch {
+		case s.escaped:
+			s.escaped = false
+		case s.inString:
+			s.escaped, s.inString = c == '\\', c != '"'
+		case c == '"':
+			s.inString = true
+		case c == '[':
+			if s.arrays == 0 {
+				keep(p[from : i+1])
+			}
+			s.arrays++
+		case c == ']' && s.arrays > 0:
+			s.arrays--
+			from = i
+		}
+	}
+	if s.arrays == 0 {
+		keep(p[from:])
+	}
+}

@@ -1,0 +1,168 @@
+package meter
+
+import (
+	"cmp"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// slowWrite is how long one write to the client must block to mark the record.
+const slowWrite = 100 * time.Millisecond
+
+// Meter measures one response. Call Headers if a response comes, Feed for each
+// read, and Finish exactly once. Every time counts from when the request was
+// forwarded. A Meter is not safe for concurrent use.
+type Meter struct {
+	record  Record
+	request Request
+	framer  framer
+	decoder *decoder // nil unless the body is compressed
+	state   accumulator
+}
+
+// New starts measuring. The record comes with who asked and when; the meter
+// fills in the rest.
+func New(record Record, request Request) *Meter {
+	m := &Meter{record: record, request: request}
+	m.state = accumulator{api: request.API, dialect: request.API.dialect(), keepReply: request.KeepReply}
+	m.framer.emit = m.state.frame
+	return m
+}
+
+// Headers takes the response's status and headers.
+func (m *Meter) Headers(at time.Duration, status int, header http.Header) {
+	m.record.Status, m.record.TimeToHeadersMS = &status, new(millis(at))
+
+	// The response decides: a request for a stream can be answered with plain JSON.
+	contentType, _, _ := mime.ParseMediaType(header.Get("Content-Type")) // empty if malformed
+	switch {
+	case contentType == "text/event-stream":
+		m.framer.framing = framingSSE
+	case contentType == "application/x-ndjson", contentType == "application/jsonl":
+		m.framer.framing = framingLines
+	case m.request.API.generates():
+	case strings.HasSuffix(contentType, "json"), m.request.API == APIEmbeddings, m.request.API == APIRerank:
+		m.framer.skimmer = &skimmer{}
+	default:
+		m.framer.framing = framingOpaque
+	}
+	if encoding := strings.ToLower(header.Get("Content-Encoding")); encoding != "" && encoding != "identity" {
+		m.decoder = newDecoder(encoding, m.framer.write)
+	}
+}
+
+// Feed takes the bytes of one read, as they were on the wire, and the time at
+// which the read returned. Held is how long it took to write them to the client.
+// Feed keeps no reference to p.
+func (m *Meter) Feed(at time.Duration, p []byte, held time.Duration) {
+	if len(p) == 0 {
+		return
+	}
+	m.state.now.at = at.Truncate(time.Microsecond)
+	if m.record.ResponseBytes == 0 {
+		m.record.TimeToFirstByteMS = new(millis(at))
+	}
+	m.record.ResponseBytes += int64(len(p))
+	if m.decoder != nil {
+		m.decoder.write(p)
+	} else {
+		m.framer.write(p)
+	}
+	m.state.pace.held += held
+	if held >= slowWrite && !m.Done() {
+		m.state.warnings.add(warnSlowReader)
+	}
+}
+
+// Done reports whether a stream's terminal event has been seen.
+func (m *Meter) Done() bool { return m.state.terminalAt.ok }
+
+// Ending says how an exchange stopped.
+type Ending struct {
+	At time.Duration
+	// Cause is empty if the body ended cleanly, and otherwise a connection class.
+	Cause ErrorClass
+	// ReportsHits says that the upstream is known to report cache hits on this
+	// API, so that usage without one means a miss.
+	ReportsHits bool
+}
+
+// Finish ends the measurement and returns the record.
+func (m *Meter) Finish(ending Ending) Record {
+	a, r := &m.state, &m.record
+	if m.decoder != nil {
+		m.decoder.close()
+		if m.decoder.failed {
+			a.warnings.add(warnEncodingUnreadable)
+		}
+	}
+	m.framer.close()
+
+	streamed := m.framer.framing == framingSSE || m.framer.framing == framingLines
+	r.API, r.Stream = m.request.API, m.request.Stream || streamed
+	r.Model = nilIfEmpty(cmp.Or(m.request.Model, a.model))
+	r.FinishReason = nilIfEmpty(a.finishReason)
+	outcome, class := m.outcome(ending.Cause, streamed)
+	r.Outcome = outcome
+	if outcome != OutcomeOK {
+		r.ErrorClass, r.ErrorCode = &class, nilIfEmpty(a.failure.value.code)
+	}
+
+	end := ending.At.Truncate(time.Microsecond)
+	if streamed && a.terminalAt.ok {
+		end = a.terminalAt.value
+	}
+	r.E2EMS = millis(end)
+	if outcome == OutcomeHTTPError {
+		a.warnings = nil // an error page need not be JSON
+	} else {
+		a.fill(r, end, streamed, ending.ReportsHits)
+	}
+	if m.request.TooLarge {
+		a.warnings.add(warnRequestTooLarge)
+	}
+	if m.request.echo {
+		a.warnings.add(warnPromptEchoed)
+	}
+	r.Warnings = append([]Warning{}, a.warnings...)
+	return *r
+}
+
+func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
+	a, status := &m.state, m.record.Status
+	// What could not be read may have held the end, so a clean close must do.
+	unread := a.lastFrame == frameTooLarge || a.warnings.has(warnEncodingUnreadable)
+	switch {
+	case status == nil && cause != ClassClientLeft:
+		return OutcomeUpstreamError, cmp.Or(cause, ClassConnectionLost)
+	case status != nil && *status >= http.StatusMultipleChoices:
+		return OutcomeHTTPError, a.failure.value.class(*status)
+	case status != nil && a.failure.ok:
+		return OutcomeStreamError, a.failure.value.class(*status)
+	case streamed && a.terminalAt.ok, !streamed && a.documents > 0:
+		return OutcomeOK, ""
+	case cause == ClassClientLeft:
+		return OutcomeClientAbort, cause
+	case cause != "":
+		return OutcomeTruncated, cause
+	case !unread && (streamed || a.lastFrame == frameCutOff || m.record.ResponseBytes == 0):
+		return OutcomeTruncated, ClassNoTerminalEvent
+	}
+	return OutcomeOK, ""
+}
+
+// Reply returns the text, after Finish, if the request set KeepReply.
+func (m *Meter) Reply() Reply {
+	if !m.request.KeepReply {
+		return Reply{}
+	}
+	reply := Reply{Error: m.state.failure.value.message}
+	for _, c := range m.state.choices {
+		if c.reply != nil {
+			reply.Reasoning, reply.Visible = string(c.reply.reasoning), string(c.reply.visible)
+		}
+	}
+	return reply
+}

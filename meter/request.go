@@ -1,0 +1,78 @@
+package meter
+
+import (
+	"bytes"
+	"io"
+	"mime"
+	"mime/multipart"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxNameBytes bounds a name that a caller or an engine chooses.
+const maxNameBytes = 256
+
+// Request is what the meter needs to know of a request.
+type Request struct {
+	API    API
+	Model  string // empty if the body names none
+	Stream bool
+	// TooLarge says that the body was relayed without being read.
+	TooLarge bool
+	// KeepReply makes the meter keep the text for [Meter.Reply].
+	KeepReply bool
+
+	echo bool
+}
+
+// ReadRequest scans a request body once. It accepts any bytes, and keeps no
+// reference to them.
+func ReadRequest(api API, contentType string, body []byte) Request {
+	r := Request{API: api, Stream: api == APIOllamaChat || api == APIOllamaGenerate}
+	if kind, params, err := mime.ParseMediaType(contentType); err == nil && kind == "multipart/form-data" {
+		r.readForm(multipart.NewReader(bytes.NewReader(body), params["boundary"]))
+		return r
+	}
+	for key, value := range fields(gjson.Parse(view(body))) {
+		switch key {
+		case "model":
+			r.Model = name(value.Str)
+		case "stream":
+			if value.Type != gjson.Null {
+				r.Stream = value.Bool()
+			}
+		case "echo":
+			r.echo = value.Bool()
+		}
+	}
+	return r
+}
+
+func (r *Request) readForm(form *multipart.Reader) {
+	for {
+		part, err := form.NextPart()
+		if err != nil {
+			return
+		}
+		field := part.FormName()
+		if field != "model" && field != "stream" {
+			continue
+		}
+		value, err := io.ReadAll(io.LimitReader(part, maxNameBytes))
+		if err != nil {
+			return
+		}
+		if field == "model" {
+			r.Model = name(string(value))
+		} else {
+			r.Stream, _ = strconv.ParseBool(string(value)) // anything else is false
+		}
+	}
+}
+
+// name returns a bounded, valid copy of s.
+func name(s string) string {
+	return strings.Clone(strings.ToValidUTF8(s[:min(len(s), maxNameBytes)], "\uFFFD"))
+}

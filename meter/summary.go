@@ -1,0 +1,210 @@
+package meter
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Summary describes a set of records. Counts cover every request; ratios and
+// figures cover those that ended [OutcomeOK] and have the value.
+type Summary struct {
+	Requests     int                `json:"requests"`
+	Outcomes     map[Outcome]int    `json:"outcomes"`
+	ErrorClasses map[ErrorClass]int `json:"error_classes"`
+	// PrefixCacheHitMean is the mean of each request's ratio.
+	PrefixCacheHitMean *float64 `json:"prefix_cache_hit_mean"`
+	// PrefixCacheHitWeighted is all cached tokens over all prompt tokens.
+	PrefixCacheHitWeighted *float64 `json:"prefix_cache_hit_weighted"`
+	// ReasoningShare is reasoning time over end-to-end time, in streams with output.
+	ReasoningShare *float64 `json:"reasoning_share"`
+	Figures        Figures  `json:"figures"`
+	// PercentileError is the largest relative error of a percentile: 0 if exact.
+	PercentileError float64 `json:"percentile_error"`
+	// Warnings are in order of frequency.
+	Warnings []WarningCount `json:"warnings"`
+}
+
+// WarningCount says how many requests carried a warning.
+type WarningCount struct {
+	Warning
+	Requests int `json:"requests"`
+}
+
+// Tally gathers records for a [Summary]. The zero value is empty and exact.
+// Once encoded or merged it holds sketches, whose size does not grow with the
+// number of records and whose percentiles are within 1%.
+type Tally struct {
+	sums     sums
+	fields   map[string]*distribution
+	sketched bool
+}
+
+// sums are the parts of a tally that simply add up. Their JSON is stored.
+type sums struct {
+	Outcomes     map[Outcome]int    `json:"outcomes"`
+	ErrorClasses map[ErrorClass]int `json:"error_classes"`
+	Warnings     map[string]int     `json:"warnings"`
+	Cache        ratio              `json:"cache"`
+	Reasoning    ratio              `json:"reasoning"`
+}
+
+type ratio struct {
+	Part  float64 `json:"part"`
+	Whole float64 `json:"whole"`
+}
+
+func (r *ratio) add(part, whole float64) { r.Part, r.Whole = r.Part+part, r.Whole+whole }
+
+func (r ratio) value() *float64 {
+	if r.Whole == 0 {
+		return nil
+	}
+	return new(r.Part / r.Whole)
+}
+
+// Add counts a record.
+func (t *Tally) Add(r *Record) {
+	increase(&t.sums.Outcomes, r.Outcome, 1)
+	if r.ErrorClass != nil {
+		increase(&t.sums.ErrorClasses, *r.ErrorClass, 1)
+	}
+	for _, w := range r.Warnings {
+		increase(&t.sums.Warnings, w.Code, 1)
+	}
+	if r.Outcome != OutcomeOK {
+		return
+	}
+	for name, read := range figureFields {
+		if value := read(r); value != nil {
+			t.field(name).add(*value, 1)
+		}
+	}
+	if gaps := r.ChunkGapMS; gaps != nil && gaps.Mean != nil && len(gaps.Histogram) > 0 {
+		pooled := t.field(chunkGapFigure)
+		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), gaps.Histogram[0][0], gaps.Max})
+		for _, pair := range gaps.Histogram {
+			pooled.place(bin{pair[0], int(pair[1])})
+		}
+	}
+	if r.PrefixCacheHit != nil && r.CachedTokens != nil && r.PromptTokens != nil {
+		t.sums.Cache.add(float64(*r.CachedTokens), float64(*r.PromptTokens))
+	}
+	if r.TimeToFirstOutputMS != nil {
+		t.sums.Reasoning.add(*cmp.Or(r.ReasoningMS, new(0.0)), r.E2EMS)
+	}
+}
+
+func increase[K comparable](counts *map[K]int, key K, n int) {
+	if *counts == nil {
+		*counts = map[K]int{}
+	}
+	(*counts)[key] += n
+}
+
+func increaseAll[K comparable](counts *map[K]int, by map[K]int) {
+	for key, n := range by {
+		increase(counts, key, n)
+	}
+}
+
+func (t *Tally) field(name string) *distribution {
+	if t.fields == nil {
+		t.fields = map[string]*distribution{}
+	}
+	d := t.fields[name]
+	if d == nil {
+		d = &distribution{}
+		if t.sketched {
+			d.compact(rollupAccuracy)
+		}
+		t.fields[name] = d
+	}
+	return d
+}
+
+// Summary summarises what has been counted so far.
+func (t *Tally) Summary() Summary {
+	s := Summary{
+		Outcomes:               map[Outcome]int{},
+		ErrorClasses:           map[ErrorClass]int{},
+		PrefixCacheHitWeighted: t.sums.Cache.value(),
+		ReasoningShare:         t.sums.Reasoning.value(),
+		Figures:                Figures{chunkGapFigure: t.field(chunkGapFigure).figure()},
+		Warnings:               []WarningCount{},
+	}
+	increaseAll(&s.Outcomes, t.sums.Outcomes)
+	increaseAll(&s.ErrorClasses, t.sums.ErrorClasses)
+	for _, n := range s.Outcomes {
+		s.Requests += n
+	}
+	for name := range figureFields {
+		s.Figures[name] = t.field(name).figure()
+	}
+	s.PrefixCacheHitMean = s.Figures["prefix_cache_hit"].Mean
+	if t.sketched {
+		s.PercentileError = rollupAccuracy
+	}
+	for code, n := range t.sums.Warnings {
+		s.Warnings = append(s.Warnings, WarningCount{Warning{code, warningMessages[code]}, n})
+	}
+	slices.SortFunc(s.Warnings, func(a, b WarningCount) int {
+		return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Code, b.Code))
+	})
+	return s
+}
+
+// encodedTally is the stored form of a tally. Later releases must read it.
+type encodedTally struct {
+	sums
+	Fields map[string]encodedField `json:"fields"`
+}
+
+type encodedField struct {
+	totals
+	Sketch []byte `json:"sketch"`
+}
+
+func (t *Tally) compact() {
+	t.sketched = true
+	for _, d := range t.fields {
+		d.compact(rollupAccuracy)
+	}
+}
+
+// Encode returns the tally in the form that Merge takes.
+func (t *Tally) Encode() ([]byte, error) {
+	t.compact()
+	encoded := encodedTally{t.sums, map[string]encodedField{}}
+	for name, d := range t.fields {
+		if d.N > 0 {
+			field := encodedField{totals: d.totals}
+			d.sketch.Encode(&field.Sketch, true)
+			encoded.Fields[name] = field
+		}
+	}
+	return json.Marshal(encoded)
+}
+
+// Merge counts every record of an encoded tally.
+func (t *Tally) Merge(data []byte) error {
+	var other encodedTally
+	if err := json.Unmarshal(data, &other); err != nil {
+		return fmt.Errorf("read tally: %w", err)
+	}
+	t.compact()
+	increaseAll(&t.sums.Outcomes, other.Outcomes)
+	increaseAll(&t.sums.ErrorClasses, other.ErrorClasses)
+	increaseAll(&t.sums.Warnings, other.Warnings)
+	t.sums.Cache.add(other.Cache.Part, other.Cache.Whole)
+	t.sums.Reasoning.add(other.Reasoning.Part, other.Reasoning.Whole)
+	for name, field := range other.Fields {
+		d := t.field(name)
+		d.merge(field.totals)
+		if err := d.sketch.DecodeAndMergeWith(field.Sketch); err != nil {
+			return fmt.Errorf("read tally of %s: %w", name, err)
+		}
+	}
+	return nil
+}
