@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Kind names an engine's software. It is empty if that is unknown.
+type Kind string
+
+// The kinds that streamgauge recognises.
+const (
+	VLLM     Kind = "vllm"
+	LlamaCpp Kind = "llama.cpp"
+	SGLang   Kind = "sglang"
+	Ollama   Kind = "ollama"
+)
+
+// Info is what an engine says of itself. Zero values are unknown.
+type Info struct {
+	Kind    Kind
+	Version string
+	Models  []Model
+}
+
+// Model is one model that an engine serves.
+type Model struct {
+	ID      string
+	Aliases []string
+	// Window is the most tokens that one request may hold.
+	Window int
+}
+
+// Find returns the model that a request's model name selects.
+func (i Info) Find(name string) (Model, bool) {
+	for _, m := range i.Models {
+		if m.ID == name || m.ID == name+":latest" || slices.Contains(m.Aliases, name) {
+			return m, true
+		}
+	}
+	return Model{}, false
+}
+
+// IsLlamaCpp reports whether llama.cpp wrote these response headers.
+func IsLlamaCpp(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Server"), "llama.cpp")
+}
+
+var kindOfOwner = map[string]Kind{"vllm": VLLM, "llamacpp": LlamaCpp, "sglang": SGLang}
+
+// Describe asks only routes that neither load nor wake a model. Even with an
+// error, the result holds whatever could be learnt.
+func (c Client) Describe(ctx context.Context) (Info, error) {
+	var list struct {
+		Data []struct {
+			ID               string   `json:"id"`
+			Aliases          []string `json:"aliases"`
+			OwnedBy          string   `json:"owned_by"`
+			MaxModelLen      int      `json:"max_model_len"`
+			MaxContextLength int      `json:"max_context_length"`
+			ContextLength    int      `json:"context_length"`
+			Meta             struct {
+				NCtx int `json:"n_ctx"`
+			} `json:"meta"`
+		} `json:"data"`
+	}
+	header, err := c.call(ctx, "/v1/models", nil, &list)
+	var info Info
+	if IsLlamaCpp(header) {
+		info.Kind = LlamaCpp
+	}
+	if err != nil {
+		return info, err
+	}
+	for _, m := range list.Data {
+		window := cmp.Or(m.MaxModelLen, m.Meta.NCtx, m.MaxContextLength, m.ContextLength)
+		info.Models = append(info.Models, Model{m.ID, m.Aliases, window})
+		info.Kind = cmp.Or(info.Kind, kindOfOwner[m.OwnedBy])
+	}
+	switch info.Kind {
+	case LlamaCpp:
+		c.describeLlamaCpp(ctx, &info)
+	case VLLM:
+		info.Version = c.version(ctx, "/version")
+	case "":
+		c.describeOllama(ctx, &info)
+	}
+	return info, nil
+}
+
+func (c Client) version(ctx context.Context, path string) string {
+	var answer struct {
+		Version string `json:"version"`
+	}
+	if _, err := c.call(ctx, path, nil, &answer); err != nil {
+		return ""
+	}
+	return answer.Version
+}
+
+func (c Client) describeLlamaCpp(ctx context.Context, info *Info) {
+	var props struct {
+		BuildInfo string `json:"build_info"`
+		Settings  struct {
+			NCtx int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	if _, err := c.call(ctx, "/props", nil, &props); err != nil {
+		return
+	}
+	info.Version = props.BuildInfo
+	for i := range info.Models {
+		info.Models[i].Window = cmp.Or(info.Models[i].Window, props.Settings.NCtx)
+	}
+}
+
+func (c Client) describeOllama(ctx context.Context, info *Info) {
+	if info.Version = c.version(ctx, "/api/version"); info.Version == "" {
+		return
+	}
+	info.Kind = Ollama
+	// Only a loaded model has a window.
+	var loaded struct {
+		Models []struct {
+			Name          string `json:"name"`
+			ContextLength int    `json:"context_length"`
+		} `json:"models"`
+	}
+	if _, err := c.call(ctx, "/api/ps", nil, &loaded); err != nil {
+		return
+	}
+	for _, running := range loaded.Models {
+		if i := slices.IndexFunc(info.Models, func(m Model) bool { return m.ID == running.Name }); i >= 0 {
+			info.Models[i].Window = running.ContextLength
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// askUsage adds include_usage to a stream that would otherwise have no counts.
+func (x *exchange) askUsage() {
+	if !x.request.Stream || (x.request.API != meter.APIChat && x.request.API != meter.APICompletions) {
+		return
+	}
+	if !x.upstream.knowledge().answered {
+		recheck(x.in.Context(), x.upstream)
+	}
+	// llama.cpp always sends timings, and would move them to the hidden chunk.
+	if known := x.upstream.knowledge(); !known.answered || known.Kind == engine.LlamaCpp {
+		return
+	}
+	if body, ok := spliceUsage(x.body); ok {
+		x.body, x.usageRemover = body, &usageRemover{}
+	}
+}
+
+// spliceUsage edits the bytes in place of re-encoding them, which would reorder
+// tool schemas and so defeat the prefix cache. It leaves a client's own choice alone.
+func spliceUsage(body []byte) ([]byte, bool) {
+	if !json.Valid(body) {
+		return nil, false
+	}
+	options := gjson.GetBytes(body, "stream_options")
+	if (options.Type != gjson.Null && !options.IsObject()) ||
+		options.Get("include_usage").Type != gjson.Null ||
+		options.Get("continuous_usage_stats").Bool() { // asking would put usage on every chunk
+		return nil, false
+	}
+	spliced, err := sjson.SetBytes(body, "stream_options.include_usage", true)
+	return spliced, err == nil
+}
+
+// usageRemover takes the usage-only event out of a stream. It holds an event
+// back only until its last byte has come.
+type usageRemover struct {
+	held []byte // the unfinished event
+	out  []byte
+	// passing marks an event too long to be the usage event, which is not held.
+	passing bool
+	midLine bool // the current line has more than a carriage return
+}
+
+// filter returns the bytes to pass on, which are valid until the next call.
+func (u *usageRemover) filter(p []byte) []byte {
+	const longestUsageEvent = 16 << 10
+	u.out = u.out[:0]
+	for line := range bytes.Lines(p) {
+		ended := line[len(line)-1] == '\n'
+		blank := !u.midLine && len(bytes.TrimRight(line, "\r\n")) == 0
+		comment := len(u.held) == 0 && !u.midLine && line[0] == ':'
+		u.midLine = !ended && !blank
+		u.held = append(u.held, line...)
+		u.passing = u.passing || comment || len(u.held) > longestUsageEvent
+		eventEnds := ended && blank
+		if u.passing || eventEnds {
+			if u.passing || !isUsageEvent(u.held) {
+				u.out = append(u.out, u.held...)
+			}
+			u.held, u.passing = u.held[:0], u.passing && !eventEnds
+		}
+	}
+	return u.out
+}
+
+func isUsageEvent(event []byte) bool {
+	data, ok := bytes.CutPrefix(event, []byte("data:"))
+	if !ok || !bytes.Contains(data, []byte(`"usage"`)) {
+		return false
+	}
+	found := gjson.GetManyBytes(data, "usage", "choices.0", "error")
+	return found[0].IsObject() && !found[1].Exists() && found[2].Type == gjson.Null
+}
+
+// writeHeldBytes passes on an event that the stream's end left unfinished.
+func (x *exchange) writeHeldBytes() {
+	if u := x.usageRemover; u != nil && len(u.held) > 0 && !isUsageEvent(u.held) {
+		_ = x.writeNow(u.held) // nothing follows, whether or not it arrives
+	}
+}

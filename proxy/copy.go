@@ -1,0 +1,99 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// This file is the per-chunk path: stamp the read, write it, then parse it.
+// Nothing here takes a shared lock or allocates. ReverseProxy runs the loop
+// over these three views of the exchange.
+type (
+	upstreamReader exchange
+	clientWriter   exchange
+	copyBuffer     exchange
+)
+
+func (r *upstreamReader) Read(p []byte) (int, error) {
+	n, err := r.response.Read(p)
+	r.readAt = time.Now()
+	if err == nil {
+		return n, nil
+	}
+	x := (*exchange)(r)
+	x.leaveFlight()
+	switch {
+	case errors.Is(err, io.EOF):
+	case x.in.Context().Err() != nil:
+		x.cause = x.departure()
+	default:
+		x.cause = meter.ClassConnectionLost
+	}
+	return n, err
+}
+
+func (r *upstreamReader) Close() error { return r.response.Close() }
+
+func (w *clientWriter) Write(p []byte) (int, error) {
+	x := (*exchange)(w)
+	out := p
+	if x.usageRemover != nil {
+		out = x.usageRemover.filter(p)
+	}
+	err := x.writeNow(out)
+	x.measure(func() {
+		x.meter.Feed(x.readAt.Sub(x.start), p, time.Since(x.readAt))
+		if x.meter.Done() {
+			x.leaveFlight()
+		}
+	})
+	if err != nil {
+		x.readAt, x.cause = time.Now(), x.departure()
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (x *exchange) writeNow(p []byte) error {
+	_, err := x.client.Write(p)
+	x.flush()
+	return err
+}
+
+func (x *exchange) flush() {
+	if flusher, ok := x.client.(http.Flusher); ok {
+		flusher.Flush()
+	}
+}
+
+func (w *clientWriter) Header() http.Header { return w.client.Header() }
+
+func (w *clientWriter) WriteHeader(status int) {
+	if status < http.StatusOK {
+		return // hints, which gin cannot send
+	}
+	w.client.WriteHeader(status)
+	if !w.lengthKnown { // otherwise the body is at hand, and shares their packet
+		(*exchange)(w).flush()
+	}
+}
+
+// Flush has nothing to do, since every write was flushed.
+func (w *clientWriter) Flush() {}
+
+// Unwrap lets a WebSocket take over the connection.
+func (w *clientWriter) Unwrap() http.ResponseWriter { return w.client }
+
+// Get keeps the buffer small for a stream, which holds it for minutes.
+func (b *copyBuffer) Get() []byte {
+	if b.request.Stream {
+		return make([]byte, 4<<10)
+	}
+	return make([]byte, 16<<10)
+}
+
+func (b *copyBuffer) Put([]byte) {}

@@ -1,0 +1,165 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"mime"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Headers of streamgauge's own.
+const (
+	headerID           = "X-Streamgauge-Id"
+	headerUpstream     = "X-Streamgauge-Upstream"
+	headerClient       = "X-Streamgauge-Client"
+	headerConversation = "X-Streamgauge-Conversation"
+)
+
+// exchange is one request on its way through. It belongs to the request's goroutine.
+type exchange struct {
+	proxy    *Proxy
+	client   http.ResponseWriter
+	in       *http.Request
+	own      *ownCall // nil for a client's request
+	upstream *upstream
+	prefix   string   // "/u/NAME", if the path began so
+	target   *url.URL // the path and query without the prefix
+
+	body    []byte // nil unless it was read, and again once a response has come
+	request meter.Request
+
+	response     io.ReadCloser
+	lengthKnown  bool
+	usageRemover *usageRemover // nil unless the proxy asked for usage
+
+	measurement
+}
+
+// relay forwards the request and copies the response. If either side breaks
+// off, it panics with http.ErrAbortHandler so that the client sees the break.
+func (x *exchange) relay() {
+	// Only WebSocket is relayed as an upgrade. Engines lose the body of a
+	// request that offers h2c.
+	if !strings.EqualFold(x.in.Header.Get("Upgrade"), "websocket") {
+		x.in.Header.Del("Upgrade")
+	}
+	relay := httputil.ReverseProxy{
+		Rewrite:        x.rewrite,
+		Transport:      x.upstream.transport,
+		ModifyResponse: x.respond,
+		ErrorHandler:   x.fail,
+		BufferPool:     (*copyBuffer)(x),
+		ErrorLog:       log.New(io.Discard, "", 0), // the record says what went wrong
+	}
+	defer x.writeHeldBytes()
+	relay.ServeHTTP((*clientWriter)(x), x.in)
+}
+
+func (x *exchange) rewrite(r *httputil.ProxyRequest) {
+	// Ollama and name-based servers insist on their own Host.
+	r.Out.URL, r.Out.Host = x.upstream.resolve(x.target), ""
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, ok := r.In.Header[name]; ok {
+			r.Out.Header[name] = values
+		}
+	}
+	r.Out.Header.Del(headerClient)
+	r.Out.Header.Del(headerConversation)
+	if x.usageRemover != nil {
+		r.Out.Header.Del("Accept-Encoding") // a chunk cannot be cut out of a compressed stream
+	}
+	r.Out.Close = (x.request.Stream || x.request.TooLarge) && !x.upstream.reusableAfterStream()
+	r.Out = x.attachBody(r.Out)
+}
+
+// respond sees the response's headers before the client does.
+func (x *exchange) respond(res *http.Response) error {
+	x.readAt, x.body = time.Now(), nil
+	if res.StatusCode == http.StatusSwitchingProtocols {
+		return nil
+	}
+	x.measure(func() { x.meter.Headers(x.readAt.Sub(x.start), res.StatusCode, res.Header) })
+	if x.id != "" {
+		x.upstream.responded(res.Header)
+		res.Header.Set(headerID, x.id)
+	}
+	if res.StatusCode >= http.StatusInternalServerError {
+		res.Header.Set(headerUpstream, x.upstream.name)
+	}
+	if path, ok := strings.CutPrefix(res.Header.Get("Location"), x.upstream.base.String()+"/"); ok {
+		res.Header.Set("Location", x.prefix+"/"+strings.TrimLeft(path, "/")) // keep the client on the proxy
+	}
+
+	contentType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")) // empty if malformed
+	events := contentType == "text/event-stream"
+	if events || contentType == "application/x-ndjson" {
+		res.Header.Set("X-Accel-Buffering", "no") // for an nginx in front
+	}
+	if !events || res.Header.Get("Content-Encoding") != "" {
+		x.usageRemover = nil
+	} else if x.usageRemover != nil {
+		res.Header.Del("Content-Length")
+	}
+	if _, ok := res.Header["Content-Type"]; !ok {
+		x.client.Header()["Content-Type"] = nil // or net/http would guess one
+	}
+	x.lengthKnown = res.ContentLength >= 0 && !events
+	x.response, res.Body = res.Body, (*upstreamReader)(x)
+	return nil
+}
+
+// fail answers when no response came.
+func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
+	x.readAt = time.Now()
+	if x.in.Context().Err() != nil {
+		x.cause = x.departure()
+		panic(http.ErrAbortHandler)
+	}
+	x.upstream.failed()
+	switch {
+	case engine.IsTLS(err):
+		x.cause = meter.ClassTLS
+	case engine.IsUnreachable(err):
+		x.cause = meter.ClassUnreachable
+	default:
+		x.cause = meter.ClassConnectionLost
+	}
+	x.client.Header().Set(headerUpstream, x.upstream.name)
+	x.answer(http.StatusBadGateway, string(x.cause),
+		fmt.Sprintf("no response from upstream %s (%s): %s", x.upstream.name, x.upstream.base, engine.Advise(err)))
+}
+
+// refuse answers a request that the proxy will not forward.
+func (x *exchange) refuse(status int, code, message string) {
+	x.measure(func() { x.meter.Headers(0, status, nil) })
+	x.answer(status, code, message)
+}
+
+func (x *exchange) answer(status int, code, message string) {
+	if x.id != "" {
+		x.client.Header().Set(headerID, x.id)
+	}
+	if x.own != nil {
+		x.own.refusal = message
+	}
+	guard.Refuse(x.client, status, code, message)
+}
+
+// departure says why the client's side of the exchange ended early.
+func (x *exchange) departure() meter.ErrorClass {
+	if errors.Is(context.Cause(x.in.Context()), http.ErrServerClosed) {
+		return meter.ClassShutdown
+	}
+	return meter.ClassClientLeft
+}

@@ -1,0 +1,124 @@
+package proxy
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// measurement is the measuring half of an exchange. It is zero on other routes.
+type measurement struct {
+	id     string
+	meter  *meter.Meter // nil too once measuring has failed
+	start  time.Time
+	readAt time.Time // when the upstream was last heard, or the exchange broke
+	cause  meter.ErrorClass
+	flying bool
+}
+
+func (x *exchange) startMeasuring() {
+	const idLength = 16 // 80 random bits
+	x.id, x.flying = strings.ToLower(rand.Text()[:idLength]), true
+	header := x.in.Header
+	record := meter.Record{
+		ID:             x.id,
+		Upstream:       x.upstream.name,
+		Client:         label(cmp.Or(header.Get(headerClient), product(header.Get("User-Agent")))),
+		TraceID:        traceID(header),
+		ConversationID: label(header.Get(headerConversation)),
+		Source:         meter.SourceLive,
+		InFlight:       int(x.upstream.inFlight.Add(1)),
+	}
+	if record.ConversationID != nil {
+		record.ConversationSource = new("header")
+	}
+	if x.own != nil {
+		record.Source, record.RunID = meter.SourceReplay, nilIfZero(x.own.runID)
+		x.request.KeepReply = true
+	}
+	x.start = time.Now()
+	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
+	x.meter = meter.New(record, x.request)
+}
+
+// leaveFlight runs as soon as the engine is done with the request, so that a
+// client's next request does not count this one as still in flight.
+func (x *exchange) leaveFlight() {
+	if x.flying {
+		x.flying = false
+		x.upstream.inFlight.Add(-1)
+	}
+}
+
+func (x *exchange) finishMeasuring() {
+	x.leaveFlight()
+	x.measure(func() {
+		record := x.meter.Finish(meter.Ending{
+			At:          x.readAt.Sub(x.start),
+			Cause:       x.cause,
+			ReportsHits: x.upstream.reportsHits(x.request.API),
+		})
+		if record.CachedTokens != nil && *record.CachedTokens > 0 {
+			x.upstream.reportedHit(record.API)
+		}
+		if record.Outcome == meter.OutcomeTruncated && x.cause == meter.ClassConnectionLost {
+			x.upstream.failed()
+		}
+		if x.own != nil {
+			x.own.record, x.own.reply = &record, x.meter.Reply()
+		}
+		if x.proxy.config.OnRecord != nil {
+			x.proxy.config.OnRecord(record)
+		}
+	})
+}
+
+// measure runs a step of measuring, if the exchange is measured. A panic in it
+// costs the measurement and never the request.
+func (x *exchange) measure(step func()) {
+	if x.meter == nil {
+		return
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			x.meter = nil
+			// The panic's value could quote the response, so only its type is logged.
+			if lost := x.proxy.lost.Add(1); lost&(lost-1) == 0 {
+				x.proxy.config.Logger.Error("a measurement was lost to a bug; please report it",
+					"lost", lost, "panic", fmt.Sprintf("%T", fault), "stack", string(debug.Stack()))
+			}
+		}
+	}()
+	step()
+}
+
+// product returns the first product name of a User-Agent, without its version.
+func product(userAgent string) string {
+	if end := strings.IndexAny(userAgent, "/ "); end >= 0 {
+		return userAgent[:end]
+	}
+	return userAgent
+}
+
+// label bounds a name that a client chose.
+func label(s string) *string {
+	const longest = 256
+	return nilIfZero(strings.Clone(strings.ToValidUTF8(s[:min(len(s), longest)], "\uFFFD")))
+}
+
+var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)
+
+func traceID(header http.Header) *string {
+	match := traceparent.FindStringSubmatch(header.Get("Traceparent"))
+	if match == nil || strings.Trim(match[1], "0") == "" {
+		return nil
+	}
+	return &match[1]
+}

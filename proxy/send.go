@@ -1,0 +1,92 @@
+package proxy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Call is a request that streamgauge itself makes.
+type Call struct {
+	// Upstream is an upstream's name. Empty means the first.
+	Upstream string
+	// Path is a measured route, such as "/v1/chat/completions".
+	Path string
+	// Body is JSON.
+	Body []byte
+	// RunID and ConversationID go into the record, if set.
+	RunID, ConversationID string
+}
+
+// ownCall marks a request as streamgauge's own. It travels as a context value,
+// which no outside client can set.
+type ownCall struct {
+	upstream *upstream
+	runID    string
+
+	record  *meter.Record
+	reply   meter.Reply
+	refusal string
+}
+
+type ownCallKey struct{}
+
+// Send passes a call through the same handler as a client's request, with the
+// upstream's key, and returns when the response has ended. A failed request is
+// not an error: the record's outcome and the reply's Error describe it.
+func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply, error) {
+	u, err := p.find(call.Upstream)
+	if err != nil {
+		return meter.Record{}, meter.Reply{}, err
+	}
+	if _, measured := meter.APIFor(call.Path); !measured {
+		return meter.Record{}, meter.Reply{}, fmt.Errorf("%q is not a measured route", call.Path)
+	}
+	own := &ownCall{upstream: u, runID: call.RunID}
+	ctx = context.WithValue(ctx, ownCallKey{}, own)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Path, bytes.NewReader(call.Body))
+	if err != nil {
+		return meter.Record{}, meter.Reply{}, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set(headerConversation, call.ConversationID)
+	u.identifyAsOurs(req.Header)
+
+	p.serveOwn(req)
+	if own.record == nil {
+		return meter.Record{}, meter.Reply{}, fmt.Errorf("the measurement of %s was lost", call.Path)
+	}
+	own.reply.Error = cmp.Or(own.reply.Error, own.refusal)
+	return *own.record, own.reply, nil
+}
+
+// serveOwn does for an in-process request what a server would do.
+func (p *Proxy) serveOwn(req *http.Request) {
+	defer func() {
+		if fault := recover(); fault != nil && fault != http.ErrAbortHandler { //nolint:errorlint // a panic value
+			panic(fault)
+		}
+	}()
+	p.ServeHTTP(discard{http.Header{}}, req)
+}
+
+func (p *Proxy) find(name string) (*upstream, error) {
+	if name == "" {
+		return p.upstreams[0], nil
+	}
+	if u := p.named(name); u != nil {
+		return u, nil
+	}
+	return nil, p.unknownUpstream(name)
+}
+
+// discard is the client of an in-process request: the meter has read the bytes.
+type discard struct{ header http.Header }
+
+func (d discard) Header() http.Header       { return d.header }
+func (discard) Write(p []byte) (int, error) { return len(p), nil }
+func (discard) WriteHeader(int)             {}
