@@ -1,0 +1,104 @@
+// Package admin serves the admin port: health, and the API over stored records.
+package admin
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// Config holds what the admin port reads from.
+type Config struct {
+	Store   *store.Store
+	Writer  *store.Writer
+	Proxy   *proxy.Proxy
+	Version string
+	// Token, if set, is required on everything but /healthz.
+	Token string
+}
+
+type server struct{ Config }
+
+// New returns the admin port's handler.
+func New(config Config) http.Handler {
+	s := server{config}
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.Use(protectResponse)
+	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+
+	router.Use(s.requireToken)
+	router.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
+	api := router.Group("/api/v1", refuseOtherSites)
+	api.GET("/requests", answer(s.listRequests))
+	api.GET("/requests/:id", answer(s.getRequest))
+	api.GET("/summary", answer(s.summarize))
+	api.GET("/upstreams", answer(s.listUpstreams))
+	api.GET("/status", answer(s.status))
+
+	router.NoRoute(func(c *gin.Context) {
+		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and / lists its routes; clients use the proxy port")
+	})
+	router.NoMethod(func(c *gin.Context) {
+		refuse(c, http.StatusMethodNotAllowed, "method_not_allowed", "this route takes "+c.Writer.Header().Get("Allow"))
+	})
+	return router
+}
+
+const index = `streamgauge admin port. Clients use the proxy port, not this one.
+
+GET /healthz
+GET /api/v1/requests
+GET /api/v1/requests/{id}
+GET /api/v1/summary
+GET /api/v1/upstreams
+GET /api/v1/status
+`
+
+func protectResponse(c *gin.Context) {
+	c.Header("Cache-Control", "no-store")
+	c.Header("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	c.Header("Cross-Origin-Resource-Policy", "same-origin")
+	c.Header("X-Content-Type-Options", "nosniff")
+}
+
+func (s server) requireToken(c *gin.Context) {
+	if s.Token != "" && !guard.HasToken(c.Request, s.Token) {
+		c.Header("WWW-Authenticate", `Bearer realm="streamgauge"`)
+		refuse(c, http.StatusUnauthorized, "token_required", "send the admin token as the header Authorization: Bearer TOKEN")
+	}
+}
+
+func refuseOtherSites(c *gin.Context) {
+	if !guard.SameOrigin(c.Request) {
+		refuse(c, http.StatusForbidden, "cross_origin", "pages on other sites may not use the admin API")
+	}
+}
+
+func refuse(c *gin.Context, status int, code, message string) {
+	guard.Refuse(c.Writer, status, code, message)
+	c.Abort()
+}
+
+// answer sends a handler's result as JSON, or its error under the right status.
+func answer[T any](handle func(*gin.Context) (T, error)) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		result, err := handle(c)
+		_, mistaken := errors.AsType[store.InputError](err)
+		switch {
+		case err == nil:
+			c.JSON(http.StatusOK, result)
+		case mistaken, errors.Is(err, errBadRequest):
+			refuse(c, http.StatusBadRequest, "bad_request", err.Error())
+		case errors.Is(err, store.ErrNotFound):
+			refuse(c, http.StatusNotFound, "not_found", err.Error())
+		default:
+			refuse(c, http.StatusInternalServerError, "internal", err.Error())
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package admin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+const defaultLimit, maxLimit = 100, 1000
+
+var errBadRequest = errors.New("bad request")
+
+// filter reads the query. A misspelt parameter is an error, since ignoring it
+// would return the wrong records.
+func filter(c *gin.Context, others ...string) (store.Filter, error) {
+	known := append([]string{"since", "until"}, others...)
+	for _, d := range store.Dimensions() {
+		known = append(known, d.Name)
+	}
+	for name := range c.Request.URL.Query() {
+		if !slices.Contains(known, name) {
+			return store.Filter{}, fmt.Errorf("%w: %q is not one of the parameters %s", errBadRequest, name, strings.Join(known, ", "))
+		}
+	}
+	return store.ParseFilter(c.Query, time.Now())
+}
+
+func (s server) listRequests(c *gin.Context) (store.Page, error) {
+	f, err := filter(c, "limit", "cursor")
+	if err != nil {
+		return store.Page{}, err
+	}
+	limit, err := strconv.Atoi(c.DefaultQuery("limit", strconv.Itoa(defaultLimit)))
+	if err != nil || limit < 1 {
+		return store.Page{}, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, maxLimit)
+	}
+	return s.Store.List(c.Request.Context(), f, min(limit, maxLimit), c.Query("cursor"))
+}
+
+func (s server) getRequest(c *gin.Context) (meter.Record, error) {
+	return s.Store.Get(c.Request.Context(), c.Param("id"))
+}
+
+func (s server) summarize(c *gin.Context) (store.Summary, error) {
+	f, err := filter(c, "by")
+	if err != nil {
+		return store.Summary{}, err
+	}
+	return s.Store.Summarize(c.Request.Context(), f, c.Query("by"))
+}
+
+type upstreamList struct {
+	Upstreams []proxy.UpstreamStatus `json:"upstreams"`
+}
+
+func (s server) listUpstreams(c *gin.Context) (upstreamList, error) {
+	return upstreamList{s.Proxy.Upstreams(c.Request.Context())}, nil
+}
+
+// status is the server's account of itself since it started.
+type status struct {
+	Version string            `json:"version"`
+	Records store.WriterStats `json:"records"`
+	// LostMeasurements counts requests that were served but gave no record.
+	LostMeasurements int64 `json:"lost_measurements"`
+}
+
+func (s server) status(*gin.Context) (status, error) {
+	return status{s.Version, s.Writer.Stats(), s.Proxy.Lost()}, nil
+}

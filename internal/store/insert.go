@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// rollupSpans are the lengths of the periods that live records are tallied
+// over, longest first. Each divides the one before it.
+var rollupSpans = []time.Duration{time.Hour, time.Minute}
+
+// rollupKey identifies one row of rollups.
+type rollupKey struct {
+	span, startedAt                       int64
+	upstream, model, client, api, outcome string
+}
+
+func (k rollupKey) values() []any {
+	return []any{k.span, k.startedAt, k.upstream, k.model, k.client, k.api, k.outcome}
+}
+
+// Insert stores all the records or none. One whose id is already there is skipped.
+func (s *Store) Insert(ctx context.Context, records []meter.Record) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, records) })
+}
+
+func insert(ctx context.Context, tx *sql.Tx, records []meter.Record) error {
+	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
+		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = statement.Close() }() // the transaction reports any fault
+	tallies := map[rollupKey]*meter.Tally{}
+	for i := range records {
+		r := &records[i]
+		encoded, err := json.Marshal(r)
+		if err != nil {
+			return fmt.Errorf("encode record %s: %w", r.ID, err)
+		}
+		result, err := statement.ExecContext(ctx, r.ID, r.StartedAt.UnixMicro(), r.Source, text(r.RunID), r.Upstream,
+			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded))
+		if err != nil {
+			return err
+		}
+		if added, err := result.RowsAffected(); err != nil {
+			return err
+		} else if added > 0 && r.Source == meter.SourceLive {
+			tallyByPeriod(tallies, r)
+		}
+	}
+	for key, tally := range tallies {
+		if err := addToRollup(ctx, tx, key, tally); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func tallyByPeriod(tallies map[rollupKey]*meter.Tally, r *meter.Record) {
+	for _, span := range rollupSpans {
+		key := rollupKey{
+			span.Microseconds(), r.StartedAt.Truncate(span).UnixMicro(),
+			r.Upstream, text(r.Model), text(r.Client), string(r.API), string(r.Outcome),
+		}
+		if tallies[key] == nil {
+			tallies[key] = &meter.Tally{}
+		}
+		tallies[key].Add(r)
+	}
+}
+
+func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Tally) error {
+	var encoded []byte
+	err := tx.QueryRowContext(ctx, `SELECT tally FROM rollups
+		WHERE (span, started_at, upstream, model, client, api, outcome) = (?, ?, ?, ?, ?, ?, ?)`,
+		key.values()...).Scan(&encoded)
+	if err == nil {
+		err = tally.Merge(encoded)
+	}
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	if encoded, err = tally.Encode(); err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?)", append(key.values(), encoded)...)
+	return err
+}
+
+func text(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+)
+
+// migrations[n] takes a store from format n to format n+1. Once released, an
+// entry never changes: add another.
+//
+// Times are microseconds since 1970. A record's columns repeat the fields that
+// are filtered on, with "" for null; its JSON is the whole truth.
+var migrations = []string{`
+CREATE TABLE records (
+	seq             INTEGER PRIMARY KEY AUTOINCREMENT,
+	id              TEXT NOT NULL UNIQUE,
+	started_at      INTEGER NOT NULL,
+	source          TEXT NOT NULL,
+	run_id          TEXT NOT NULL,
+	upstream        TEXT NOT NULL,
+	model           TEXT NOT NULL,
+	client          TEXT NOT NULL,
+	api             TEXT NOT NULL,
+	outcome         TEXT NOT NULL,
+	conversation_id TEXT NOT NULL,
+	record          TEXT NOT NULL
+);
+CREATE INDEX records_by_time ON records (source, started_at);
+CREATE INDEX records_by_conversation ON records (conversation_id, source, started_at);
+CREATE INDEX records_by_run ON records (run_id, source, started_at);
+
+CREATE TABLE rollups (
+	span       INTEGER NOT NULL,
+	started_at INTEGER NOT NULL,
+	upstream   TEXT NOT NULL,
+	model      TEXT NOT NULL,
+	client     TEXT NOT NULL,
+	api        TEXT NOT NULL,
+	outcome    TEXT NOT NULL,
+	tally      BLOB NOT NULL,
+	PRIMARY KEY (span, started_at, upstream, model, client, api, outcome)
+);
+
+CREATE TABLE losses (
+	at      INTEGER NOT NULL,
+	records INTEGER NOT NULL
+);
+`}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+func formatVersion(ctx context.Context, db querier) (version int, err error) {
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > len(migrations) {
+		return 0, fmt.Errorf("it has format %d and this streamgauge reads up to %d; upgrade streamgauge",
+			version, len(migrations))
+	}
+	return version, nil
+}
+
+// migrate brings the store to the current format. One that is already there is
+// not locked, so a server can start while another program is writing.
+func migrate(ctx context.Context, db *sql.DB) error {
+	// SQLite does not wait for the lock that a change of journal mode needs.
+	const patience, pause = 10 * time.Second, 50 * time.Millisecond
+	for began := time.Now(); ; time.Sleep(pause) {
+		if err := tryMigrate(ctx, db); !isBusy(err) || time.Since(began) > patience {
+			return err
+		}
+	}
+}
+
+func tryMigrate(ctx context.Context, db *sql.DB) error {
+	version, err := formatVersion(ctx, db)
+	if err != nil || version == len(migrations) {
+		return err
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback()
+	// Another process may have migrated while this one waited for the lock.
+	if version, err = formatVersion(ctx, tx); err != nil {
+		return err
+	}
+	for ; version < len(migrations); version++ {
+		script := fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[version], version+1)
+		if _, err := tx.ExecContext(ctx, script); err != nil {
+			return fmt.Errorf("upgrade to format %d: %w", version+1, err)
+		}
+	}
+	return tx.Commit()
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Retention says when live records are removed, oldest first. Zero means no
+// limit. The records of runs count towards Bytes but are never removed.
+type Retention struct {
+	Age   time.Duration
+	Bytes int64
+}
+
+// prune removes one batch of records, small enough not to hold up new ones, and
+// reports whether the store is now within its retention.
+func (s *Store) prune(ctx context.Context, keep Retention, now time.Time) (done bool, err error) {
+	cutoff, done, err := s.cutoff(ctx, keep, now)
+	if err != nil || cutoff == 0 {
+		return true, s.explain(err)
+	}
+	return done, s.write(ctx, func(tx *sql.Tx) error {
+		// Summaries never reach before the oldest record, so they do not use the
+		// rollups that the cutoff falls within.
+		for _, remove := range []string{
+			"DELETE FROM records WHERE source = 'live' AND started_at < ?",
+			"DELETE FROM losses WHERE at < ?",
+		} {
+			if _, err := tx.ExecContext(ctx, remove, cutoff); err != nil {
+				return err
+			}
+		}
+		for _, span := range rollupSpans {
+			length := span.Microseconds()
+			if _, err := tx.ExecContext(ctx, "DELETE FROM rollups WHERE span = ? AND started_at <= ?", length, cutoff-length); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
+		return err
+	})
+}
+
+// cutoff returns the time before which this step removes records, or 0 if there
+// are none to remove, and whether the step is the last.
+func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cutoff int64, last bool, err error) {
+	const mostPerStep, leastPerStep, typicalRecordBytes = 2000, 10, 4096
+	var used int64
+	err = s.reads.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
+		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&used)
+	if err != nil {
+		return 0, false, err
+	}
+	before, limit := now.Add(-keep.Age).UnixMicro(), int64(mostPerStep)
+	tooLarge := keep.Bytes > 0 && used > keep.Bytes
+	if tooLarge {
+		before, limit = endOfTime, min(leastPerStep+(used-keep.Bytes)/typicalRecordBytes, mostPerStep)
+	} else if keep.Age == 0 {
+		return 0, true, nil
+	}
+	var found int64
+	err = s.reads.QueryRowContext(ctx, `SELECT coalesce(max(started_at) + 1, 0), count(*) FROM
+		(SELECT started_at FROM records WHERE source = ? AND started_at < ? ORDER BY started_at LIMIT ?)`,
+		meter.SourceLive, before, limit).Scan(&cutoff, &found)
+	return cutoff, !tooLarge && found < limit, err
+}

@@ -1,0 +1,156 @@
+// Package store keeps records in a SQLite file that a server, a replay and any
+// number of readers can share.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// FileName is the store's name in the data directory.
+const FileName = "streamgauge.db"
+
+// Store is an open store. It is safe for concurrent use.
+type Store struct {
+	path   string
+	reads  *sql.DB
+	writes *sql.DB // nil if read-only
+}
+
+// Open opens the store in a data directory for writing, and creates or upgrades it.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data directory: %w; choose another with --data-dir", err)
+	}
+	s := &Store{path: filepath.Join(dir, FileName)}
+	var err error
+	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)")
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	s.writes.SetMaxOpenConns(1)
+	if err = migrate(ctx, s.writes); err == nil {
+		s.reads, err = connect(s.path, "mode=ro")
+	}
+	if err != nil {
+		return nil, errors.Join(s.explain(err), s.writes.Close())
+	}
+	return s, nil
+}
+
+// OpenReadOnly opens the store for reading. Where there is none yet, the error
+// is [fs.ErrNotExist]. A store from an older release is upgraded first.
+func OpenReadOnly(ctx context.Context, dir string) (*Store, error) {
+	s := &Store{path: filepath.Join(dir, FileName)}
+	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; --data-dir must be a directory that you can read", err)
+	}
+	var err error
+	if s.reads, err = connect(s.path, "mode=ro"); err != nil {
+		return nil, s.explain(err)
+	}
+	version, err := formatVersion(ctx, s.reads)
+	if err != nil {
+		return nil, errors.Join(s.explain(err), s.Close())
+	}
+	if version < len(migrations) {
+		return upgradeForReading(ctx, s)
+	}
+	return s, nil
+}
+
+func upgradeForReading(ctx context.Context, s *Store) (*Store, error) {
+	upgraded, err := Open(ctx, filepath.Dir(s.path))
+	if err == nil {
+		err = upgraded.Close()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Empty returns a read-only store in memory, to stand in where none exists yet.
+func Empty(ctx context.Context) (*Store, error) {
+	db, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1) // each connection would have its own database
+	return &Store{reads: db}, migrate(ctx, db)
+}
+
+func connect(path, options string) (*sql.DB, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	uri := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"),
+		RawQuery: "_pragma=busy_timeout(2000)&" + options,
+	}
+	return sql.Open("sqlite", uri.String())
+}
+
+// Close closes the store. Close its [Writer] first.
+func (s *Store) Close() error {
+	err := s.reads.Close()
+	if s.writes != nil { // last, so that it folds the log into the file
+		err = errors.Join(err, s.writes.Close())
+	}
+	return err
+}
+
+// write runs a change as one transaction.
+func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	tx, err := s.writes.BeginTx(ctx, nil)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer tx.Rollback()
+	if err = change(tx); err == nil {
+		err = tx.Commit()
+	}
+	return s.explain(err)
+}
+
+func sqliteCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff // without the extended code
+	}
+	return sqlite3.SQLITE_OK
+}
+
+func isBusy(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_BUSY }
+
+// explain adds the file and the fix to an error of SQLite's.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	fix := ""
+	switch sqliteCode(err) {
+	case sqlite3.SQLITE_BUSY:
+		fix = "; another program holds a lock on it"
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
+		fix = "; free some disk space, or lower --retention-size"
+	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
+		fix = "; it is damaged or not streamgauge's, so move it away or choose another --data-dir"
+	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM:
+		fix = "; check the permissions of its directory, or choose another --data-dir"
+	}
+	return fmt.Errorf("store %s: %w%s", s.path, err, fix)
+}

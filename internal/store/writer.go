@@ -1,0 +1,166 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+const (
+	// flushEvery bounds what a killed process loses.
+	flushEvery = 200 * time.Millisecond
+	pruneEvery = 10 * time.Second
+	queueSize  = 8192
+	batchSize  = 512
+	// lockPatience is how long a batch waits for another program's lock.
+	lockPatience = 10 * time.Second
+)
+
+// Writer stores records in batches, off the request path, and applies retention.
+// What it cannot store it drops, counts, logs, and notes in the store once it can.
+type Writer struct {
+	store     *Store
+	retention Retention
+	log       *slog.Logger
+	queue     chan meter.Record
+	stop      chan struct{}
+	stopped   chan struct{}
+
+	accepted, stored, dropped atomic.Int64
+
+	// These belong to the writer's goroutine.
+	batch       []meter.Record
+	batchTaken  time.Time
+	lossesNoted int64
+	failing     bool
+}
+
+// WriterStats counts records since the writer started.
+type WriterStats struct {
+	Stored  int64 `json:"stored"`
+	Pending int64 `json:"pending"`
+	Dropped int64 `json:"dropped"`
+}
+
+// NewWriter starts a writer. Close it before the store.
+func (s *Store) NewWriter(retention Retention, log *slog.Logger) *Writer {
+	w := &Writer{
+		store: s, retention: retention, log: log,
+		queue: make(chan meter.Record, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	go w.run()
+	return w
+}
+
+// Add queues a record. It never blocks.
+func (w *Writer) Add(r meter.Record) {
+	w.accepted.Add(1)
+	select {
+	case w.queue <- r:
+	default:
+		w.dropped.Add(1)
+	}
+}
+
+// Stats returns the counts so far.
+func (w *Writer) Stats() WriterStats {
+	stored, dropped := w.stored.Load(), w.dropped.Load()
+	return WriterStats{stored, w.accepted.Load() - stored - dropped, dropped}
+}
+
+// Close stores what is queued, and stops the writer.
+func (w *Writer) Close() {
+	close(w.stop)
+	<-w.stopped
+}
+
+func (w *Writer) run() {
+	defer close(w.stopped)
+	flush := time.NewTicker(flushEvery)
+	defer flush.Stop()
+	var pruned time.Time
+	for {
+		select {
+		case <-flush.C:
+			w.flush()
+			if time.Since(pruned) >= pruneEvery && w.prune() {
+				pruned = time.Now()
+			}
+		case <-w.stop:
+			w.flush()
+			if dropped := w.dropped.Add(int64(len(w.batch) + len(w.queue))); dropped > 0 {
+				w.log.Warn("some records were not stored", "dropped", dropped)
+			}
+			return
+		}
+	}
+}
+
+// flush stores batches until the queue is empty or the store is locked.
+func (w *Writer) flush() {
+	for {
+		if len(w.batch) == 0 {
+			w.batchTaken = time.Now()
+		}
+		for len(w.batch) < batchSize && len(w.queue) > 0 {
+			w.batch = append(w.batch, <-w.queue)
+		}
+		full, unnoted := len(w.batch) == batchSize, w.dropped.Load()-w.lossesNoted
+		if len(w.batch) == 0 && (unnoted == 0 || w.failing) {
+			return
+		}
+		err := w.storeBatch(unnoted)
+		w.report(err, unnoted)
+		switch {
+		case err == nil:
+			w.stored.Add(int64(len(w.batch)))
+			w.lossesNoted += unnoted
+		case isBusy(err) && time.Since(w.batchTaken) < lockPatience:
+			return
+		default:
+			w.dropped.Add(int64(len(w.batch)))
+		}
+		w.batch = nil
+		if !full || isBusy(err) {
+			return
+		}
+	}
+}
+
+func (w *Writer) storeBatch(lost int64) error {
+	ctx := context.Background()
+	return w.store.write(ctx, func(tx *sql.Tx) error {
+		if lost > 0 {
+			if _, err := tx.ExecContext(ctx, "INSERT INTO losses VALUES (?, ?)", time.Now().UnixMicro(), lost); err != nil {
+				return err
+			}
+		}
+		return insert(ctx, tx, w.batch)
+	})
+}
+
+// report logs once when storing stops and once when it resumes.
+func (w *Writer) report(err error, lost int64) {
+	switch {
+	case err != nil && !w.failing:
+		w.log.Error("cannot store records; traffic is unaffected, and dropped records are counted", "error", err)
+	case err == nil && w.failing:
+		w.log.Warn("storing records again", "dropped", lost)
+	case err == nil && lost > 0:
+		w.log.Warn("records came faster than the store could take them", "dropped", lost)
+	}
+	w.failing = err != nil
+}
+
+// prune does one bounded step of retention, and reports whether that was all.
+func (w *Writer) prune() (done bool) {
+	done, err := w.store.prune(context.Background(), w.retention, time.Now())
+	if err != nil && !isBusy(err) && !w.failing {
+		w.log.Error("cannot remove old records", "error", err)
+	}
+	return done || err != nil
+}
