@@ -42,8 +42,9 @@ func Hosts(next http.Handler, allowed []string) http.Handler {
 
 func hostName(host string) string {
 	if _, afterScheme, ok := strings.Cut(host, "://"); ok {
-		host = strings.TrimSuffix(afterScheme, "/")
+		host = afterScheme
 	}
+	host, _, _ = strings.Cut(host, "/")
 	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 }
 
@@ -56,10 +57,11 @@ func SameOrigin(r *http.Request) bool {
 }
 
 // HasToken reports whether a request carries token as its bearer token.
+// No request has the empty token.
 func HasToken(r *http.Request, token string) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(given))
-	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+	return token != "" && subtle.ConstantTimeCompare(want[:], got[:]) == 1 && strings.EqualFold(scheme, "Bearer")
 }
 
 // Refuse answers with an error in OpenAI's shape, which every client can show.
