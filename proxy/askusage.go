@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -31,7 +32,7 @@ func (x *exchange) askUsage() {
 // spliceUsage edits the bytes in place of re-encoding them, which would reorder
 // tool schemas and so defeat the prefix cache. It leaves a client's own choice alone.
 func spliceUsage(body []byte) ([]byte, bool) {
-	if !json.Valid(body) {
+	if !json.Valid(body) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return nil, false
 	}
 	options := gjson.GetBytes(body, "stream_options")
@@ -40,8 +41,10 @@ func spliceUsage(body []byte) ([]byte, bool) {
 		options.Get("continuous_usage_stats").Bool() { // asking would put usage on every chunk
 		return nil, false
 	}
-	spliced, err := sjson.SetBytes(body, "stream_options.include_usage", true)
-	return spliced, err == nil
+	// sjson would drop the white space around the object.
+	start, end := bytes.IndexByte(body, '{'), bytes.LastIndexByte(body, '}')+1
+	spliced, err := sjson.SetBytes(body[start:end], "stream_options.include_usage", true)
+	return slices.Concat(body[:start], spliced, body[end:]), err == nil
 }
 
 // usageRemover takes the usage-only event out of a stream. It holds an event
@@ -81,8 +84,9 @@ func isUsageEvent(event []byte) bool {
 	if !ok || !bytes.Contains(data, []byte(`"usage"`)) {
 		return false
 	}
-	found := gjson.GetManyBytes(data, "usage", "choices.0", "error")
-	return found[0].IsObject() && !found[1].Exists() && found[2].Type == gjson.Null
+	// gjson also finds usage in an event that is cut short or goes on after it.
+	return gjson.GetBytes(data, "usage").IsObject() && len(gjson.GetBytes(data, "choices").Array()) == 0 &&
+		gjson.GetBytes(data, "error").Type == gjson.Null && json.Valid(data)
 }
 
 // writeHeldBytes passes on an event that the stream's end left unfinished.
