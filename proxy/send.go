@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -43,7 +44,8 @@ func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply,
 	if err != nil {
 		return meter.Record{}, meter.Reply{}, err
 	}
-	if _, measured := meter.APIFor(call.Path); !measured {
+	// APIFor cleans a path, so "/other?/../v1/completions" would pass for a route.
+	if _, measured := meter.APIFor(call.Path); !measured || call.Path != path.Clean(call.Path) {
 		return meter.Record{}, meter.Reply{}, fmt.Errorf("%q is not a measured route", call.Path)
 	}
 	own := &ownCall{upstream: u, runID: call.RunID}
