@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"sync/atomic"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -33,11 +35,9 @@ func (x *exchange) readBody(api meter.API) error {
 // attachBody gives the outgoing request its body, and returns the request to send.
 func (x *exchange) attachBody(out *http.Request) *http.Request {
 	if x.body == nil || x.request.TooLarge {
-		// net/http otherwise closes the body when the response begins, while it
-		// is still being sent. Writers that cannot do this do not need it.
 		if out.Body != nil {
-			_ = http.NewResponseController(x.client).EnableFullDuplex()
-			out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.body), out.Body))
+			x.upload = &upload{body: out.Body}
+			out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.body), x.upload))
 		}
 		return out
 	}
@@ -57,4 +57,36 @@ func (x *exchange) attachBody(out *http.Request) *http.Request {
 	// A long stream must not keep its prompt in memory.
 	release := &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { sending.Reset(nil) }}
 	return out.WithContext(httptrace.WithClientTrace(out.Context(), release))
+}
+
+// upload is a request body that is forwarded as it arrives, on another goroutine.
+type upload struct {
+	body          io.Reader
+	whole, broken atomic.Bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.body.Read(p)
+	if errors.Is(err, io.EOF) {
+		u.whole.Store(true)
+	} else if err != nil {
+		u.broken.Store(true)
+	}
+	return n, err
+}
+
+// keepUploading lets an unfinished upload go on during the response. net/http
+// would otherwise close the body when the response begins.
+func (x *exchange) keepUploading() {
+	if x.upload == nil || x.upload.whole.Load() {
+		return
+	}
+	_ = http.NewResponseController(x.client).EnableFullDuplex() // writers that cannot do this do not need it
+	// net/http panics if it reuses a full-duplex connection whose body was left unread.
+	x.client.Header().Set("Connection", "close")
+}
+
+func (x *exchange) refuseBrokenUpload() {
+	x.cause = x.departure()
+	x.answer(http.StatusBadRequest, "incomplete_request", "the request body did not arrive whole")
 }

@@ -36,7 +36,8 @@ type exchange struct {
 	prefix   string   // "/u/NAME", if the path began so
 	target   *url.URL // the path and query without the prefix
 
-	body    []byte // nil unless it was read, and again once a response has come
+	body    []byte  // nil unless it was read, and again once a response has come
+	upload  *upload // nil unless some of the body was left to read
 	request meter.Request
 
 	response     io.ReadCloser
@@ -89,6 +90,7 @@ func (x *exchange) respond(res *http.Response) error {
 	if res.StatusCode == http.StatusSwitchingProtocols {
 		return nil
 	}
+	x.keepUploading()
 	x.measure(func() { x.meter.Headers(x.readAt.Sub(x.start), res.StatusCode, res.Header) })
 	if x.id != "" {
 		x.upstream.responded(res.Header)
@@ -97,8 +99,8 @@ func (x *exchange) respond(res *http.Response) error {
 	if res.StatusCode >= http.StatusInternalServerError {
 		res.Header.Set(headerUpstream, x.upstream.name)
 	}
-	if path, ok := strings.CutPrefix(res.Header.Get("Location"), x.upstream.base.String()+"/"); ok {
-		res.Header.Set("Location", x.prefix+"/"+strings.TrimLeft(path, "/")) // keep the client on the proxy
+	if path, ok := x.upstream.localPath(res.Header.Get("Location")); ok {
+		res.Header.Set("Location", x.prefix+path) // keep the client on the proxy
 	}
 
 	contentType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")) // empty if malformed
@@ -106,7 +108,7 @@ func (x *exchange) respond(res *http.Response) error {
 	if events || contentType == "application/x-ndjson" {
 		res.Header.Set("X-Accel-Buffering", "no") // for an nginx in front
 	}
-	if !events || res.Header.Get("Content-Encoding") != "" {
+	if encoding := res.Header.Get("Content-Encoding"); !events || (encoding != "" && !strings.EqualFold(encoding, "identity")) {
 		x.usageRemover = nil
 	} else if x.usageRemover != nil {
 		res.Header.Del("Content-Length")
@@ -125,6 +127,10 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 	if x.in.Context().Err() != nil {
 		x.cause = x.departure()
 		panic(http.ErrAbortHandler)
+	}
+	if x.upload != nil && x.upload.broken.Load() {
+		x.refuseBrokenUpload()
+		return
 	}
 	x.upstream.failed()
 	switch {

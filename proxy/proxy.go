@@ -25,8 +25,8 @@ import (
 type Config struct {
 	// Upstreams are the engines, in order of preference.
 	Upstreams []Upstream
-	// OnRecord gets each record before its response ends, from many goroutines
-	// at once. It must not block.
+	// OnRecord gets each record before ServeHTTP returns, though perhaps after the
+	// client has the last byte. It runs on many goroutines at once and must not block.
 	OnRecord func(meter.Record)
 	// AskUsage asks for token counts on streams that would have none, and hides
 	// the chunk that carries them from the client. llama.cpp is never asked.
@@ -130,7 +130,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Close waits until every request has ended and given its record, then lets go
-// of the upstreams. Stop the server first.
+// of the upstreams. Stop the server first, and cancel the requests' contexts: a
+// WebSocket outlives its server.
 func (p *Proxy) Close() {
 	p.open.Lock()
 	defer p.open.Unlock()

@@ -43,8 +43,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 	switch {
 	case uploadErr != nil:
-		x.cause = x.departure()
-		guard.Refuse(w, http.StatusBadRequest, "incomplete_request", "the request body did not arrive whole")
+		x.refuseBrokenUpload()
 	case x.request.TooLarge && measured && choosing:
 		x.refuse(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf(
 			"a body over %d MiB cannot be routed by its model; put /u/NAME before the path", maxBodyBytes>>20))
@@ -65,9 +64,9 @@ func (p *Proxy) routeByPrefix(x *exchange) bool {
 	}
 	name, path, _ := strings.Cut(rest, "/")
 	if x.upstream = p.named(name); x.upstream != nil {
-		_, rawPath, _ := strings.Cut(strings.TrimPrefix(x.in.URL.EscapedPath(), "/u/"), "/")
+		_, rawPath, _ := strings.Cut(strings.TrimPrefix(writtenPath(x.in.URL), "/u/"), "/")
 		x.prefix = "/u/" + url.PathEscape(name)
-		x.target = &url.URL{Path: "/" + path, RawPath: "/" + rawPath, RawQuery: x.in.URL.RawQuery}
+		x.target = &url.URL{Path: "/" + path, RawPath: "/" + rawPath, RawQuery: x.in.URL.RawQuery, ForceQuery: x.in.URL.ForceQuery}
 		return true
 	}
 	if len(p.upstreams) == 1 {

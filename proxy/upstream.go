@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,10 +69,34 @@ func newUpstream(given Upstream, transport http.RoundTripper) (*upstream, error)
 
 // resolve gives the upstream's URL for a path and query on the proxy.
 func (u *upstream) resolve(local *url.URL) *url.URL {
-	target := *local
-	target.Scheme, target.Host, target.User = u.base.Scheme, u.base.Host, nil
-	target.Path, target.RawPath = u.base.Path+local.Path, u.base.EscapedPath()+local.EscapedPath()
-	return &target
+	target := &url.URL{
+		Scheme: u.base.Scheme, Host: u.base.Host,
+		Path: u.base.Path + local.Path, RawPath: u.base.EscapedPath() + writtenPath(local),
+		RawQuery: local.RawQuery, ForceQuery: local.ForceQuery,
+	}
+	// Opaque is sent as it is, unless it looks like a host.
+	if target.EscapedPath() != target.RawPath && !strings.HasPrefix(target.RawPath, "//") {
+		target.Opaque = target.RawPath
+	}
+	return target
+}
+
+// writtenPath returns a path as the client wrote it. EscapedPath would encode it
+// afresh if it held a character like "|", and so turn any %2F into a slash.
+func writtenPath(u *url.URL) string {
+	if path, err := url.PathUnescape(u.RawPath); err == nil && path == u.Path {
+		return u.RawPath
+	}
+	return u.EscapedPath()
+}
+
+// localPath undoes resolve, for a Location that lies under the upstream's URL.
+func (u *upstream) localPath(location string) (string, bool) {
+	rest, ok := strings.CutPrefix(location, u.base.String()+"/")
+	if !ok && !strings.HasPrefix(location, "//") {
+		rest, ok = strings.CutPrefix(location, u.base.EscapedPath()+"/")
+	}
+	return "/" + strings.TrimLeft(rest, `/\`), ok // a browser takes either as the start of a host
 }
 
 // RoundTrip sends one of streamgauge's own requests, unmeasured.
