@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -80,10 +81,10 @@ func (a *accumulator) document(doc gjson.Result) {
 	}
 	if len(e.pieces) > 0 {
 		a.pace.tick(a.now.at)
-		a.terminalAt = optional[time.Duration]{} // llama.cpp ends each choice by itself
+		a.terminalAt = optional[time.Duration]{} // a choice may begin after the others ended
 	}
 	if e.terminal {
-		a.terminalAt = some(a.now.at)
+		a.end(e.choice)
 	}
 	if e.finishReason != "" {
 		a.lastFinished = a.choice(e.choice)
@@ -100,6 +101,15 @@ func (a *accumulator) document(doc gjson.Result) {
 	// Drop the references into what may be a large buffer.
 	clear(e.pieces)
 	e.model, e.finishReason = "", ""
+}
+
+// end ends a choice, and with the last of them the stream: llama.cpp's own API
+// has a terminal event for each.
+func (a *accumulator) end(index int) {
+	a.choice(index).ended = true
+	if !slices.ContainsFunc(a.choices, func(c *choice) bool { return !c.ended }) {
+		a.terminalAt = some(a.now.at)
+	}
 }
 
 func (a *accumulator) takeCounts(e *event) {

@@ -27,10 +27,12 @@ type choice struct {
 	firstVisible             optional[time.Duration] // the first text that is not whitespace
 	phases                   []phase
 	outputTokens             optional[int]
+	ended                    bool
 
 	hasReasoningField bool
 	tags              tagState
 	finder            tagFinder
+	closer            string // the tag that ends the open block
 	// nonBlank counts the visible characters other than whitespace while the
 	// tags are undecided.
 	nonBlank int
@@ -77,10 +79,10 @@ func (c *choice) takeText(text string, now moment) (rest string) {
 	c.nonBlank += countNonBlank(text)
 	switch {
 	case !found:
-	case !tag.closing && c.nonBlank == len(tag.text): // only whitespace came before it
-		c.tags = tagsInside
+	case !tag.closing() && c.nonBlank == len(tag.text): // only whitespace came before it
+		c.tags, c.closer = tagsInside, tag.closer
 		c.reclassify(tag.text)
-	case tag.closing && !c.hasReasoningField:
+	case tag.closing() && !c.hasReasoningField:
 		c.tags, c.inferred = tagsOver, true
 		c.reclassify(tag.text)
 	default:
@@ -90,14 +92,15 @@ func (c *choice) takeText(text string, now moment) (rest string) {
 }
 
 func (c *choice) takeInside(text string, tag foundTag, now moment) {
-	if tag.closing {
+	closed := tag.text == c.closer
+	if closed {
 		c.tags = tagsOver
 	}
 	if c.hasReasoningField {
 		return // a second copy of the reasoning field
 	}
 	c.put(ChannelReasoning, text, now)
-	if tag.closing {
+	if closed {
 		c.dropTag(tag.text)
 	}
 }

@@ -80,7 +80,7 @@ func decode(encoding string, compressed io.Reader, output func([]byte)) error {
 func decompressor(encoding string, r io.Reader) (io.ReadCloser, error) {
 	switch encoding {
 	case "gzip", "x-gzip":
-		return gzip.NewReader(r)
+		return io.NopCloser(&gzipMembers{source: bufio.NewReader(r)}), nil
 	case "deflate":
 		// The standard means zlib, yet some servers send bare deflate.
 		buffered := bufio.NewReader(r)
@@ -99,4 +99,27 @@ func decompressor(encoding string, r io.Reader) (io.ReadCloser, error) {
 		return z.IOReadCloser(), nil
 	}
 	return nil, errUndecodable
+}
+
+// gzipMembers reads gzip a member at a time. Left to itself, gzip.Reader holds
+// back the end of one member until it has the header of the next.
+type gzipMembers struct {
+	source   *bufio.Reader
+	member   gzip.Reader
+	inMember bool
+}
+
+func (g *gzipMembers) Read(p []byte) (int, error) {
+	if !g.inMember {
+		if err := g.member.Reset(g.source); err != nil {
+			return 0, err
+		}
+		g.member.Multistream(false)
+		g.inMember = true
+	}
+	n, err := g.member.Read(p)
+	if errors.Is(err, io.EOF) {
+		g.inMember, err = false, nil
+	}
+	return n, err
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/DataDog/sketches-go/ddsketch/store"
 )
 
-// Relative errors of sketched percentiles. Stored rollups depend on
-// rollupAccuracy: sketches of different accuracies do not merge.
+// Relative errors of sketched percentiles. Stored rollups depend on rollupAccuracy
+// and roundingError: sketches of different accuracies do not merge.
 const (
 	gapAccuracy    = 0.02
 	rollupAccuracy = 0.01
+	// roundingError is the part of each that is set aside for rounding to four digits.
+	roundingError = 0.0006
 )
 
 // Figure summarises one numeric field over some records. Percentiles are
@@ -74,7 +76,7 @@ func (d *distribution) compact(accuracy float64) {
 	if d.sketch != nil {
 		return
 	}
-	index, _ := mapping.NewLogarithmicMapping(accuracy) // the accuracies are valid constants
+	index, _ := mapping.NewLogarithmicMapping(accuracy - roundingError) // the accuracies are valid constants
 	d.sketch = ddsketch.NewDDSketchFromStoreProvider(index, store.DenseStoreConstructor)
 	for _, b := range d.exact {
 		d.place(b)
@@ -82,8 +84,7 @@ func (d *distribution) compact(accuracy float64) {
 	d.exact = nil
 }
 
-// bins returns the samples in order. A sketch's values are rounded to four
-// digits, which is far inside their error.
+// bins returns the samples in order. A sketch's values are rounded to four digits.
 func (d *distribution) bins() []bin {
 	bins := d.exact
 	if d.sketch != nil {

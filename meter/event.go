@@ -55,7 +55,7 @@ func (e *event) readShared(key string, value gjson.Result) {
 	case "metrics":
 		e.readMetrics(value)
 	case "error":
-		e.failure = readFailure(value)
+		e.failure = readFailure(value).or(e.failure)
 	}
 }
 

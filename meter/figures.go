@@ -2,7 +2,8 @@ package meter
 
 // Figures holds a [Figure] under the JSON name of each numeric field of
 // [Record]. The engine's own are under "server.NAME". "chunk_gap_ms" pools the
-// gaps of all the records, so its N counts gaps and its error is 2%.
+// gaps of all the records, so its N counts gaps and its error is 2% on top of
+// the summary's PercentileError.
 type Figures map[string]Figure
 
 const chunkGapFigure = "chunk_gap_ms"

@@ -19,12 +19,13 @@ const (
 type frameKind int
 
 const (
-	frameJSON       frameKind = iota
-	frameError                // the payload of an SSE error event, JSON or not
-	frameDone                 // the [DONE] sentinel
-	frameUnreadable           // not JSON
-	frameCutOff               // JSON that the end of the body interrupted
-	frameTooLarge             // over maxEventBytes
+	frameNone frameKind = iota // never emitted
+	frameJSON
+	frameError      // the payload of an SSE error event, JSON or not
+	frameDone       // the [DONE] sentinel
+	frameUnreadable // not JSON
+	frameCutOff     // JSON that the end of the body interrupted
+	frameTooLarge   // over maxEventBytes
 )
 
 // framer cuts a body into frames, however its bytes are split across reads.
@@ -38,6 +39,7 @@ type framer struct {
 	pending  []byte // an unfinished line, or the whole body so far
 	data     []byte // data lines that do not yet form a document
 	skipping bool   // inside a line or body that is too large
+	dropping bool   // inside an SSE event whose data lines are together too large
 	isError  bool   // the current SSE event is named "error"
 }
 
@@ -102,12 +104,13 @@ func (f *framer) field(line []byte) {
 		f.emit(frameError, value)
 	case "data":
 		switch {
+		case f.dropping:
 		case len(f.data) == 0 && string(value) == "[DONE]":
 			f.emit(frameDone, nil)
 		case len(f.data) == 0 && !f.isError && isJSON(value):
 			f.emit(frameJSON, value)
 		case len(f.data)+len(value) > maxEventBytes:
-			f.data = nil
+			f.data, f.dropping = nil, true
 			f.emit(frameTooLarge, nil)
 		case len(value) > 0:
 			f.data = append(append(f.data, value...), '\n')
@@ -121,7 +124,7 @@ func (f *framer) endEvent(otherwise frameKind) {
 	} else {
 		f.document(trim(f.data), otherwise)
 	}
-	f.data, f.isError = reuse(f.data), false
+	f.data, f.dropping, f.isError = reuse(f.data), false, false
 }
 
 // document emits doc, as the other kind if it is not JSON.

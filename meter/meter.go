@@ -134,6 +134,7 @@ func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
 	a, status := &m.state, m.record.Status
 	// What could not be read may have held the end, so a clean close must do.
 	unread := a.lastFrame == frameTooLarge || a.warnings.has(warnEncodingUnreadable)
+	empty := m.record.ResponseBytes == 0 || (a.lastFrame == frameNone && m.framer.framing != framingOpaque)
 	switch {
 	case status == nil && cause != ClassClientLeft:
 		return OutcomeUpstreamError, cmp.Or(cause, ClassConnectionLost)
@@ -147,7 +148,7 @@ func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
 		return OutcomeClientAbort, cause
 	case cause != "":
 		return OutcomeTruncated, cause
-	case !unread && (streamed || a.lastFrame == frameCutOff || m.record.ResponseBytes == 0):
+	case !unread && (streamed || a.lastFrame == frameCutOff || empty):
 		return OutcomeTruncated, ClassNoTerminalEvent
 	}
 	return OutcomeOK, ""

@@ -74,5 +74,5 @@ func (r *Request) readForm(form *multipart.Reader) {
 
 // name returns a bounded, valid copy of s.
 func name(s string) string {
-	return strings.Clone(strings.ToValidUTF8(s[:min(len(s), maxNameBytes)], "\uFFFD"))
+	return strings.Clone(strings.ToValidUTF8(s[:min(len(s), maxNameBytes)], ""))
 }

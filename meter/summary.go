@@ -205,6 +205,10 @@ func (t *Tally) Merge(data []byte) error {
 		if err := d.sketch.DecodeAndMergeWith(field.Sketch); err != nil {
 			return fmt.Errorf("read tally of %s: %w", name, err)
 		}
+		// The library passes over bins that it cannot read.
+		if held := int(d.sketch.GetCount()); held != d.N {
+			return fmt.Errorf("read tally of %s: the sketch holds %d of %d samples", name, held, d.N)
+		}
 	}
 	return nil
 }

@@ -30,10 +30,12 @@ type tagFinder struct {
 // foundTag is a tag that ends at offset end of the piece just given. It may
 // have begun in an earlier piece.
 type foundTag struct {
-	text    string
-	closing bool
-	end     int
+	text   string
+	closer string // the closing tag of its pair
+	end    int
 }
+
+func (t foundTag) closing() bool { return t.text == t.closer }
 
 // find returns the first tag that text completes.
 func (f *tagFinder) find(text string) (foundTag, bool) {
@@ -47,7 +49,7 @@ func (f *tagFinder) find(text string) (foundTag, bool) {
 		for _, pair := range thinkTags {
 			for _, tag := range [...]string{pair.open, pair.close} {
 				if strings.HasPrefix(rest, tag) {
-					return foundTag{tag, tag == pair.close, at + len(tag) - held}, true
+					return foundTag{tag, pair.close, at + len(tag) - held}, true
 				}
 				if strings.HasPrefix(tag, rest) {
 					f.partial = tag[:len(rest)]
