@@ -12,7 +12,7 @@ import (
 
 var (
 	sizePattern = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
-	daysPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)([dw])(.*)$`)
+	daysPattern = regexp.MustCompile(`^(?:(\d+(?:\.\d+)?)w)?(?:(\d+(?:\.\d+)?)d)?`)
 )
 
 // ParseSize reads a count of tokens or bytes: 32768, 32k or 1.5GiB. Every prefix
@@ -29,18 +29,21 @@ func ParseSize(s string) (int64, error) {
 	if err != nil || n > 1<<53 {
 		return 0, fmt.Errorf("%q is too large a size", s)
 	}
+	// A fraction must not round to 0, which often means no limit.
+	if n != math.Trunc(n) && (match[2] == "" || n < 1) {
+		return 0, fmt.Errorf("%q is not a whole number of tokens or bytes: write it like 1536 or 1.5k", s)
+	}
 	return int64(math.Round(n)), nil
 }
 
-// ParseDuration reads a Go duration that may begin with days or weeks: 90s, 7d, 1d12h.
+// ParseDuration reads a Go duration that may begin with weeks and days: 90s, 7d, 1d12h.
 func ParseDuration(s string) (time.Duration, error) {
 	text := strings.TrimSpace(s)
-	if match := daysPattern.FindStringSubmatch(text); match != nil {
-		days, _ := strconv.ParseFloat(match[1], 64) // out of range gives Inf, which fails below
-		if match[2] == "w" {
-			days *= 7
-		}
-		text = strconv.FormatFloat(days*24, 'f', -1, 64) + "h" + match[3]
+	if match := daysPattern.FindStringSubmatch(text); match[0] != "" {
+		// An absent number gives 0, and one out of range Inf, which fails below.
+		weeks, _ := strconv.ParseFloat(match[1], 64)
+		days, _ := strconv.ParseFloat(match[2], 64)
+		text = fmt.Sprintf("%.0fms%s", (7*weeks+days)*24*3600*1000, text[len(match[0]):])
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
@@ -56,7 +59,7 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 		return now.Add(-d), nil
 	}
 	text := strings.Replace(strings.TrimSpace(s), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return t, nil
 		}
