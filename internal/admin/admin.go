@@ -29,6 +29,7 @@ func New(config Config) http.Handler {
 	s := server{config}
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false // gin would answer before any guard
 	router.Use(protectResponse)
 	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 

@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,19 +21,26 @@ const defaultLimit, maxLimit = 100, 1000
 
 var errBadRequest = errors.New("bad request")
 
-// filter reads the query. A misspelt parameter is an error, since ignoring it
-// would return the wrong records.
+// filter reads the query. A misspelt, malformed or repeated parameter is an
+// error, since ignoring it would return the wrong records.
 func filter(c *gin.Context, others ...string) (store.Filter, error) {
+	query, err := url.ParseQuery(c.Request.URL.RawQuery)
+	if err != nil {
+		return store.Filter{}, fmt.Errorf("%w: %w; percent-encode each value", errBadRequest, err)
+	}
 	known := append([]string{"since", "until"}, others...)
 	for _, d := range store.Dimensions() {
 		known = append(known, d.Name)
 	}
-	for name := range c.Request.URL.Query() {
+	for name, values := range query {
 		if !slices.Contains(known, name) {
 			return store.Filter{}, fmt.Errorf("%w: %q is not one of the parameters %s", errBadRequest, name, strings.Join(known, ", "))
 		}
+		if len(values) > 1 {
+			return store.Filter{}, fmt.Errorf("%w: %s is given more than once", errBadRequest, name)
+		}
 	}
-	return store.ParseFilter(c.Query, time.Now())
+	return store.ParseFilter(query.Get, time.Now())
 }
 
 func (s server) listRequests(c *gin.Context) (store.Page, error) {
@@ -39,7 +48,7 @@ func (s server) listRequests(c *gin.Context) (store.Page, error) {
 	if err != nil {
 		return store.Page{}, err
 	}
-	limit, err := strconv.Atoi(c.DefaultQuery("limit", strconv.Itoa(defaultLimit)))
+	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
 	if err != nil || limit < 1 {
 		return store.Page{}, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, maxLimit)
 	}
