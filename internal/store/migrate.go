@@ -47,6 +47,10 @@ CREATE TABLE losses (
 	at      INTEGER NOT NULL,
 	records INTEGER NOT NULL
 );
+
+-- One row: the latest cutoff of retention. Rollups before it are incomplete.
+CREATE TABLE retention (cutoff INTEGER NOT NULL);
+INSERT INTO retention VALUES (0);
 `}
 
 type querier interface {
@@ -55,8 +59,14 @@ type querier interface {
 }
 
 func formatVersion(ctx context.Context, db querier) (version int, err error) {
-	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+	var hasTables bool
+	err = db.QueryRowContext(ctx, "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_schema) FROM pragma_user_version").
+		Scan(&version, &hasTables)
+	if err != nil {
 		return 0, err
+	}
+	if version < 0 || (version == 0 && hasTables) {
+		return 0, errNotOurs
 	}
 	if version > len(migrations) {
 		return 0, fmt.Errorf("it has format %d and this streamgauge reads up to %d; upgrade streamgauge",
@@ -82,7 +92,9 @@ func tryMigrate(ctx context.Context, db *sql.DB) error {
 	if err != nil || version == len(migrations) {
 		return err
 	}
-	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err != nil {
+	// A record is a little over 2 KiB, so each would take a default page to itself.
+	const layout = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"
+	if _, err := db.ExecContext(ctx, layout); err != nil {
 		return err
 	}
 	tx, err := db.BeginTx(ctx, nil)

@@ -34,7 +34,7 @@ func parseCursor(cursor string) (p position, err error) {
 	if err == nil {
 		_, err = fmt.Sscanf(string(decoded), "%d.%d", &p.startedAt, &p.seq)
 	}
-	if err != nil {
+	if err != nil || p.cursor() != cursor {
 		return p, inputErrorf("cursor: %q is not the next value of an earlier page", cursor)
 	}
 	return p, nil
@@ -42,6 +42,9 @@ func parseCursor(cursor string) (p position, err error) {
 
 // List returns up to limit records, starting at a cursor unless that is empty.
 func (s *Store) List(ctx context.Context, f Filter, limit int, cursor string) (Page, error) {
+	if limit < 1 {
+		return Page{}, inputErrorf("limit: %d is not 1 or more", limit)
+	}
 	span := f.period()
 	after := position{endOfTime, 0}
 	if cursor != "" {
@@ -73,7 +76,7 @@ func (s *Store) Get(ctx context.Context, id string) (meter.Record, error) {
 	switch {
 	case err != nil:
 		return meter.Record{}, s.explain(err)
-	case len(found) == 0:
+	case len(found) == 0, id == "":
 		return meter.Record{}, fmt.Errorf("request %q: %w", id, ErrNotFound)
 	case len(found) > 1 && found[0].ID != strings.ToLower(id):
 		return meter.Record{}, inputErrorf("several requests have an id that begins with %q: give more of it", id)
@@ -96,6 +99,7 @@ func (s *Store) End(ctx context.Context) (end Mark, err error) {
 }
 
 // After returns the records stored since a mark, in that order, and the new mark.
+// On failure the mark does not move.
 func (s *Store) After(ctx context.Context, f Filter, mark Mark) ([]meter.Record, Mark, error) {
 	end, err := s.End(ctx)
 	if err != nil {
@@ -106,7 +110,10 @@ func (s *Store) After(ctx context.Context, f Filter, mark Mark) ([]meter.Record,
 	// NOT INDEXED keeps SQLite on the primary key, which reaches only new rows.
 	err = scan(ctx, s.reads, "SELECT seq, record FROM records NOT INDEXED WHERE "+where.sql+" ORDER BY seq", where.args,
 		decodeRecord(func(r *meter.Record, _ int64) { records = append(records, *r) }))
-	return records, end, s.explain(err)
+	if err != nil {
+		return nil, mark, s.explain(err)
+	}
+	return records, end, nil
 }
 
 func scanRecords(ctx context.Context, db querier, where condition, order string, take func(*meter.Record, int64)) error {

@@ -22,32 +22,40 @@ func (s *Store) prune(ctx context.Context, keep Retention, now time.Time) (done 
 	if err != nil || cutoff == 0 {
 		return true, s.explain(err)
 	}
-	return done, s.write(ctx, func(tx *sql.Tx) error {
-		// Summaries never reach before the oldest record, so they do not use the
-		// rollups that the cutoff falls within.
-		for _, remove := range []string{
-			"DELETE FROM records WHERE source = 'live' AND started_at < ?",
-			"DELETE FROM losses WHERE at < ?",
-		} {
-			if _, err := tx.ExecContext(ctx, remove, cutoff); err != nil {
-				return err
-			}
+	if err := s.write(ctx, func(tx *sql.Tx) error { return removeBefore(ctx, tx, cutoff) }); err != nil {
+		return true, err
+	}
+	// The file shrinks only when the log is folded into it.
+	_, err = s.writes.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
+	return done, s.explain(err)
+}
+
+func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {
+	for _, change := range []string{
+		"DELETE FROM records WHERE source = 'live' AND started_at < ?",
+		"DELETE FROM losses WHERE at < ?",
+		"UPDATE retention SET cutoff = max(cutoff, ?)",
+	} {
+		if _, err := tx.ExecContext(ctx, change, cutoff); err != nil {
+			return err
 		}
-		for _, span := range rollupSpans {
-			length := span.Microseconds()
-			if _, err := tx.ExecContext(ctx, "DELETE FROM rollups WHERE span = ? AND started_at <= ?", length, cutoff-length); err != nil {
-				return err
-			}
+	}
+	// The rollups that the cutoff falls within go too: they count removed records.
+	for _, span := range rollupSpans {
+		if _, err := tx.ExecContext(ctx, "DELETE FROM rollups WHERE span = ? AND started_at < ?", span.Microseconds(), cutoff); err != nil {
+			return err
 		}
-		_, err := tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
-		return err
-	})
+	}
+	_, err := tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
+	return err
 }
 
 // cutoff returns the time before which this step removes records, or 0 if there
 // are none to remove, and whether the step is the last.
 func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cutoff int64, last bool, err error) {
-	const mostPerStep, leastPerStep, typicalRecordBytes = 2000, 10, 4096
+	const mostPerStep, leastPerStep = 2000, 10
+	// A record with rollups of its own. Guessing low would remove too many.
+	const largeRecordBytes = 16 << 10
 	var used int64
 	err = s.reads.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
 		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&used)
@@ -57,7 +65,7 @@ func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cuto
 	before, limit := now.Add(-keep.Age).UnixMicro(), int64(mostPerStep)
 	tooLarge := keep.Bytes > 0 && used > keep.Bytes
 	if tooLarge {
-		before, limit = endOfTime, min(leastPerStep+(used-keep.Bytes)/typicalRecordBytes, mostPerStep)
+		before, limit = endOfTime, min(leastPerStep+(used-keep.Bytes)/largeRecordBytes, mostPerStep)
 	} else if keep.Age == 0 {
 		return 0, true, nil
 	}

@@ -20,6 +20,8 @@ import (
 // FileName is the store's name in the data directory.
 const FileName = "streamgauge.db"
 
+var errNotOurs = errors.New("it is damaged or not streamgauge's, so move it away or choose another --data-dir")
+
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	path   string
@@ -116,6 +118,9 @@ func (s *Store) Close() error {
 
 // write runs a change as one transaction.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	if s.writes == nil {
+		return errors.New("the store was opened read-only")
+	}
 	tx, err := s.writes.BeginTx(ctx, nil)
 	if err != nil {
 		return s.explain(err)
@@ -148,7 +153,7 @@ func (s *Store) explain(err error) error {
 	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
 		fix = "; free some disk space, or lower --retention-size"
 	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
-		fix = "; it is damaged or not streamgauge's, so move it away or choose another --data-dir"
+		fix = "; " + errNotOurs.Error()
 	case sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM:
 		fix = "; check the permissions of its directory, or choose another --data-dir"
 	}

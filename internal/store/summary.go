@@ -37,6 +37,10 @@ type Group struct {
 
 // Summarize summarises the filter's records, grouped by a dimension unless by is empty.
 func (s *Store) Summarize(ctx context.Context, f Filter, by string) (Summary, error) {
+	return s.summarize(ctx, f, by, exactLimit)
+}
+
+func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit int) (Summary, error) {
 	q := summaryQuery{filter: f, column: "NULL", groups: map[string]*meter.Tally{}}
 	q.rolledUp = slices.Equal(f.sources(), names(meter.SourceLive))
 	var valid []string
@@ -60,7 +64,7 @@ func (s *Store) Summarize(ctx context.Context, f Filter, by string) (Summary, er
 	}
 	defer tx.Rollback()
 	q.tx = tx
-	if err := q.run(ctx); err != nil {
+	if err := q.run(ctx, exactLimit); err != nil {
 		return Summary{}, s.explain(err)
 	}
 	return q.result(by), nil
@@ -77,7 +81,7 @@ type summaryQuery struct {
 	dropped int
 }
 
-func (q *summaryQuery) run(ctx context.Context) error {
+func (q *summaryQuery) run(ctx context.Context, exactLimit int) error {
 	p := q.filter.period()
 	err := q.tx.QueryRowContext(ctx, "SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ? AND at < ?",
 		p.from, p.to).Scan(&q.dropped)
@@ -95,7 +99,16 @@ func (q *summaryQuery) run(ctx context.Context) error {
 	if records <= exactLimit || !q.rolledUp {
 		return q.addRecords(ctx, p)
 	}
-	return q.addPeriod(ctx, period{oldest, p.to}, rollupSpans)
+	// A slow request can be stored after retention has passed its start.
+	var cutoff int64
+	if err := q.tx.QueryRowContext(ctx, "SELECT cutoff FROM retention").Scan(&cutoff); err != nil {
+		return err
+	}
+	whole := period{min(max(oldest, cutoff), p.to), p.to}
+	if err := q.addRecords(ctx, period{oldest, whole.from}); err != nil {
+		return err
+	}
+	return q.addPeriod(ctx, whole, rollupSpans)
 }
 
 // addPeriod covers p with the longest rollups that fit, and its ends with

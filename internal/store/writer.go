@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,15 +29,17 @@ type Writer struct {
 	log       *slog.Logger
 	queue     chan meter.Record
 	stop      chan struct{}
+	stopOnce  sync.Once
 	stopped   chan struct{}
 
 	accepted, stored, dropped atomic.Int64
 
 	// These belong to the writer's goroutine.
-	batch       []meter.Record
-	batchTaken  time.Time
-	lossesNoted int64
-	failing     bool
+	batch        []meter.Record
+	batchTaken   time.Time
+	lossesNoted  int64
+	lossesLogged int64
+	failing      bool
 }
 
 // WriterStats counts records since the writer started.
@@ -72,9 +75,9 @@ func (w *Writer) Stats() WriterStats {
 	return WriterStats{stored, w.accepted.Load() - stored - dropped, dropped}
 }
 
-// Close stores what is queued, and stops the writer.
+// Close stores what is queued, and stops the writer. It may be called again.
 func (w *Writer) Close() {
-	close(w.stop)
+	w.stopOnce.Do(func() { close(w.stop) })
 	<-w.stopped
 }
 
@@ -86,7 +89,10 @@ func (w *Writer) run() {
 	for {
 		select {
 		case <-flush.C:
-			w.flush()
+			if locked := w.flush(); locked {
+				continue
+			}
+			w.noteLosses()
 			if time.Since(pruned) >= pruneEvery && w.prune() {
 				pruned = time.Now()
 			}
@@ -95,65 +101,78 @@ func (w *Writer) run() {
 			if dropped := w.dropped.Add(int64(len(w.batch) + len(w.queue))); dropped > 0 {
 				w.log.Warn("some records were not stored", "dropped", dropped)
 			}
+			w.noteLosses()
 			return
 		}
 	}
 }
 
-// flush stores batches until the queue is empty or the store is locked.
-func (w *Writer) flush() {
-	for {
+// flush stores batches until the queue is empty or the store is locked. It takes
+// at most a queueful, so that a flood cannot keep the writer from its other work.
+func (w *Writer) flush() (locked bool) {
+	for range queueSize/batchSize + 1 {
 		if len(w.batch) == 0 {
 			w.batchTaken = time.Now()
 		}
 		for len(w.batch) < batchSize && len(w.queue) > 0 {
 			w.batch = append(w.batch, <-w.queue)
 		}
-		full, unnoted := len(w.batch) == batchSize, w.dropped.Load()-w.lossesNoted
-		if len(w.batch) == 0 && (unnoted == 0 || w.failing) {
-			return
+		if len(w.batch) == 0 {
+			break
 		}
-		err := w.storeBatch(unnoted)
-		w.report(err, unnoted)
+		err := w.store.Insert(context.Background(), w.batch)
+		w.report(err)
 		switch {
 		case err == nil:
 			w.stored.Add(int64(len(w.batch)))
-			w.lossesNoted += unnoted
 		case isBusy(err) && time.Since(w.batchTaken) < lockPatience:
-			return
+			return true
 		default:
 			w.dropped.Add(int64(len(w.batch)))
 		}
+		full := len(w.batch) == batchSize
 		w.batch = nil
 		if !full || isBusy(err) {
-			return
+			return isBusy(err)
 		}
 	}
-}
-
-func (w *Writer) storeBatch(lost int64) error {
-	ctx := context.Background()
-	return w.store.write(ctx, func(tx *sql.Tx) error {
-		if lost > 0 {
-			if _, err := tx.ExecContext(ctx, "INSERT INTO losses VALUES (?, ?)", time.Now().UnixMicro(), lost); err != nil {
-				return err
-			}
-		}
-		return insert(ctx, tx, w.batch)
-	})
+	return false
 }
 
 // report logs once when storing stops and once when it resumes.
-func (w *Writer) report(err error, lost int64) {
+func (w *Writer) report(err error) {
 	switch {
 	case err != nil && !w.failing:
 		w.log.Error("cannot store records; traffic is unaffected, and dropped records are counted", "error", err)
 	case err == nil && w.failing:
-		w.log.Warn("storing records again", "dropped", lost)
-	case err == nil && lost > 0:
-		w.log.Warn("records came faster than the store could take them", "dropped", lost)
+		w.logLosses("storing records again")
 	}
 	w.failing = err != nil
+}
+
+func (w *Writer) logLosses(message string) {
+	dropped := w.dropped.Load()
+	w.log.Warn(message, "dropped", dropped-w.lossesLogged)
+	w.lossesLogged = dropped
+}
+
+// noteLosses writes down new losses. A note can fit where records do not, so its
+// success does not mean that storing has resumed. If it fails, the next call retries.
+func (w *Writer) noteLosses() {
+	ctx, dropped := context.Background(), w.dropped.Load()
+	if dropped > w.lossesLogged && !w.failing {
+		w.logLosses("records came faster than the store could take them")
+	}
+	if dropped == w.lossesNoted {
+		return
+	}
+	err := w.store.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "INSERT INTO losses VALUES (?, ?)", time.Now().UnixMicro(), dropped-w.lossesNoted)
+		return err
+	})
+	if err == nil {
+		w.lossesNoted = dropped
+	}
 }
 
 // prune does one bounded step of retention, and reports whether that was all.
