@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +104,10 @@ func TestCapturesGiveTheExpectedRecords(t *testing.T) {
 
 func TestCapturesMeasureTheSameHoweverSplit(t *testing.T) {
 	// Bodies up to about 700 bytes are cut at every offset, and longer ones at a stride.
-	const bytesPerCapture = 512 << 10
+	bytesPerCapture := 512 << 10
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		bytesPerCapture /= 8
+	}
 	for _, c := range loadCaptures(t) {
 		t.Run(c.name, func(t *testing.T) {
 			want, size := c.measureCut(), len(c.body())

@@ -18,6 +18,7 @@ var apis = []meter.API{
 	meter.APIOllamaChat, meter.APIOllamaGenerate, meter.APIEmbeddings, meter.APIRerank, meter.APITranscription, meter.APISpeech,
 }
 
+// FuzzMeter needs -fuzzminimizetime=1x in a short run, which minimizing would use up.
 func FuzzMeter(f *testing.F) {
 	add := func(x exchange) {
 		api := slices.Index(apis, x.request.API)
