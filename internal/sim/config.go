@@ -66,6 +66,9 @@ type Config struct {
 	// HideCachedTokens is vLLM without --enable-prompt-tokens-details: the
 	// cache works and usage does not say so. llama.cpp ignores it.
 	HideCachedTokens bool
+	// ReportMisses is a newer vLLM, which says 0 cached tokens where an older one
+	// says nothing. llama.cpp ignores it.
+	ReportMisses bool
 	// RequestMetrics is vLLM with --enable-per-request-metrics: timings come
 	// beside usage. llama.cpp ignores it.
 	RequestMetrics bool

@@ -178,7 +178,7 @@ func (v vllm) whole(g *generation) any {
 
 func (v vllm) usage(g *generation) usage {
 	u := g.usage()
-	if v.config.HideCachedTokens || g.cachedTokens == 0 {
+	if v.config.HideCachedTokens || (g.cachedTokens == 0 && !v.config.ReportMisses) {
 		u.Details = nil
 	}
 	return u

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/store"
+)
+
+func (a *app) demoCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Try streamgauge on a simulated engine with sample traffic",
+		Long: `Try streamgauge on a simulated engine with sample traffic.
+
+Nothing in it is a real measurement. Its records go to a temporary directory that is removed
+at the end, unless --data-dir is on the command line.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.Flags().Changed("data-dir") {
+				return a.demo(cmd.Context(), o)
+			}
+			if a.dataDir, err = os.MkdirTemp("", "streamgauge-demo-"); err != nil {
+				return err
+			}
+			return errors.Join(a.demo(cmd.Context(), o), os.RemoveAll(a.dataDir))
+		},
+	}
+	o.registerShared(cmd.Flags())
+	return cmd
+}
+
+func (a *app) demo(ctx context.Context, o serveOptions) error {
+	engine, err := sim.New(sim.DemoConfig())
+	if err != nil {
+		return err
+	}
+	listener, err := listen("listen", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	// The engine outlives the proxy, so that streams can drain.
+	var running sync.WaitGroup
+	defer running.Wait()
+	engineCtx, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopEngine()
+	running.Go(func() { _ = serveSimulated(engineCtx, listener, newHTTPServer(listener, engine, nil)) }) // the proxy would report it
+
+	o.upstreams = []string{"simulated=" + localURL(listener)}
+	s, err := a.startServer(ctx, o, a.dataDir)
+	if err != nil {
+		return err
+	}
+	s.log.Warn("this is a demo: the engine and its traffic are SIMULATED, and no figure is a real measurement")
+	s.announce(ctx)
+	s.log.Info("Ctrl-C ends it. Meanwhile, in another terminal: streamgauge summary --by client --data-dir " + a.dataDir)
+	running.Go(func() { sim.SendTraffic(engineCtx, ctx.Done(), localURL(s.proxyListener)) })
+	if err := s.serveUntil(ctx, a.hurry); err != nil || o.log == formatJSON {
+		return err
+	}
+	return a.demoSummary(context.WithoutCancel(ctx))
+}
+
+func (a *app) demoSummary(ctx context.Context) error {
+	return a.read(ctx, func(s *store.Store) error {
+		summary, err := s.Summarize(ctx, store.Filter{}, "client")
+		if err == nil && summary.Requests > 0 {
+			fmt.Fprint(a.stdout, "\nSummary of the simulated traffic:\n\n")
+			a.page(a.stdout).Summary(summary)
+		}
+		return err
+	})
+}

@@ -1,0 +1,121 @@
+// Command streamgauge is a measuring reverse proxy for OpenAI-compatible engines.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamgauge/streamgauge/internal/report"
+)
+
+// Exit codes, besides 0.
+const (
+	exitCheckFailed = 1
+	exitBadInput    = 2
+	exitCannotRun   = 3
+)
+
+// exitError is an error with an exit code other than exitCannotRun.
+type exitError struct {
+	code int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func badInput(err error) error { return exitError{exitBadInput, err} }
+
+func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
+
+// app is what every command shares.
+type app struct {
+	stdout, stderr io.Writer
+	getenv         func(string) string
+	// hurry ends at a second signal, when the user will not wait for a clean stop.
+	hurry context.Context
+
+	dataDir, configFile string
+}
+
+func main() {
+	// Libraries log here, and could quote what a client or an engine sent.
+	log.SetOutput(io.Discard)
+
+	stop, stopNow := context.WithCancel(context.Background())
+	hurry, hurryNow := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		stopNow()
+		<-signals
+		hurryNow()
+		signal.Stop(signals) // a third one kills
+	}()
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, hurry: hurry}
+	os.Exit(a.run(stop, os.Args[1:]))
+}
+
+// run executes a command line and returns the exit code.
+func (a *app) run(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		parsed = true
+		return a.applySettings(cmd)
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	for line := range strings.SplitSeq("streamgauge: "+strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(a.stderr, report.Printable(line))
+	}
+	if !parsed {
+		fmt.Fprintf(a.stderr, "See `%s --help`.\n", cmd.CommandPath())
+		return exitBadInput
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return exitCannotRun
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "streamgauge",
+		Short: "A measuring reverse proxy for vLLM, llama.cpp and other OpenAI-compatible engines",
+		Example: `  streamgauge demo                             # try it, with no engine
+  streamgauge serve --upstream 127.0.0.1:8080  # then point clients at http://127.0.0.1:8400/v1
+  streamgauge summary --since 1h               # how they were served`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFile, "config", "", "a YAML `FILE` of settings, named as the flags are")
+	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records")
+	markPath(flags, "data-dir")
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(), a.simCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// requestsOptions are the flags of the requests command.
+type requestsOptions struct {
+	filter store.Filter
+	format format
+	limit  int
+	cursor string
+	follow bool
+}
+
+func (a *app) requestsCommand() *cobra.Command {
+	var o requestsOptions
+	cmd := &cobra.Command{
+		Use:   "requests [ID]",
+		Short: "List measured requests, newest first, or show one in full",
+		Example: `  streamgauge requests --since 1h --outcome truncated
+  streamgauge requests --follow
+  streamgauge requests k3j6x2ab
+  streamgauge requests --limit 0 --format csv > requests.csv`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx := cmd.Context()
+			if o.filter, err = filterOf(cmd.Flags()); err != nil {
+				return err
+			}
+			switch {
+			case o.limit < 0:
+				return badInputf("--limit is %d: give a number of requests, or 0 for all", o.limit)
+			case len(args) == 1:
+				return a.read(ctx, func(s *store.Store) error { return a.showRequest(ctx, s, args[0], o.format) })
+			case o.follow:
+				return a.followRequests(ctx, o)
+			}
+			return a.read(ctx, func(s *store.Store) error { return a.listRequests(ctx, s, o) })
+		},
+	}
+	flags := cmd.Flags()
+	addFilterFlags(flags)
+	addFormatFlag(flags, &o.format, formatJSONL, formatCSV)
+	flags.IntVarP(&o.limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
+	flags.StringVar(&o.cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
+	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")
+	markFlagOnly(flags, "limit", "cursor", "follow")
+	return cmd
+}
+
+func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f format) error {
+	r, err := s.Get(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return fmt.Errorf("%w in %s; `streamgauge requests` lists the ids", err, a.dataDir)
+	case err != nil:
+		return err
+	case f == formatText:
+		a.page(a.stdout).Request(&r)
+		return nil
+	case f == formatJSON:
+		return report.JSON(a.stdout, r)
+	}
+	return writeRows(f, a.stdout, []meter.Record{r})
+}
+
+// eachRequest reads a page at a time, and returns the cursor of what the limit left out.
+func eachRequest(ctx context.Context, s *store.Store, o requestsOptions, take report.Rows[meter.Record]) (*string, error) {
+	const pageSize = 1000
+	next := &o.cursor
+	for taken := 0; next != nil && (o.limit == 0 || taken < o.limit); {
+		size := pageSize
+		if o.limit > 0 {
+			size = min(size, o.limit-taken)
+		}
+		page, err := s.List(ctx, o.filter, size, *next)
+		for i := 0; i < len(page.Requests) && err == nil; i++ {
+			err = take(page.Requests[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+		next, taken = page.Next, taken+len(page.Requests)
+	}
+	return next, nil
+}
+
+func gatherRequests(ctx context.Context, s *store.Store, o requestsOptions) (page store.Page, err error) {
+	all := []meter.Record{}
+	page.Next, err = eachRequest(ctx, s, o, func(r meter.Record) error {
+		all = append(all, r)
+		return nil
+	})
+	page.Requests = all
+	return page, err
+}
+
+func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOptions) error {
+	var page store.Page
+	var err error
+	if o.format == formatText || o.format == formatJSON {
+		page, err = gatherRequests(ctx, s, o)
+	} else {
+		var write report.Rows[meter.Record]
+		if write, err = rowsIn[meter.Record](o.format, a.stdout); err == nil {
+			page.Next, err = eachRequest(ctx, s, o, write)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.format == formatJSON:
+		return report.JSON(a.stdout, page)
+	case o.format == formatText && len(page.Requests) == 0:
+		a.sayEmpty(o.filter)
+	case o.format == formatText:
+		a.page(a.stdout).Requests(page.Requests)
+	}
+	if page.Next != nil {
+		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.limit)
+	}
+	return nil
+}

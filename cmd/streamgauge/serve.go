@@ -1,0 +1,61 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+)
+
+// serveOptions are the settings of a server, for serve and demo alike.
+type serveOptions struct {
+	upstreamFlags
+	listen, admin string
+	adminToken    string
+	allowedHosts  []string
+	log           format
+	quiet         bool
+
+	askUsage     bool
+	retention    store.Retention
+	drainTimeout time.Duration
+}
+
+func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
+	flags.Var(addressFlag(&o.listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
+	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin API's `ADDRESS`")
+	flags.StringVar(&o.adminToken, "admin-token", "", "the admin API's bearer `TOKEN`; required off loopback")
+	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which a loopback listener may be reached")
+	flags.Var(choiceFlag(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
+	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve --upstream [NAME=]URL",
+		Short: "Relay requests to an engine and measure each one",
+		Example: `  streamgauge serve --upstream http://127.0.0.1:8080
+  streamgauge serve --upstream 127.0.0.1:8000 --ask-usage
+  streamgauge serve --upstream coder=127.0.0.1:8000 --upstream embed=127.0.0.1:8080`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := a.startServer(cmd.Context(), o, a.dataDir)
+			if err != nil {
+				return err
+			}
+			s.announce(cmd.Context())
+			return s.serveUntil(cmd.Context(), a.hurry)
+		},
+	}
+	flags := cmd.Flags()
+	o.register(flags)
+	o.registerShared(flags)
+	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
+	flags.Var(durationFlag(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
+	flags.Var(sizeFlag(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
+	flags.Var(durationFlag(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
+	return cmd
+}

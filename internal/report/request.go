@@ -1,0 +1,117 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Request writes one record in full.
+func (p Page) Request(r *meter.Record) {
+	p.heading("Request %s", r.ID)
+	p.identity(r)
+	p.section("Times, from when the request was forwarded")
+	p.times(r)
+	p.section("Tokens")
+	p.tokens(r)
+	if r.Server != nil {
+		p.section("The engine's own figures")
+		p.serverFigures(r.Server)
+	}
+	if len(r.Warnings) > 0 || !r.Stream {
+		p.section("Notes")
+	}
+	if !r.Stream {
+		p.bullet(plain, "The response was not streamed, so it has no first output, decode rate or chunk gaps.")
+	}
+	for _, w := range r.Warnings {
+		p.bullet(doubt, "%s", w.Message)
+	}
+}
+
+func (p Page) section(title string) {
+	p.blank()
+	p.heading("%s", title)
+}
+
+// known writes a field unless its value is unknown.
+func (p Page) known(label, value string) {
+	if value != unknown {
+		p.field(label, value)
+	}
+}
+
+// detailed follows a value with those of its details that are known. Details
+// are pairs of a format and a value.
+func detailed(value string, details ...string) string {
+	var known []string
+	for i := 0; i < len(details); i += 2 {
+		if details[i+1] != unknown {
+			known = append(known, fmt.Sprintf(details[i], details[i+1]))
+		}
+	}
+	if len(known) == 0 || value == unknown {
+		return value
+	}
+	return value + " (" + strings.Join(known, ", ") + ")"
+}
+
+func (p Page) identity(r *meter.Record) {
+	p.field("started", r.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05.000 MST"))
+	p.field("outcome", detailed(string(r.Outcome), "%s", textOf(r.ErrorClass), "status %s", countOf(r.Status),
+		"code %s", textOf(r.ErrorCode), "finish reason %s", textOf(r.FinishReason)))
+	p.field("client", textOf(r.Client))
+	p.field("model", textOf(r.Model))
+	p.field("upstream", detailed(r.Upstream, "%s in flight, this one included", count(r.InFlight)))
+	p.field("api", string(r.API))
+	p.known("conversation", detailed(textOf(r.ConversationID), "%s", textOf(r.ConversationSource)))
+	p.known("trace", textOf(r.TraceID))
+	p.known("run", textOf(r.RunID))
+}
+
+func (p Page) times(r *meter.Record) {
+	ms := unit(millis).of
+	p.field("headers", ms(r.TimeToHeadersMS))
+	p.field("first byte", ms(r.TimeToFirstByteMS))
+	p.field(firstOutput.label, detailed(ms(r.TimeToFirstOutputMS), "reasoning took %s", ms(r.ReasoningMS)))
+	p.field(firstVisible.label, ms(r.TTFTMS))
+	p.known("first tool call", detailed(ms(r.TimeToFirstToolCallMS), "took %s", ms(r.ToolMS)))
+	p.field(endToEnd.label, detailed(millis(r.E2EMS), "%s after first output", ms(r.GenerationMS)))
+	p.field(decodeRate.label, detailed(decodeRate.unit.of(r.DecodeTokS), "%s between tokens", ms(r.MeanInterTokenLatencyMS)))
+	p.field(prefillRate.label, prefillRate.unit.of(r.UncachedPrefillTokS))
+	p.field("effective prefill tok/s", detailed(prefillRate.unit.of(r.EffectivePrefillTokS), "%s", "counts cached tokens too"))
+	gaps := r.ChunkGapMS
+	if gaps == nil {
+		p.field(chunkGap.label, unknown)
+		return
+	}
+	longestAt := unknown
+	if r.Timeline != nil && len(r.Timeline.LongestGaps) > 0 {
+		longestAt = millis(r.Timeline.LongestGaps[0].AtMS)
+	}
+	p.field(chunkGap.label, detailed("p50 "+ms(gaps.P50), "p95 %s", ms(gaps.P95), "p99 %s", ms(gaps.P99),
+		"longest %s", millis(gaps.Max), "beginning at %s", longestAt, "of %s", count(gaps.N)))
+}
+
+func (p Page) tokens(r *meter.Record) {
+	p.field("prompt", countOf(r.PromptTokens))
+	p.field("cached", detailed(countOf(r.CachedTokens), "%s hit", cacheHit.unit.of(r.PrefixCacheHit),
+		"source: %s", textOf(r.CachedTokenSource)))
+	p.field("output", detailed(outputCount(r), "%s reasoning", countOf(r.ReasoningTokens),
+		"%s per chunk", unit(decimal).of(r.TokensPerChunk), "source: %s", textOf(r.OutputTokenSource)))
+	p.known("reasoning characters", detailed(countOf(r.ReasoningCharacters), "in %s chunks", countOf(r.ReasoningChunks)))
+	p.known("visible characters", detailed(countOf(r.VisibleCharacters), "in %s chunks", countOf(r.ContentChunks)))
+	p.known("tool chunks", countOf(r.ToolChunks))
+	p.known("audio seconds", unit(decimal).of(r.AudioSeconds))
+	p.field("response bytes", whole(float64(r.ResponseBytes)))
+}
+
+func (p Page) serverFigures(s *meter.ServerFigures) {
+	ms, rate := unit(millis).of, unit(decimal).of
+	p.known("model load", ms(s.LoadMS))
+	p.known("queue", ms(s.QueueMS))
+	p.known("prefill", detailed(ms(s.PrefillMS), "%s tok/s", rate(s.PrefillTokS)))
+	p.known("decode", detailed(ms(s.DecodeMS), "%s tok/s", rate(s.DecodeTokS)))
+	p.known("draft tokens", detailed(countOf(s.DraftTokens), "%s accepted", countOf(s.AcceptedDraftTokens)))
+}

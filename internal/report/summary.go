@@ -1,0 +1,89 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Summary writes a summary of at least one request.
+func (p Page) Summary(s store.Summary) {
+	const layout = "2006-01-02 15:04 MST"
+	title := plural(s.Requests, "request")
+	if s.Since != nil {
+		title += " since " + s.Since.In(p.Now.Location()).Format(layout)
+	}
+	if s.Until != nil {
+		title += " until " + s.Until.In(p.Now.Location()).Format(layout)
+	}
+	p.heading("%s", title)
+	p.field("outcomes", tallies(s.Outcomes))
+	p.known("causes of failure", tallies(s.ErrorClasses))
+	hit := unknown
+	if s.PrefixCacheHitWeighted != nil {
+		hit = percent(*s.PrefixCacheHitWeighted) + " of prompt tokens, " + cacheHit.unit.of(s.PrefixCacheHitMean) + " as a mean over requests"
+	}
+	p.field(cacheHit.label, hit)
+	p.field("time spent reasoning", unit(percent).of(s.ReasoningShare))
+	p.blank()
+	p.figures(s.Figures)
+	if s.By != nil {
+		p.blank()
+		p.groups(*s.By, s.Groups)
+	}
+
+	p.blank()
+	p.Say("Figures cover requests that ended ok. A dash is unknown; p95 needs 20 samples and p99 needs 100.")
+	if s.PercentileError > 0 {
+		p.Say("Percentiles come from sketches and are within %s.", percent(s.PercentileError))
+	}
+	p.Dropped(s.DroppedRecords)
+	for _, w := range s.Warnings {
+		p.bullet(doubt, "%s: %s", plural(w.Requests, "request"), w.Message)
+	}
+}
+
+// Dropped says how many records are missing, if any are.
+func (p Page) Dropped(records int) {
+	if records > 0 {
+		p.bullet(bad, "%s of this period could not be stored; the server's log says why.", plural(records, "record"))
+	}
+}
+
+// tallies lists counts, largest first.
+func tallies[K ~string](counts map[K]int) string {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	var parts []string
+	for _, key := range keys {
+		parts = append(parts, count(counts[key])+" "+string(key))
+	}
+	return cmp.Or(strings.Join(parts, ", "), unknown)
+}
+
+func (p Page) figures(figures meter.Figures) {
+	t := table{columns: []column{{"", word}, {"SAMPLES", number}, {"MEAN", number}, {"P50", number}, {"P95", number}, {"P99", number}}}
+	for i, f := range slices.Concat(headlineFigures, furtherFigures) {
+		if v := figures[f.field]; v.N > 0 || i < len(headlineFigures) {
+			t.add(cells("  "+f.label, count(v.N), f.unit.of(v.Mean), f.unit.of(v.P50), f.unit.of(v.P95), f.unit.of(v.P99))...)
+		}
+	}
+	p.table(t)
+}
+
+func (p Page) groups(by string, groups []store.Group) {
+	t := table{columns: []column{
+		{strings.ToUpper(by), name}, {"REQUESTS", number}, {"OK", number},
+		{"FIRST OUT\nP50", number}, {"FIRST OUT\nP95", number}, {"VISIBLE\nP50", number}, {"TOK/S\nP50", number},
+		{"END\nP50", number}, {"TOKENS\nCACHED", number}, {"TIME\nREASONING", number},
+	}}
+	for _, g := range groups {
+		t.add(cells(textOf(g.Key), count(g.Requests), count(g.Outcomes[meter.OutcomeOK]),
+			firstOutput.p50(g.Figures), firstOutput.p95(g.Figures), firstVisible.p50(g.Figures), decodeRate.p50(g.Figures),
+			endToEnd.p50(g.Figures), cacheHit.unit.of(g.PrefixCacheHitWeighted), unit(percent).of(g.ReasoningShare))...)
+	}
+	p.table(t)
+}
