@@ -25,7 +25,7 @@ func TestAFlagBeatsAVariableBeatsTheFile(t *testing.T) {
 func TestOneFileServesEveryCommand(t *testing.T) {
 	u := user{t: t}
 	file := save(t, "\ufeff# mine\r\nupstream:\r\n  gpu: "+startEngine(t, sim.Config{APIKey: "007"})+
-		"\r\napi_key: 007\r\nask-usage: yes\r\ndata-dir: records\r\nretention: 7d\r\nmodel: other\r\n")
+		"\r\napi_key: 007\r\nask-usage: yes\r\ndata-dir: records\r\nretention:\u00a07d\r\nmodel: other\r\n")
 	server, url := u.serve("--config", file)
 	contains(t, server.stderr.await(t, "upstream gpu.*"), "serving simulated")
 	id := chat(t, url, "Authorization", "Bearer 007")
@@ -37,7 +37,7 @@ func TestOneFileServesEveryCommand(t *testing.T) {
 
 func TestABadSettingNamesItsLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"quiet: true\nupsteam: x\n":          `line 2: unknown setting "upsteam"`,
+		"quiet: true\nengine-url: x\n":       `line 2: unknown setting "engine-url"`,
 		"\n\nretention: soon\n":              `line 3: retention: "soon" is not a duration`,
 		"quiet: perhaps\n":                   `line 1: quiet: "perhaps" is not true or false`,
 		"listen: [1, 2]\n":                   "line 1: listen has the wrong form",

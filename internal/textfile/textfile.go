@@ -53,7 +53,8 @@ func ReadYAML(path string) (ast.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := parser.ParseBytes(text, 0)
+	// Text copied from a web page has no-break spaces, which YAML takes for letters.
+	file, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")), 0)
 	if err != nil {
 		return nil, YAMLError(path, err)
 	}
