@@ -1,6 +1,9 @@
 package meter
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // fill works out a record's figures. Its outcome must be set.
 func (a *accumulator) fill(r *Record, end time.Duration, streamed, reportsHits bool) {
@@ -14,10 +17,19 @@ func (a *accumulator) fill(r *Record, end time.Duration, streamed, reportsHits b
 	a.fillCache(r, reportsHits)
 	a.fillRates(r)
 	if a.server != (ServerFigures{}) {
-		r.Server = new(a.server)
-		if r.Server.PrefillTokS == nil && r.PrefixCacheHit != nil {
-			r.Server.PrefillTokS = perSecond(*r.PromptTokens-*r.CachedTokens, r.Server.PrefillMS)
-		}
+		fillServer(r, a.server)
+	}
+}
+
+func fillServer(r *Record, s ServerFigures) {
+	r.Server = &s
+	if s.PrefillTokS == nil && r.UncachedTokens != nil {
+		s.PrefillTokS = perSecond(*r.UncachedTokens, s.PrefillMS)
+	}
+	if s.PrefillMS != nil && r.TimeToFirstOutputMS != nil {
+		none := new(0.0)
+		explained := *s.PrefillMS + *cmp.Or(s.QueueMS, none) + *cmp.Or(s.LoadMS, none)
+		r.UnexplainedMS = new(max(*r.TimeToFirstOutputMS-explained, 0))
 	}
 }
 
@@ -84,7 +96,7 @@ func (a *accumulator) fillTokens(r *Record, streamed bool) {
 	case streamed && a.pace.events > 0:
 		r.OutputTokens, r.OutputTokenSource = new(a.pace.events), new(FromChunks)
 	}
-	if !output.ok && r.Outcome == OutcomeOK && a.api.generates() && a.documents > 0 {
+	if !output.ok && r.Outcome == OutcomeOK && a.api.generates() && a.documents > 0 && !a.warnings.has(warnSeveralPrompts) {
 		a.warnings.add(warnUsageMissing)
 	}
 
@@ -130,21 +142,24 @@ func (a *accumulator) fillCache(r *Record, reportsHits bool) {
 	}
 	r.CachedTokens, r.CachedTokenSource = cached.pointer(), &source
 	if prompt := *r.PromptTokens; prompt > 0 && cached.value <= prompt {
-		r.PrefixCacheHit = new(float64(cached.value) / float64(prompt))
+		r.UncachedTokens, r.PrefixCacheHit = new(prompt-cached.value), new(float64(cached.value)/float64(prompt))
 	}
 }
 
 func (a *accumulator) fillRates(r *Record) {
+	output := r.countedOutputTokens()
+	if output != nil && r.Outcome == OutcomeOK {
+		r.E2ETokS = perSecond(*output, &r.E2EMS)
+	}
 	if r.TimeToFirstOutputMS == nil {
 		return
 	}
 	if r.PromptTokens != nil {
 		r.EffectivePrefillTokS = perSecond(*r.PromptTokens, r.TimeToFirstOutputMS)
 	}
-	if r.PrefixCacheHit != nil {
-		r.UncachedPrefillTokS = perSecond(*r.PromptTokens-*r.CachedTokens, r.TimeToFirstOutputMS)
+	if r.UncachedTokens != nil {
+		r.UncachedPrefillTokS = perSecond(*r.UncachedTokens, r.TimeToFirstOutputMS)
 	}
-	output := r.countedOutputTokens()
 	if output == nil || r.Outcome != OutcomeOK {
 		return
 	}

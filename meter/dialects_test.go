@@ -147,3 +147,24 @@ func TestSeveralChoices(t *testing.T) {
 		{"more than are followed apart", chat(append(many, done)...), "content_chunks=300 visible_characters=300"},
 	})
 }
+
+func TestSeveralPromptsAreNotCountedAsTheLastOne(t *testing.T) {
+	const apart = `{"choices":[{"text":"a"}],"usage":{"prompt_tokens":5,"completion_tokens":2},"timings":{"cache_n":4,"prompt_n":1,"predicted_n":2}}`
+	const summed = `{"choices":[{"text":"a"}],"usage":{"prompt_tokens":5,"completion_tokens":2}}`
+	for _, c := range []struct{ prompt, response, want string }{
+		{`["a","b"]`, apart, "outcome=ok prompt_tokens=null cached_tokens=null output_tokens=null warnings=several_prompts"},
+		{`["a",7]`, apart, "prompt_tokens=5 cached_tokens=4 uncached_tokens=1"},
+		{`["a"]`, apart, "prompt_tokens=5"},
+		{`["a","b"]`, summed, "prompt_tokens=5"},
+	} {
+		x := whole(meter.APICompletions, c.response)
+		x.request = meter.ReadRequest(meter.APICompletions, "", []byte(`{"prompt":`+c.prompt+`}`))
+		expect(t, x.measure(), c.want)
+	}
+}
+
+func TestFirstOutputIsSetAgainstTheEnginesOwnTimes(t *testing.T) {
+	x := chat(say("a"), say("b"), trailer(`"usage":{"prompt_tokens":9,"completion_tokens":2},`+
+		`"metrics":{"queue_time_ms":0.25,"time_to_first_token_ms":0.5}`), done)
+	expect(t, x.measure(), "time_to_first_output_ms=1 unexplained_ms=0.25 e2e_ms=4 e2e_tok_s=500")
+}

@@ -28,6 +28,8 @@ type Figure struct {
 	P50  *float64 `json:"p50"`
 	P95  *float64 `json:"p95"`
 	P99  *float64 `json:"p99"`
+	Min  *float64 `json:"min"`
+	Max  *float64 `json:"max"`
 }
 
 // bin is a value and how often it occurred.
@@ -119,7 +121,7 @@ func (d *distribution) figure() Figure {
 		}
 		return new(d.Max)
 	}
-	f.Mean = new(d.Sum / float64(d.N))
+	f.Mean, f.Min, f.Max = new(d.Sum/float64(d.N)), new(d.Min), new(d.Max)
 	f.P50, f.P95, f.P99 = percentile(50, 1), percentile(95, 20), percentile(99, 100)
 	return f
 }

@@ -22,6 +22,8 @@ const (
 	ClassUnsupported     ErrorClass = "unsupported"
 	ClassUnavailable     ErrorClass = "unavailable"
 	ClassServerError     ErrorClass = "server_error"
+	ClassRedirect        ErrorClass = "redirect"
+	ClassWebPage         ErrorClass = "web_page" // such as a login page in front of the engine
 )
 
 // The classes of errors seen on the connection.
@@ -95,7 +97,10 @@ func (f failure) class(status int) ErrorClass {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return ClassUnavailable
 	}
-	if status >= http.StatusMultipleChoices && status < http.StatusInternalServerError {
+	if status >= http.StatusMultipleChoices && status < http.StatusBadRequest {
+		return ClassRedirect
+	}
+	if status >= http.StatusBadRequest && status < http.StatusInternalServerError {
 		return ClassBadRequest
 	}
 	return ClassServerError

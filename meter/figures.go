@@ -11,6 +11,7 @@ const chunkGapFigure = "chunk_gap_ms"
 // figureFields reads each field that has one value a record.
 var figureFields = map[string]func(*Record) *float64{
 	"in_flight":                   func(r *Record) *float64 { return asFloat(&r.InFlight) },
+	"runner_wait_ms":              func(r *Record) *float64 { return r.RunnerWaitMS },
 	"time_to_headers_ms":          func(r *Record) *float64 { return r.TimeToHeadersMS },
 	"time_to_first_byte_ms":       func(r *Record) *float64 { return r.TimeToFirstByteMS },
 	"time_to_first_output_ms":     func(r *Record) *float64 { return r.TimeToFirstOutputMS },
@@ -21,6 +22,8 @@ var figureFields = map[string]func(*Record) *float64{
 	"visible_generation_ms":       func(r *Record) *float64 { return r.VisibleGenerationMS },
 	"reasoning_ms":                func(r *Record) *float64 { return r.ReasoningMS },
 	"tool_ms":                     func(r *Record) *float64 { return r.ToolMS },
+	"unexplained_ms":              func(r *Record) *float64 { return r.UnexplainedMS },
+	"e2e_tok_s":                   func(r *Record) *float64 { return r.E2ETokS },
 	"decode_tok_s":                func(r *Record) *float64 { return r.DecodeTokS },
 	"mean_inter_token_latency_ms": func(r *Record) *float64 { return r.MeanInterTokenLatencyMS },
 	"tokens_per_chunk":            func(r *Record) *float64 { return r.TokensPerChunk },
@@ -34,6 +37,7 @@ var figureFields = map[string]func(*Record) *float64{
 	"output_tokens":               func(r *Record) *float64 { return asFloat(r.countedOutputTokens()) },
 	"reasoning_tokens":            func(r *Record) *float64 { return asFloat(r.ReasoningTokens) },
 	"cached_tokens":               func(r *Record) *float64 { return asFloat(r.CachedTokens) },
+	"uncached_tokens":             func(r *Record) *float64 { return asFloat(r.UncachedTokens) },
 	"prefix_cache_hit":            func(r *Record) *float64 { return r.PrefixCacheHit },
 	"audio_seconds":               func(r *Record) *float64 { return r.AudioSeconds },
 	"effective_prefill_tok_s":     func(r *Record) *float64 { return r.EffectivePrefillTokS },

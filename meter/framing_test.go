@@ -74,7 +74,7 @@ func TestWhatIsNotJSONIsNotCounted(t *testing.T) {
 		{"count cut in the middle", chat(say("a"), `data: {"usage":{"prompt_tokens":12`),
 			"outcome=truncated prompt_tokens=null warnings=none"},
 		{"web page", whole(meter.APIChat, "<html></html>").as("text/html"),
-			"visible_characters=null output_tokens=null warnings=event_unreadable"},
+			"outcome=stream_error error_class=web_page visible_characters=null output_tokens=null warnings=event_unreadable"},
 	})
 }
 

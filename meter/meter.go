@@ -20,6 +20,7 @@ type Meter struct {
 	framer  framer
 	decoder *decoder // nil unless the body is compressed
 	state   accumulator
+	webPage bool
 }
 
 // New starts measuring. The record comes with who asked and when; the meter
@@ -37,6 +38,7 @@ func (m *Meter) Headers(at time.Duration, status int, header http.Header) {
 
 	// The response decides: a request for a stream can be answered with plain JSON.
 	contentType, _, _ := mime.ParseMediaType(header.Get("Content-Type")) // empty if malformed
+	m.webPage = contentType == "text/html" && m.request.API.generates()
 	switch {
 	case contentType == "text/event-stream":
 		m.framer.framing = framingSSE
@@ -118,10 +120,17 @@ func (m *Meter) Finish(ending Ending) Record {
 	if outcome == OutcomeHTTPError {
 		a.warnings = nil // an error page need not be JSON
 	} else {
+		if m.request.severalPrompts && a.timings.output.ok { // llama.cpp never adds them up
+			a.usage, a.timings, a.server = counts{}, counts{}, ServerFigures{}
+			a.warnings.add(warnSeveralPrompts)
+		}
 		a.fill(r, end, streamed, ending.ReportsHits)
 	}
 	if m.request.TooLarge {
 		a.warnings.add(warnRequestTooLarge)
+	}
+	if m.request.Unrouted {
+		a.warnings.add(warnUnrouted)
 	}
 	if m.request.echo {
 		a.warnings.add(warnPromptEchoed)
@@ -142,6 +151,8 @@ func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
 		return OutcomeHTTPError, a.failure.value.class(*status)
 	case status != nil && a.failure.ok:
 		return OutcomeStreamError, a.failure.value.class(*status)
+	case m.webPage && a.documents == 0:
+		return OutcomeStreamError, ClassWebPage
 	case streamed && a.terminalAt.ok, !streamed && a.documents > 0:
 		return OutcomeOK, ""
 	case cause == ClassClientLeft:

@@ -95,6 +95,7 @@ func TestHTTPErrorIsClassedByItsStatus(t *testing.T) {
 		http.StatusUnprocessableEntity: meter.ClassBadRequest,
 		http.StatusTooManyRequests:     meter.ClassRateLimited,
 		http.StatusInternalServerError: meter.ClassServerError,
+		http.StatusTemporaryRedirect:   meter.ClassRedirect,
 		http.StatusBadGateway:          meter.ClassUnavailable,
 		http.StatusServiceUnavailable:  meter.ClassUnavailable,
 	} {

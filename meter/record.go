@@ -34,6 +34,9 @@ type Record struct {
 	// InFlight counts the requests on the upstream when this one began, itself included.
 	InFlight int `json:"in_flight"`
 
+	// RunnerWaitMS is how long after its scheduled time a replayed request was
+	// forwarded. The other times do not include it.
+	RunnerWaitMS        *float64 `json:"runner_wait_ms"`
 	TimeToHeadersMS     *float64 `json:"time_to_headers_ms"`
 	TimeToFirstByteMS   *float64 `json:"time_to_first_byte_ms"`
 	TimeToFirstOutputMS *float64 `json:"time_to_first_output_ms"`
@@ -45,9 +48,12 @@ type Record struct {
 	VisibleGenerationMS   *float64 `json:"visible_generation_ms"`
 	ReasoningMS           *float64 `json:"reasoning_ms"`
 	ToolMS                *float64 `json:"tool_ms"`
+	// UnexplainedMS is the part of first output that the engine's own times leave.
+	UnexplainedMS *float64 `json:"unexplained_ms"`
 
 	DecodeTokS              *float64   `json:"decode_tok_s"`
 	MeanInterTokenLatencyMS *float64   `json:"mean_inter_token_latency_ms"`
+	E2ETokS                 *float64   `json:"e2e_tok_s"`
 	ChunkGapMS              *ChunkGaps `json:"chunk_gap_ms"`
 	TokensPerChunk          *float64   `json:"tokens_per_chunk"`
 	Timeline                *Timeline  `json:"timeline"`
@@ -66,6 +72,7 @@ type Record struct {
 	OutputTokenSource *TokenSource `json:"output_token_source"`
 	CachedTokens      *int         `json:"cached_tokens"`
 	CachedTokenSource *TokenSource `json:"cached_token_source"`
+	UncachedTokens    *int         `json:"uncached_tokens"`
 	PrefixCacheHit    *float64     `json:"prefix_cache_hit"`
 	AudioSeconds      *float64     `json:"audio_seconds"`
 

@@ -21,10 +21,13 @@ type Request struct {
 	Stream bool
 	// TooLarge says that the body was relayed without being read.
 	TooLarge bool
+	// Unrouted says that the request went to the first of several upstreams only
+	// because the models of another are unknown.
+	Unrouted bool
 	// KeepReply makes the meter keep the text for [Meter.Reply].
 	KeepReply bool
 
-	echo bool
+	echo, severalPrompts bool
 }
 
 // ReadRequest scans a request body once. It accepts any bytes, and keeps no
@@ -45,9 +48,20 @@ func ReadRequest(api API, contentType string, body []byte) Request {
 			}
 		case "echo":
 			r.echo = value.Bool()
+		case "prompt": // a list with a number in it is one prompt, in token ids
+			r.severalPrompts = value.IsArray() && value.Get("1").Exists() && !holdsNumber(value)
 		}
 	}
 	return r
+}
+
+func holdsNumber(array gjson.Result) bool {
+	for item := range items(array) {
+		if item.Type == gjson.Number {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Request) readForm(form *multipart.Reader) {

@@ -81,9 +81,9 @@ func (t *Tally) Add(r *Record) {
 			t.field(name).add(*value, 1)
 		}
 	}
-	if gaps := r.ChunkGapMS; gaps != nil && gaps.Mean != nil && len(gaps.Histogram) > 0 {
+	if gaps := r.ChunkGapMS; gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil {
 		pooled := t.field(chunkGapFigure)
-		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), gaps.Histogram[0][0], gaps.Max})
+		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), *gaps.Min, *gaps.Max})
 		for _, pair := range gaps.Histogram {
 			pooled.place(bin{pair[0], int(pair[1])})
 		}

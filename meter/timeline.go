@@ -42,10 +42,9 @@ type Gap struct {
 }
 
 // ChunkGaps describes the times between a stream's output events. Percentiles
-// are within 2%; Mean and Max are exact.
+// are within 2%; Mean, Min and Max are exact.
 type ChunkGaps struct {
 	Figure
-	Max float64 `json:"max"`
 	// Histogram holds pairs of a gap and how many there were of about that
 	// length, shortest first. Histograms of different requests can be added.
 	Histogram [][2]float64 `json:"histogram"`
@@ -117,7 +116,7 @@ func (p *pace) chunkGaps() *ChunkGaps {
 	if p.events < 2 {
 		return nil
 	}
-	g := &ChunkGaps{Figure: p.gaps.figure(), Max: p.longest[0].GapMS}
+	g := &ChunkGaps{Figure: p.gaps.figure()}
 	for _, b := range p.gaps.bins() {
 		g.Histogram = append(g.Histogram, [2]float64{b.value, float64(b.count)})
 	}

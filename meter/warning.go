@@ -14,6 +14,8 @@ const (
 	warnCachedMissing      = "cached_tokens_missing"
 	warnSeveralChoices     = "several_choices"
 	warnFirstChoiceUsage   = "first_choice_usage"
+	warnSeveralPrompts     = "several_prompts"
+	warnUnrouted           = "model_not_routed"
 	warnReasoningInferred  = "reasoning_inferred"
 	warnPromptEchoed       = "prompt_echoed"
 	warnSlowReader         = "slow_reader"
@@ -25,13 +27,17 @@ const (
 
 var warningMessages = map[string]string{
 	warnUsageMissing: "The engine sent no token counts, so there are no rates or cache figures and output_tokens " +
-		"is at best an estimate. Run serve with --ask-usage, or have the client send stream_options.include_usage.",
+		"is at best an estimate. For streams, run serve with --ask-usage, or have the client send stream_options.include_usage.",
 	warnCachedMissing: "The engine did not say how much of the prompt was cached. vLLM needs " +
 		"--enable-prompt-tokens-details and SGLang --enable-cache-report, and both may stay silent until " +
 		"their first hit. Ollama 0.24 never says.",
 	warnSeveralChoices: "Several choices shared this response, so it has no decode rate. Send n=1 to get one.",
 	warnFirstChoiceUsage: "The engine counted only the first of several choices, so output_tokens is unknown. " +
 		"Stream the request to get every count.",
+	warnSeveralPrompts: "The engine counted each of several prompts apart, so the token counts are unknown. " +
+		"Send one prompt a request to get them.",
+	warnUnrouted: "No upstream lists this model, so it went to the first. It may belong to one whose models are " +
+		"unknown because it is down or needs --api-key. The path prefix /u/NAME/ always reaches the one named.",
 	warnReasoningInferred: "A closing think tag came without an opening one, so the text before it counts as " +
 		"reasoning. Turn on the engine's reasoning parser to be sure.",
 	warnPromptEchoed: "The request set echo, so the prompt counts as visible output.",

@@ -91,6 +91,9 @@ func (x *exchange) respond(res *http.Response) error {
 		return nil
 	}
 	x.keepUploading()
+	if x.upstream.down.CompareAndSwap(true, false) {
+		go x.proxy.config.Logger.Info("upstream " + x.upstream.name + " answers again")
+	}
 	x.measure(func() { x.meter.Headers(x.readAt.Sub(x.start), res.StatusCode, res.Header) })
 	if x.id != "" {
 		x.upstream.responded(res.Header)
@@ -140,6 +143,10 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 		x.cause = meter.ClassUnreachable
 	default:
 		x.cause = meter.ClassConnectionLost
+	}
+	if x.cause != meter.ClassConnectionLost && x.upstream.down.CompareAndSwap(false, true) {
+		// Not on this goroutine: a log that nobody reads must not hold up a request.
+		go x.proxy.config.Logger.Warn("upstream " + x.upstream.name + " is not answering: " + engine.Advise(err))
 	}
 	x.client.Header().Set(headerUpstream, x.upstream.name)
 	x.answer(http.StatusBadGateway, string(x.cause),

@@ -39,11 +39,16 @@ func (x *exchange) startMeasuring() {
 	if record.ConversationID != nil {
 		record.ConversationSource = new("header")
 	}
-	if x.own != nil {
+	x.start = time.Now()
+	if x.own == nil {
+		x.upstream.liveBegun.Add(1)
+	} else {
 		record.Source, record.RunID = meter.SourceReplay, nilIfZero(x.own.runID)
 		x.request.KeepReply = true
+		if !x.own.due.IsZero() {
+			record.RunnerWaitMS = new(float64(max(x.start.Sub(x.own.due), 0).Microseconds()) / 1000)
+		}
 	}
-	x.start = time.Now()
 	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
 	x.meter = meter.New(record, x.request)
 }
@@ -51,9 +56,13 @@ func (x *exchange) startMeasuring() {
 // leaveFlight runs as soon as the engine is done with the request, so that a
 // client's next request does not count this one as still in flight.
 func (x *exchange) leaveFlight() {
-	if x.flying {
-		x.flying = false
-		x.upstream.inFlight.Add(-1)
+	if !x.flying {
+		return
+	}
+	x.flying = false
+	x.upstream.inFlight.Add(-1)
+	if x.own == nil {
+		x.upstream.liveEnded.Add(1)
 	}
 }
 

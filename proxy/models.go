@@ -49,12 +49,15 @@ func (p *Proxy) serveModels(w http.ResponseWriter, r *http.Request) {
 		if answer.problem != "" {
 			problems = append(problems, p.upstreams[i].name+": "+answer.problem)
 		}
+		var models []engine.Model
 		for _, entry := range answer.list.Data {
-			if id := gjson.GetBytes(entry, "id").Str; !seen[id] {
+			id := gjson.GetBytes(entry, "id").Str
+			if models = append(models, engine.Model{ID: id}); !seen[id] {
 				seen[id] = true
 				merged.Data = append(merged.Data, entry)
 			}
 		}
+		p.upstreams[i].overheard(models)
 	}
 	if len(problems) == len(answers) {
 		guard.Refuse(w, status, "no_models", "no upstream listed its models. "+strings.Join(problems, ". "))

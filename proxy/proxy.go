@@ -35,7 +35,7 @@ type Config struct {
 	RootCAs *x509.CertPool
 	// Dial connects to upstreams. Nil means TCP, with a 10 s limit.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// Logger hears of lost measurements. Nil means nobody.
+	// Logger hears of outages and lost measurements. Nil means nobody.
 	Logger *slog.Logger
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/guard"
@@ -31,7 +32,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		uploadErr = x.readBody(api)
 	}
 	if x.upstream == nil {
-		x.upstream = p.routeByModel(r.Context(), x.modelNamed())
+		x.upstream, x.request.Unrouted = p.routeByModel(r.Context(), x.modelNamed())
 	}
 	if measured && p.config.AskUsage && x.own == nil {
 		x.askUsage()
@@ -93,9 +94,10 @@ func (x *exchange) modelNamed() string {
 }
 
 // routeByModel returns the first upstream that serves the model, else the first.
-func (p *Proxy) routeByModel(ctx context.Context, model string) *upstream {
+// That is a guess if the models of another are unknown.
+func (p *Proxy) routeByModel(ctx context.Context, model string) (u *upstream, guess bool) {
 	if len(p.upstreams) == 1 || model == "" {
-		return p.upstreams[0]
+		return p.upstreams[0], false
 	}
 	serving := func() (*upstream, bool) {
 		sure := true // no earlier upstream may have come up with this model
@@ -106,12 +108,15 @@ func (p *Proxy) routeByModel(ctx context.Context, model string) *upstream {
 				return u, sure
 			}
 		}
-		return p.upstreams[0], false
+		return nil, false
 	}
 	u, sure := serving()
 	if !sure {
 		recheck(ctx, p.upstreams...)
 		u, _ = serving()
 	}
-	return u
+	if u != nil {
+		return u, false
+	}
+	return p.upstreams[0], slices.ContainsFunc(p.upstreams[1:], func(u *upstream) bool { return len(u.knowledge().Models) == 0 })
 }

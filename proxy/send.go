@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -21,6 +22,8 @@ type Call struct {
 	Body []byte
 	// RunID and ConversationID go into the record, if set.
 	RunID, ConversationID string
+	// Due is when a schedule wanted the call made. If set, the record has the wait.
+	Due time.Time
 }
 
 // ownCall marks a request as streamgauge's own. It travels as a context value,
@@ -28,6 +31,7 @@ type Call struct {
 type ownCall struct {
 	upstream *upstream
 	runID    string
+	due      time.Time
 
 	record  *meter.Record
 	reply   meter.Reply
@@ -48,7 +52,7 @@ func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply,
 	if _, measured := meter.APIFor(call.Path); !measured || call.Path != path.Clean(call.Path) {
 		return meter.Record{}, meter.Reply{}, fmt.Errorf("%q is not a measured route", call.Path)
 	}
-	own := &ownCall{upstream: u, runID: call.RunID}
+	own := &ownCall{upstream: u, runID: call.RunID, due: call.Due}
 	ctx = context.WithValue(ctx, ownCallKey{}, own)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Path, bytes.NewReader(call.Body))
 	if err != nil {

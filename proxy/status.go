@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 )
@@ -44,6 +45,9 @@ func (p *Proxy) Upstreams(ctx context.Context) []UpstreamStatus {
 		}
 		if known.err != nil {
 			status.Problem = new(engine.Advise(known.err))
+			if u.base.Scheme == "https" && errors.Is(known.err, context.DeadlineExceeded) {
+				*status.Problem += ", or not speak TLS, in which case use http://"
+			}
 		}
 		for _, m := range known.Models {
 			status.Models = append(status.Models, Model{m.ID, nilIfZero(m.Window)})

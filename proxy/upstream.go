@@ -36,6 +36,10 @@ type upstream struct {
 	transport  http.RoundTripper
 	background func(func(context.Context))
 	inFlight   atomic.Int64
+	// down says that an outage has been logged, and not yet its end.
+	down atomic.Bool
+	// liveBegun and liveEnded count the measured requests of clients.
+	liveBegun, liveEnded atomic.Int64
 
 	mu        sync.Mutex
 	known     knowledge
@@ -154,6 +158,15 @@ func (u *upstream) learn(info engine.Info, err error) {
 	u.known, u.checkedAt = knowledge{info, err, answered}, time.Now()
 	close(u.checking)
 	u.checking = nil
+}
+
+// overheard takes a list that a client's key got where the proxy's own got none.
+func (u *upstream) overheard(models []engine.Model) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(models) > 0 && (u.known.err != nil || len(u.known.Models) == 0) {
+		u.known.Models = models
+	}
 }
 
 // recheck waits for fresh knowledge of the upstreams. It does not wait for one
