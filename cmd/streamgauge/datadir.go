@@ -27,6 +27,15 @@ func (a *app) read(ctx context.Context, use func(*store.Store) error) error {
 	return storeError(errors.Join(use(s), s.Close()))
 }
 
+// write runs use on the store, which it creates if need be.
+func (a *app) write(ctx context.Context, use func(*store.Store) error) error {
+	s, err := store.Open(ctx, a.dataDir)
+	if err != nil {
+		return err
+	}
+	return storeError(errors.Join(use(s), s.Close()))
+}
+
 // storeError gives the user's own mistakes their exit code.
 func storeError(err error) error {
 	if _, mistaken := errors.AsType[store.InputError](err); mistaken || errors.Is(err, store.ErrNotFound) {
@@ -50,9 +59,11 @@ func filterOf(flags *pflag.FlagSet) (store.Filter, error) {
 	return f, storeError(err)
 }
 
+func filters(f store.Filter) bool { return len(f.Equal) > 0 || !f.Since.IsZero() || !f.Until.IsZero() }
+
 // sayEmpty explains a result without records.
 func (a *app) sayEmpty(f store.Filter) {
-	if len(f.Equal) > 0 || !f.Since.IsZero() || !f.Until.IsZero() {
+	if filters(f) {
 		a.page(a.stdout).Say("No request in %s matches the filters.", a.dataDir)
 		return
 	}

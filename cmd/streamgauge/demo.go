@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,8 @@ import (
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
+
+const demoUpstream = "simulated"
 
 func (a *app) demoCommand() *cobra.Command {
 	var o serveOptions
@@ -38,6 +41,9 @@ at the end, unless --data-dir is on the command line.`,
 }
 
 func (a *app) demo(ctx context.Context, o serveOptions) error {
+	if err := a.read(ctx, func(s *store.Store) error { return a.requireNoRealRecords(ctx, s) }); err != nil {
+		return err
+	}
 	engine, err := sim.New(sim.DemoConfig())
 	if err != nil {
 		return err
@@ -53,7 +59,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	defer stopEngine()
 	running.Go(func() { _ = serveSimulated(engineCtx, listener, newHTTPServer(listener, engine, nil)) }) // the proxy would report it
 
-	o.upstreams = []string{"simulated=" + localURL(listener)}
+	o.upstreams = []string{demoUpstream + "=" + localURL(listener)}
 	s, err := a.startServer(ctx, o, a.dataDir)
 	if err != nil {
 		return err
@@ -66,6 +72,14 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	return a.demoSummary(context.WithoutCancel(ctx))
+}
+
+func (a *app) requireNoRealRecords(ctx context.Context, s *store.Store) error {
+	summary, err := s.Summarize(ctx, store.Filter{}, "upstream")
+	if slices.ContainsFunc(summary.Groups, func(g store.Group) bool { return g.Key == nil || *g.Key != demoUpstream }) {
+		return badInputf("%s holds real records, which the demo's would spoil: give another --data-dir, or none", a.dataDir)
+	}
+	return err
 }
 
 func (a *app) demoSummary(ctx context.Context) error {

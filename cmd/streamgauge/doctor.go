@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/doctor"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
@@ -29,7 +30,7 @@ func (a *app) doctorCommand() *cobra.Command {
 It sends each upstream two short chat requests, which load the model if it is not loaded.
 It stores nothing.`,
 		Example: "  streamgauge doctor --upstream http://127.0.0.1:8000",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := upstreams.newProxy(proxy.Config{})
 			if err != nil {
@@ -52,7 +53,7 @@ It stores nothing.`,
 	upstreams.register(flags)
 	addFormatFlag(flags, &f)
 	flags.StringVar(&model, "model", "", "the `NAME` of the model to test (default: the engine's first)")
-	flags.Var(durationFlag(&timeout, "2m"), "timeout", "give up on an upstream after this `DURATION`")
+	flags.Var(settings.Duration(&timeout, "2m"), "timeout", "give up on an upstream after this `DURATION`")
 	markFlagOnly(flags, "timeout")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -14,7 +15,10 @@ import (
 
 func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error) {
 	page := a.page(a.stdout)
+	var first string
 	write := report.Rows[meter.Record](func(r meter.Record) error {
+		first = cmp.Or(first, r.Upstream)
+		page.SeveralUpstreams = page.SeveralUpstreams || r.Upstream != first
 		page.Line(&r)
 		return nil
 	})

@@ -13,10 +13,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/settings"
 )
 
 func addressFlag(target *string, initial string) pflag.Value {
-	return parsed(target, initial, func(text string) (string, error) {
+	return settings.Parsed(target, initial, func(text string) (string, error) {
 		address := strings.TrimSuffix(strings.TrimPrefix(text, "http://"), "/")
 		if !strings.Contains(address, ":") {
 			address = "127.0.0.1:" + address // a bare port stays private

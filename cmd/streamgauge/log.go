@@ -30,6 +30,7 @@ type requestLog struct {
 func (a *app) startRequestLog(o serveOptions, log *slog.Logger) *requestLog {
 	l := &requestLog{queue: make(chan meter.Record, 1024), done: make(chan struct{})}
 	page, writeJSON := a.page(a.stdout), report.JSONLines[meter.Record](a.stdout)
+	page.SeveralUpstreams = len(o.upstreams) > 1
 	warned := map[string]bool{}
 	go func() {
 		defer close(l.done)
@@ -56,9 +57,6 @@ func (a *app) startRequestLog(o serveOptions, log *slog.Logger) *requestLog {
 }
 
 func (l *requestLog) add(r meter.Record) {
-	if r.Source != meter.SourceLive {
-		return
-	}
 	select {
 	case l.queue <- r:
 	default:

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,8 @@ func main() {
 
 // run executes a command line and returns the exit code.
 func (a *app) run(ctx context.Context, args []string) int {
+	stdout := &checkedWriter{Writer: a.stdout}
+	a.stdout = stdout
 	root := a.rootCommand()
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -76,7 +79,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	if err = cmp.Or(err, stdout.failure()); err == nil {
 		return 0
 	}
 	for line := range strings.SplitSeq("streamgauge: "+strings.TrimSpace(err.Error()), "\n") {
@@ -86,6 +89,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 		fmt.Fprintf(a.stderr, "See `%s --help`.\n", cmd.CommandPath())
 		return exitBadInput
 	}
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
 	}
@@ -109,7 +116,8 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "a YAML `FILE` of settings, named as the flags are")
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records")
 	markPath(flags, "data-dir")
-	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(), a.simCommand())
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(),
+		a.replayCommand(), a.runsCommand(), a.simCommand())
 	return root
 }
 

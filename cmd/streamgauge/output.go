@@ -1,15 +1,19 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"runtime"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/settings"
 )
 
 type format string
@@ -25,7 +29,7 @@ const (
 // commands differ in what they offer.
 func addFormatFlag(flags *pflag.FlagSet, target *format, others ...format) {
 	choices := append([]format{formatText, formatJSON}, others...)
-	flags.Var(choiceFlag(target, choices...), "format", "the output's `FORMAT`: "+join(choices))
+	flags.Var(settings.Choice(target, choices...), "format", "the output's `FORMAT`: "+settings.Join(choices))
 	markFlagOnly(flags, "format")
 }
 
@@ -56,6 +60,30 @@ func (a *app) takesColor(w io.Writer) bool {
 }
 
 func isTerminal(w io.Writer) bool {
+	if checked, ok := w.(*checkedWriter); ok {
+		w = checked.Writer
+	}
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// checkedWriter remembers a failed write, so that a full disk is not a success.
+type checkedWriter struct {
+	io.Writer
+	failed atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil && !errors.Is(err, syscall.EPIPE) { // a reader may stop when it has enough
+		w.failed.Store(&err)
+	}
+	return n, err
+}
+
+func (w *checkedWriter) failure() error {
+	if err := w.failed.Load(); err != nil {
+		return *err
+	}
+	return nil
 }

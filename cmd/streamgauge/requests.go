@@ -39,6 +39,8 @@ func (a *app) requestsCommand() *cobra.Command {
 			switch {
 			case o.limit < 0:
 				return badInputf("--limit is %d: give a number of requests, or 0 for all", o.limit)
+			case len(args) == 1 && (o.follow || filters(o.filter)):
+				return badInputf("an id names one request: leave out the filters and --follow, or the id")
 			case len(args) == 1:
 				return a.read(ctx, func(s *store.Store) error { return a.showRequest(ctx, s, args[0], o.format) })
 			case o.follow:

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 
@@ -28,7 +29,7 @@ func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
 	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin API's `ADDRESS`")
 	flags.StringVar(&o.adminToken, "admin-token", "", "the admin API's bearer `TOKEN`; required off loopback")
 	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which a loopback listener may be reached")
-	flags.Var(choiceFlag(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
+	flags.Var(settings.Choice(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
 	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
 }
 
@@ -40,8 +41,12 @@ func (a *app) serveCommand() *cobra.Command {
 		Example: `  streamgauge serve --upstream http://127.0.0.1:8080
   streamgauge serve --upstream 127.0.0.1:8000 --ask-usage
   streamgauge serve --upstream coder=127.0.0.1:8000 --upstream embed=127.0.0.1:8080`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			const leastRetention = 1 << 20
+			if size := o.retention.Bytes; size > 0 && size < leastRetention {
+				return badInputf("--retention-size is %d bytes, which would remove every record: give a unit, like 10GiB", size)
+			}
 			s, err := a.startServer(cmd.Context(), o, a.dataDir)
 			if err != nil {
 				return err
@@ -54,8 +59,8 @@ func (a *app) serveCommand() *cobra.Command {
 	o.register(flags)
 	o.registerShared(flags)
 	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
-	flags.Var(durationFlag(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
-	flags.Var(sizeFlag(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
-	flags.Var(durationFlag(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
+	flags.Var(settings.Duration(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
+	flags.Var(settings.Size(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
+	flags.Var(settings.Duration(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
 	return cmd
 }

@@ -165,3 +165,51 @@ func TestSimServesWhatItsFlagsSay(t *testing.T) {
 	engine.stop(t)
 	contains(t, u.run(exitCannotRun, "doctor", "--upstream", url).stdout.String(), "reachable no")
 }
+
+func TestTheDemoStaysOutOfRealRecords(t *testing.T) {
+	u := newUser(t)
+	server, url := u.serve("--upstream", startEngine(t, sim.Config{}))
+	chat(t, url)
+	server.stop(t)
+	contains(t, u.run(exitBadInput, "demo", "--data-dir", u.env["STREAMGAUGE_DATA_DIR"]).stderr.String(), "holds real records")
+}
+
+func TestAModelThatCannotBeRoutedIsFlaggedUntilAClientListsIt(t *testing.T) {
+	server, url := newUser(t).serve("--upstream", "open="+startEngine(t, sim.Config{Engine: sim.LlamaCpp, Model: "other"}),
+		"--upstream", "keyed="+startEngine(t, sim.Config{APIKey: "k"}))
+	server.stderr.await(t, "WRN upstream keyed.*only /u/keyed/")
+	server.stdout.await(t, chat(t, url, "Authorization", "Bearer k")[:8]+" ok .* on open")
+	server.stderr.await(t, "No upstream lists this model")
+	fetch(t, url+"/models", "", "Authorization", "Bearer k")
+	server.stdout.await(t, chat(t, url, "Authorization", "Bearer k")[:8]+" ok .* on keyed")
+}
+
+func TestAnOutageIsLoggedOnce(t *testing.T) {
+	u := newUser(t)
+	engine := u.start("sim", "--listen", "0", "--decode-rate", "9999")
+	address := engine.stderr.await(t, `url=(\S+)`)
+	server, url := u.serve("--upstream", "gpu="+address, "--quiet")
+	server.stderr.await(t, "upstream gpu: vllm")
+	engine.stop(t)
+	for range 3 {
+		chat(t, url)
+	}
+	u.start("sim", "--listen", address, "--decode-rate", "9999").stderr.await(t, "url=")
+	chat(t, url)
+	server.stderr.await(t, "upstream gpu answers again")
+	server.stderr.await(t, "upstream gpu is not answering")
+	if log := server.stderr.String(); strings.Count(log, "is not answering") != 1 {
+		t.Error(log)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
+
+func TestOutputThatCannotBeWrittenIsNoSuccess(t *testing.T) {
+	a := &app{stdout: fullDisk{}, stderr: io.Discard, getenv: func(string) string { return "" }}
+	if code := a.run(t.Context(), []string{"summary", "--data-dir", t.TempDir()}); code != exitCannotRun {
+		t.Errorf("exit code %d", code)
+	}
+}

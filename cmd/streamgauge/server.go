@@ -9,13 +9,16 @@ import (
 	"net/http"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/streamgauge/streamgauge/internal/admin"
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )
@@ -29,6 +32,7 @@ type server struct {
 	proxy      *proxy.Proxy
 	store      *store.Store
 	writer     *store.Writer
+	runs       *runs.Manager
 	requestLog *requestLog
 
 	proxyListener, adminListener net.Listener
@@ -59,6 +63,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 		return nil, err
 	}
 	s.writer = s.store.NewWriter(o.retention, s.log)
+	s.runs = runs.NewManager(s.proxy, runs.Library{Store: s.store}, version(), s.log)
 	s.requestLog = a.startRequestLog(o, s.log)
 
 	var requests context.Context
@@ -66,7 +71,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 	s.proxyServer = newHTTPServer(s.proxyListener, s.proxy, o.allowedHosts)
 	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
 	s.adminServer = newHTTPServer(s.adminListener, admin.New(admin.Config{
-		Store: s.store, Writer: s.writer, Proxy: s.proxy, Version: version(), Token: o.adminToken,
+		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Version: version(), Token: o.adminToken,
 	}), o.allowedHosts)
 	go func() { s.failed <- s.proxyServer.Serve(s.proxyListener) }()
 	go func() { s.failed <- s.adminServer.Serve(s.adminListener) }()
@@ -74,14 +79,19 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 }
 
 func (s *server) consume(r meter.Record) {
-	s.writer.Add(r)
-	s.requestLog.add(r)
+	if r.Source == meter.SourceLive { // a run stores its own
+		s.writer.Add(r)
+		s.requestLog.add(r)
+	}
 }
 
 func (s *server) bind() (err error) {
 	o := s.options
 	if addr, err := net.ResolveTCPAddr("tcp", o.admin); err == nil && !guard.IsLoopback(addr) && o.adminToken == "" {
 		return badInputf("other machines could read the admin port at %s: set --admin-token, or keep it on 127.0.0.1", o.admin)
+	}
+	if o.listen == o.admin && !strings.HasSuffix(o.listen, ":0") {
+		return badInputf("--listen and --admin are both %s: give each its own port", o.listen)
 	}
 	if s.proxyListener, err = listen("listen", o.listen); err != nil {
 		return err
@@ -112,16 +122,22 @@ func isOwnAddress(address string, listener net.Listener) bool {
 func (s *server) announce(ctx context.Context) {
 	s.log.Info("clients use", "base_url", localURL(s.proxyListener)+"/v1")
 	s.log.Info("records are at", "admin_url", localURL(s.adminListener), "data_dir", s.dataDir)
+	if keep := s.options.retention; keep.Age > 0 {
+		s.log.Info("live records are removed after " + units.FormatDuration(keep.Age))
+	}
 	if !guard.IsLoopback(s.proxyListener.Addr()) {
 		s.log.Warn("the proxy port is open to other machines, and relays every route of the engine without a login of its own")
 	}
 	for _, u := range s.proxy.Upstreams(ctx) {
-		level := slog.LevelInfo
-		if !u.Reachable {
+		level, text := slog.LevelInfo, report.Upstream(u)
+		if u.Problem != nil {
 			level = slog.LevelWarn
 		}
+		if u.Problem != nil && len(s.options.upstreams) > 1 {
+			text += ". Until its models are known, only /u/" + u.Name + "/ is sure to reach it"
+		}
 		if ctx.Err() == nil {
-			s.log.Log(ctx, level, "upstream "+u.Name+": "+report.Upstream(u))
+			s.log.Log(ctx, level, "upstream "+u.Name+": "+text)
 		}
 	}
 }
@@ -134,6 +150,7 @@ func (s *server) serveUntil(stop, hurry context.Context) (err error) {
 		// Not on this goroutine: a log that nobody reads must not hold up the stop.
 		go s.log.Info("stopping once open requests end; a second signal cuts them")
 	}
+	s.runs.Close()
 	if timeout := s.options.drainTimeout; timeout > 0 {
 		var cancel context.CancelFunc
 		hurry, cancel = context.WithTimeout(hurry, timeout)

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/textfile"
 )
 
@@ -39,11 +39,6 @@ func isSetting(f *pflag.Flag) bool {
 	return f.Annotations[flagOnly] == nil && !slices.Contains([]string{"help", "version", "config"}, f.Name)
 }
 
-func repeats(f *pflag.Flag) bool {
-	_, ok := f.Value.(pflag.SliceValue)
-	return ok
-}
-
 func variableOf(flag string) string {
 	return "STREAMGAUGE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
@@ -59,7 +54,9 @@ func (a *app) applySettings(cmd *cobra.Command) error {
 			return
 		}
 		if value := strings.TrimSpace(a.getenv(variableOf(f.Name))); value != "" {
-			err = setFromVariable(f, value)
+			if err = settings.FromVariable(f, value); err != nil {
+				err = fmt.Errorf("%s: %w", variableOf(f.Name), err)
+			}
 		} else {
 			err = file.set(f)
 		}
@@ -68,37 +65,6 @@ func (a *app) applySettings(cmd *cobra.Command) error {
 		return badInput(err)
 	}
 	return nil
-}
-
-func setFromVariable(f *pflag.Flag, value string) error {
-	values := []string{value}
-	if repeats(f) {
-		values = strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
-	}
-	for _, v := range values {
-		if err := setFlag(f, strings.TrimSpace(v)); err != nil {
-			return fmt.Errorf("%s: %w", variableOf(f.Name), err)
-		}
-	}
-	return nil
-}
-
-// setFlag leaves the flag unmarked, so that Changed means "on the command line".
-func setFlag(f *pflag.Flag, value string) error {
-	switch f.Value.Type() {
-	case "bool":
-		spelling := map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}
-		if f.Value.Set(cmp.Or(spelling[strings.ToLower(value)], value)) != nil {
-			return fmt.Errorf("%q is not true or false", value)
-		}
-		return nil
-	case "int", "uint64", "float64":
-		if f.Value.Set(value) != nil {
-			return fmt.Errorf("%q is not a number of the right kind", value)
-		}
-		return nil
-	}
-	return f.Value.Set(value)
 }
 
 // settingNames lists the settings of every command, since one file serves them all.
@@ -119,13 +85,12 @@ func settingNames(cmd *cobra.Command) map[string]bool {
 
 // settingsFile is the file given by --config.
 type settingsFile struct {
-	path   string
-	values map[string]ast.Node
+	path    string
+	entries settings.Entries
 }
 
-func readSettings(path string, known map[string]bool) (settingsFile, error) {
-	file := settingsFile{path, map[string]ast.Node{}}
-	if path == "" {
+func readSettings(path string, known map[string]bool) (file settingsFile, err error) {
+	if file.path = path; path == "" {
 		return file, nil
 	}
 	body, err := textfile.ReadYAML(path)
@@ -134,83 +99,22 @@ func readSettings(path string, known map[string]bool) (settingsFile, error) {
 	} else if err != nil || body == nil {
 		return file, err
 	}
-	mapping, ok := body.(*ast.MappingNode)
-	if !ok {
-		return file, textfile.ErrorAt(path, body, "write each setting like `upstream: http://127.0.0.1:8080`")
+	if file.entries, err = settings.ReadEntries(path, body, "upstream: http://127.0.0.1:8080"); err != nil {
+		return file, err
 	}
-	for _, entry := range mapping.Values {
-		key := entry.Key.GetToken().Value
-		name := strings.ReplaceAll(key, "_", "-")
-		if !known[name] {
-			return file, textfile.ErrorAt(path, entry.Key, "unknown setting %q; the settings are %s",
-				key, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-		}
-		if file.values[name] != nil {
-			return file, textfile.ErrorAt(path, entry.Key, "%s is set twice; keep one", name)
-		}
-		file.values[name] = entry.Value
-	}
-	return file, nil
+	return file, file.entries.RequireKnown(slices.Collect(maps.Keys(known)))
 }
 
 func (s settingsFile) set(f *pflag.Flag) error {
-	node := s.values[f.Name]
-	if node == nil {
-		return nil
+	if err := s.entries.Fill(f); err != nil || f.Annotations[pathFlag] == nil || !s.entries.Has(f.Name) {
+		return err
 	}
-	values, ok := valuesOf(node)
-	if !ok || (len(values) > 1 && !repeats(f)) {
-		return textfile.ErrorAt(s.path, node, "%s has the wrong form; write it as you would after --%s", f.Name, f.Name)
-	}
-	for _, value := range values {
-		if f.Annotations[pathFlag] != nil {
-			value = s.resolve(value)
-		}
-		if err := setFlag(f, value); err != nil {
-			return textfile.ErrorAt(s.path, node, "%s: %w", f.Name, err)
-		}
-	}
-	return nil
-}
-
-func (s settingsFile) resolve(path string) string {
+	path := f.Value.String()
 	home, err := os.UserHomeDir()
 	if rest, ok := strings.CutPrefix(path, "~/"); ok && err == nil {
-		return filepath.Join(home, rest)
+		path = filepath.Join(home, rest)
+	} else if path != "" && !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(s.path), path)
 	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(s.path), path)
-}
-
-// valuesOf reads a value, a list of them, or a mapping as NAME=VALUE. Values
-// keep their spelling, so that a key of digits is not read as a number.
-func valuesOf(node ast.Node) (values []string, ok bool) {
-	switch n := node.(type) {
-	case *ast.NullNode:
-	case *ast.SequenceNode:
-		for _, item := range n.Values {
-			inner, ok := valuesOf(item)
-			if !ok || len(inner) > 1 {
-				return nil, false
-			}
-			values = append(values, inner...)
-		}
-	case *ast.MappingNode:
-		for _, entry := range n.Values {
-			inner, ok := valuesOf(entry.Value)
-			if !ok || len(inner) != 1 {
-				return nil, false
-			}
-			values = append(values, entry.Key.GetToken().Value+"="+inner[0])
-		}
-	case *ast.LiteralNode:
-		values = []string{strings.TrimSpace(n.Value.Value)}
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		values = []string{n.GetToken().Value}
-	default:
-		return nil, false
-	}
-	return values, true
+	return f.Value.Set(path)
 }

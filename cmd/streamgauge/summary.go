@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 
@@ -37,7 +38,7 @@ func (a *app) summaryCommand() *cobra.Command {
 	flags := cmd.Flags()
 	addFilterFlags(flags)
 	addFormatFlag(flags, &f, formatJSONL, formatCSV)
-	flags.StringVar(&by, "by", "", "add a row for each value of a `FIELD`: "+join(dimensions))
+	flags.StringVar(&by, "by", "", "add a row for each value of a `FIELD`: "+settings.Join(dimensions))
 	markFlagOnly(flags, "by")
 	return cmd
 }

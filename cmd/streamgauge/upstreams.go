@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/textfile"
@@ -90,4 +91,12 @@ func readCertificates(path string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("%s holds no certificate: give a PEM file, with a line -----BEGIN CERTIFICATE-----", path)
 	}
 	return pool, nil
+}
+
+// onlyFlags is for commands whose one likely argument is an engine's address.
+func onlyFlags(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New("this command takes only flags: give the engine's address as --upstream URL")
+	}
+	return nil
 }

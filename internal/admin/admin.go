@@ -1,4 +1,4 @@
-// Package admin serves the admin port: health, and the API over stored records.
+// Package admin serves the admin port: health, and the API over records and runs.
 package admin
 
 import (
@@ -8,8 +8,10 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay"
 )
 
 // Config holds what the admin port reads from.
@@ -17,6 +19,7 @@ type Config struct {
 	Store   *store.Store
 	Writer  *store.Writer
 	Proxy   *proxy.Proxy
+	Runs    *runs.Manager
 	Version string
 	// Token, if set, is required on everything but /healthz.
 	Token string
@@ -41,6 +44,11 @@ func New(config Config) http.Handler {
 	api.GET("/summary", answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
 	api.GET("/status", answer(s.status))
+	api.GET("/runs", answer(s.listRuns))
+	api.POST("/runs", answer(s.startRun))
+	api.GET("/runs/:id", answer(s.getRun))
+	api.POST("/runs/:id/cancel", answer(s.cancelRun))
+	api.DELETE("/runs/:id", answer(s.removeRun))
 
 	router.NoRoute(func(c *gin.Context) {
 		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and / lists its routes; clients use the proxy port")
@@ -59,6 +67,9 @@ GET /api/v1/requests/{id}
 GET /api/v1/summary
 GET /api/v1/upstreams
 GET /api/v1/status
+GET, POST /api/v1/runs
+GET, DELETE /api/v1/runs/{id}
+POST /api/v1/runs/{id}/cancel
 `
 
 func protectResponse(c *gin.Context) {
@@ -91,13 +102,18 @@ func answer[T any](handle func(*gin.Context) (T, error)) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		result, err := handle(c)
 		_, mistaken := errors.AsType[store.InputError](err)
+		_, badPlan := errors.AsType[*replay.PlanError](err)
 		switch {
 		case err == nil:
-			c.JSON(http.StatusOK, result)
-		case mistaken, errors.Is(err, errBadRequest):
+			c.JSON(c.Writer.Status(), result) // 200 unless the handler chose another
+		case errors.Is(err, runs.ErrConflict):
+			refuse(c, http.StatusConflict, "conflict", err.Error())
+		case mistaken, badPlan, errors.Is(err, errBadRequest):
 			refuse(c, http.StatusBadRequest, "bad_request", err.Error())
 		case errors.Is(err, store.ErrNotFound):
 			refuse(c, http.StatusNotFound, "not_found", err.Error())
+		case errors.Is(err, runs.ErrNotStarted):
+			refuse(c, http.StatusBadGateway, "run_not_started", err.Error())
 		default:
 			refuse(c, http.StatusInternalServerError, "internal", err.Error())
 		}

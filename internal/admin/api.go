@@ -50,7 +50,7 @@ func (s server) listRequests(c *gin.Context) (store.Page, error) {
 	}
 	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
 	if err != nil || limit < 1 {
-		return store.Page{}, fmt.Errorf("%w: limit must be a whole number from 1 to %d", errBadRequest, maxLimit)
+		return store.Page{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d", errBadRequest, maxLimit)
 	}
 	return s.Store.List(c.Request.Context(), f, min(limit, maxLimit), c.Query("cursor"))
 }

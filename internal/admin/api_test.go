@@ -42,7 +42,7 @@ func TestProxiedRequestAppearsOnEveryRoute(t *testing.T) {
 		decode[object](summary).checkHas(t, `since until requests outcomes error_classes prefix_cache_hit_mean
 			prefix_cache_hit_weighted reasoning_share figures percentile_error warnings dropped_records by groups`)
 		figures := decode[struct{ Figures object }](summary).Figures
-		if got := string(figures["output_tokens"]); got != `{"n":1,"mean":64,"p50":64,"p95":null,"p99":null}` {
+		if got := string(figures["output_tokens"]); got != `{"n":1,"mean":64,"p50":64,"p95":null,"p99":null,"min":64,"max":64}` {
 			t.Errorf("the figure of output_tokens is %s", got)
 		}
 	})

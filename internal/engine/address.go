@@ -71,7 +71,7 @@ func Advise(err error) string {
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		switch status.Code {
 		case http.StatusUnauthorized, http.StatusForbidden:
-			return status.Error() + "; give the engine's key with --api-key"
+			return status.Error() + "; the engine's key is missing or wrong: give it with --api-key"
 		case http.StatusServiceUnavailable:
 			return status.Error() + "; the engine is probably still loading"
 		}

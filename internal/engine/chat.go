@@ -16,6 +16,36 @@ type ChatRequest struct {
 	MaxTokens     int           `json:"max_tokens"`
 	Stream        bool          `json:"stream"`
 	StreamOptions StreamOptions `json:"stream_options,omitzero"`
+
+	Temperature     *float64        `json:"temperature,omitempty"`
+	IgnoreEOS       bool            `json:"ignore_eos,omitempty"`
+	ReasoningEffort string          `json:"reasoning_effort,omitempty"`
+	Template        TemplateOptions `json:"chat_template_kwargs,omitzero"`
+}
+
+// TemplateOptions go to the model's chat template, which ignores what it does
+// not know. Models differ in the name of the switch.
+type TemplateOptions struct {
+	EnableThinking  *bool  `json:"enable_thinking,omitempty"`
+	Thinking        *bool  `json:"thinking,omitempty"`
+	ReasoningEffort string `json:"reasoning_effort,omitempty"`
+}
+
+// SetThinking asks for reasoning "on", "off" or at a level of effort, as an
+// engine of this kind takes it. Empty leaves it to the engine.
+func (r *ChatRequest) SetThinking(kind Kind, thinking string) {
+	on := thinking != "off" && thinking != "none"
+	switch {
+	case thinking == "":
+		return
+	case thinking != "on" && thinking != "off":
+		r.ReasoningEffort, r.Template.ReasoningEffort = thinking, thinking
+	case kind == Ollama && on:
+		r.ReasoningEffort = "medium"
+	case kind == Ollama:
+		r.ReasoningEffort = "none"
+	}
+	r.Template.EnableThinking, r.Template.Thinking = &on, &on
 }
 
 // Message is one turn of a conversation.
@@ -30,9 +60,9 @@ type StreamOptions struct {
 }
 
 var fixOfClass = map[meter.ErrorClass]string{
-	meter.ClassAuth:            "Give the engine's key with --api-key",
+	meter.ClassAuth:            "The engine's key is missing or wrong: give it with --api-key",
 	meter.ClassNotFound:        "Check the model's name, and that the engine serves " + ChatPath,
-	meter.ClassContextOverflow: "The prompt and its output do not fit the engine's window",
+	meter.ClassContextOverflow: "The prompt and its output do not fit the engine's window, which requests may share",
 	meter.ClassUnavailable:     "The engine is loading or overloaded",
 	meter.ClassConnectionLost:  "See the engine's log",
 	meter.ClassNoTerminalEvent: "The stream ended early; see the engine's log",
@@ -48,7 +78,8 @@ func AdviseFailure(r meter.Record, reply meter.Reply) string {
 	if r.Outcome == meter.OutcomeHTTPError {
 		text = fmt.Sprintf("status %d", *r.Status)
 	}
-	if reply.Error != "" {
+	// An error about a key may quote it.
+	if reply.Error != "" && (r.ErrorClass == nil || *r.ErrorClass != meter.ClassAuth) {
 		const longest = 300
 		text += fmt.Sprintf(", %.*q", longest, reply.Error)
 	}

@@ -19,6 +19,12 @@ var (
 	cacheHit     = figure{"prefix_cache_hit", "cache hit", percent}
 	chunkGap     = figure{"chunk_gap_ms", "chunk gap", millis}
 	prefillRate  = figure{"uncached_prefill_tok_s", "uncached prefill tok/s", decimal}
+
+	cachedTokens   = figure{"cached_tokens", "cached tokens", whole}
+	uncachedTokens = figure{"uncached_tokens", "uncached tokens", whole}
+	unexplained    = figure{"unexplained_ms", "unexplained", millis}
+	enginePrefill  = figure{"server.prefill_tok_s", "engine prefill tok/s", decimal}
+	engineDecode   = figure{"server.decode_tok_s", "engine decode tok/s", decimal}
 )
 
 // headlineFigures are shown even when nothing was observed.
@@ -35,8 +41,7 @@ var furtherFigures = []figure{
 	{"tokens_per_chunk", "tokens per chunk", decimal},
 	{"in_flight", "in flight", decimal},
 	{"server.queue_ms", "engine queue", millis},
-	{"server.prefill_tok_s", "engine prefill tok/s", decimal},
-	{"server.decode_tok_s", "engine decode tok/s", decimal},
+	enginePrefill, engineDecode, unexplained,
 }
 
 func (f figure) p50(figures meter.Figures) string { return f.unit.of(figures[f.field].P50) }

@@ -23,6 +23,8 @@ type Page struct {
 	Color bool
 	// Now gives the time zone, and the day whose date is left out.
 	Now time.Time
+	// SeveralUpstreams makes a line name its upstream.
+	SeveralUpstreams bool
 }
 
 // A tone is an ANSI style.

@@ -18,12 +18,22 @@ func (p Page) Request(r *meter.Record) {
 	if r.Server != nil {
 		p.section("The engine's own figures")
 		p.serverFigures(r.Server)
+		p.known("unexplained", detailed(unit(millis).of(r.UnexplainedMS), "%s", "our first output, less the engine's times before it"))
 	}
-	if len(r.Warnings) > 0 || !r.Stream {
+	var why string
+	switch {
+	case !r.Stream:
+		why = "The response was not streamed, so it has no first output, decode rate or chunk gaps."
+	case r.TimeToFirstOutputMS == nil:
+		why = "The stream held no reasoning, text or tool call, so it has no first output, decode rate or chunk gaps."
+	case r.TTFTMS == nil:
+		why = "The stream held no visible text, so it has no first visible time."
+	}
+	if len(r.Warnings) > 0 || why != "" {
 		p.section("Notes")
 	}
-	if !r.Stream {
-		p.bullet(plain, "The response was not streamed, so it has no first output, decode rate or chunk gaps.")
+	if why != "" {
+		p.bullet(plain, "%s", why)
 	}
 	for _, w := range r.Warnings {
 		p.bullet(doubt, "%s", w.Message)
@@ -72,6 +82,7 @@ func (p Page) identity(r *meter.Record) {
 
 func (p Page) times(r *meter.Record) {
 	ms := unit(millis).of
+	p.known("before: runner wait", ms(r.RunnerWaitMS))
 	p.field("headers", ms(r.TimeToHeadersMS))
 	p.field("first byte", ms(r.TimeToFirstByteMS))
 	p.field(firstOutput.label, detailed(ms(r.TimeToFirstOutputMS), "reasoning took %s", ms(r.ReasoningMS)))
@@ -91,7 +102,7 @@ func (p Page) times(r *meter.Record) {
 		longestAt = millis(r.Timeline.LongestGaps[0].AtMS)
 	}
 	p.field(chunkGap.label, detailed("p50 "+ms(gaps.P50), "p95 %s", ms(gaps.P95), "p99 %s", ms(gaps.P99),
-		"longest %s", millis(gaps.Max), "beginning at %s", longestAt, "of %s", count(gaps.N)))
+		"longest %s", ms(gaps.Max), "beginning at %s", longestAt, "of %s", count(gaps.N)))
 }
 
 func (p Page) tokens(r *meter.Record) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -59,10 +61,14 @@ func (p Page) Line(r *meter.Record) {
 	add("end %s", millis(r.E2EMS))
 
 	const longestName = 40
+	var upstream string
+	if p.SeveralUpstreams || r.Outcome == meter.OutcomeUpstreamError {
+		upstream = " on " + Printable(r.Upstream)
+	}
 	fmt.Fprintf(p.Out, "%s %s %s > %s: %s\n",
 		p.paint(faint, r.StartedAt.In(p.Now.Location()).Format(time.TimeOnly)+" "+shortID(r.ID)),
 		p.paint(outcomeTone(r.Outcome), outcome),
-		shorten(Printable(textOf(r.Client)), longestName), shorten(Printable(textOf(r.Model)), longestName),
+		shorten(Printable(textOf(r.Client)), longestName), shorten(Printable(textOf(r.Model)), longestName)+upstream,
 		strings.Join(parts, ", "))
 }
 
@@ -78,6 +84,7 @@ func (p Page) Requests(records []meter.Record) {
 	namings := slices.DeleteFunc([]naming{
 		{"client", func(r *meter.Record) string { return textOf(r.Client) }},
 		{"model", func(r *meter.Record) string { return textOf(r.Model) }},
+		{"upstream", func(r *meter.Record) string { return r.Upstream }},
 	}, func(n naming) bool {
 		first := n.read(&records[0])
 		same := !slices.ContainsFunc(records, func(r meter.Record) bool { return n.read(&r) != first })
@@ -109,7 +116,7 @@ func (p Page) Requests(records []meter.Record) {
 	p.table(t)
 	p.blank()
 	if len(shared) > 0 {
-		p.Say("All with %s.", strings.Join(shared, " and "))
+		p.Say("All with %s.", english.WordSeries(shared, "and"))
 	}
 	p.Say("A dash is unknown and ~ an estimate. `streamgauge requests ID` shows one in full, with the reasons.")
 }

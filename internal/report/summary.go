@@ -78,7 +78,7 @@ func (p Page) groups(by string, groups []store.Group) {
 	t := table{columns: []column{
 		{strings.ToUpper(by), name}, {"REQUESTS", number}, {"OK", number},
 		{"FIRST OUT\nP50", number}, {"FIRST OUT\nP95", number}, {"VISIBLE\nP50", number}, {"TOK/S\nP50", number},
-		{"END\nP50", number}, {"TOKENS\nCACHED", number}, {"TIME\nREASONING", number},
+		{"END\nP50", number}, {"CACHE\nHIT", number}, {"TIME\nREASONING", number},
 	}}
 	for _, g := range groups {
 		t.add(cells(textOf(g.Key), count(g.Requests), count(g.Outcomes[meter.OutcomeOK]),

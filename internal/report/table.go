@@ -66,7 +66,7 @@ func (t *table) header() [][]cell {
 // fit returns the columns' widths and the gap between them. It gives up the
 // second space of the gap first, and then the ends of the longest names.
 func (t *table) fit(rows [][]cell) (widths []int, gap int) {
-	const shortestName = 6
+	const shortestName = 4
 	widths = make([]int, len(t.columns))
 	total := 0
 	for i := range widths {
@@ -113,12 +113,15 @@ func (p Page) table(t table) {
 	}
 }
 
-// shorten cuts out the middle, since models often differ only at their ends.
+// shorten drops a model's publisher and then its middle, since the end often tells it apart.
 func shorten(text string, width int) string {
+	if runewidth.StringWidth(text) > width {
+		text = text[strings.LastIndex(strings.TrimRight(text, "/"), "/")+1:]
+	}
 	full := runewidth.StringWidth(text)
 	if full <= width {
 		return text
 	}
-	head := runewidth.Truncate(text, width/2, "") + "~"
+	head := runewidth.Truncate(text, width*2/3, "") + "…"
 	return head + runewidth.TruncateLeft(text, full-(width-runewidth.StringWidth(head)), "")
 }

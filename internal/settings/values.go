@@ -1,8 +1,11 @@
-package main
+// Package settings reads values as people type them, the same way from a flag,
+// a variable or a YAML file.
+package settings
 
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,55 +14,103 @@ import (
 	"github.com/streamgauge/streamgauge/internal/units"
 )
 
-// parsedFlag is a flag that a function reads.
-type parsedFlag[T any] struct {
-	target *T
-	text   string
-	parse  func(string) (T, error)
+// Types of flags, besides pflag's.
+const (
+	typeOne     = "value"
+	typeRepeats = "values"
+	typeJSON    = "json"
+)
+
+// value is a flag that a function sets.
+type value struct {
+	kind, text string
+	set        func(string) error
 }
 
-func (f *parsedFlag[T]) String() string { return f.text }
-func (f *parsedFlag[T]) Type() string   { return "value" }
+func (v *value) String() string { return v.text }
+func (v *value) Type() string   { return v.kind }
 
-func (f *parsedFlag[T]) Set(text string) (err error) {
-	f.text = text
-	*f.target, err = f.parse(text)
-	return err
+func (v *value) Set(text string) error {
+	v.text = text
+	return v.set(strings.TrimSpace(text))
 }
 
-// parsed returns a flag value that starts as its default, unless that is empty.
-func parsed[T any](target *T, initial string, parse func(string) (T, error)) pflag.Value {
-	f := &parsedFlag[T]{target: target, parse: parse}
+// Parsed returns a flag's value that starts as initial, unless that is empty.
+func Parsed[T any](target *T, initial string, parse func(string) (T, error)) pflag.Value {
+	v := &value{kind: typeOne, set: func(text string) (err error) {
+		*target, err = parse(text)
+		return err
+	}}
 	if initial != "" {
-		if err := f.Set(initial); err != nil {
+		if err := v.Set(initial); err != nil {
 			panic(err)
 		}
 	}
-	return f
+	return v
 }
 
-func durationFlag(target *time.Duration, initial string) pflag.Value {
-	return parsed(target, initial, units.ParseDuration)
+// List takes values with commas between, and may be repeated.
+func List[T any](target *[]T, parse func(string) (T, error)) pflag.Value {
+	return &value{kind: typeRepeats, set: func(text string) error {
+		for item := range strings.SplitSeq(strings.TrimSuffix(text, ","), ",") {
+			parsed, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return err
+			}
+			*target = append(*target, parsed)
+		}
+		return nil
+	}}
 }
 
-func sizeFlag[N int | int64](target *N, initial string) pflag.Value {
-	return parsed(target, initial, func(text string) (N, error) {
-		n, err := units.ParseSize(text)
-		return N(n), err
-	})
+// Repeated calls set each time that the flag is given.
+func Repeated(set func(string) error) pflag.Value { return &value{kind: typeRepeats, set: set} }
+
+// JSON takes JSON text, which a YAML file may also give as a mapping.
+func JSON[B ~[]byte](target *B) pflag.Value {
+	return &value{kind: typeJSON, set: func(text string) error {
+		*target = B(text)
+		return nil
+	}}
 }
 
-// choiceFlag starts as the first choice.
-func choiceFlag[S ~string](target *S, choices ...S) pflag.Value {
-	return parsed(target, string(choices[0]), func(text string) (S, error) {
+// Duration takes what [units.ParseDuration] does.
+func Duration(target *time.Duration, initial string) pflag.Value {
+	return Parsed(target, initial, units.ParseDuration)
+}
+
+// Size takes what [units.ParseSize] does.
+func Size[N int | int64](target *N, initial string) pflag.Value {
+	return Parsed(target, initial, ParseSize[N])
+}
+
+// ParseSize is [units.ParseSize] for either kind of integer.
+func ParseSize[N int | int64](text string) (N, error) {
+	n, err := units.ParseSize(text)
+	return N(n), err
+}
+
+// ParseCount reads a whole number from 1 up.
+func ParseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%q is not a whole number from 1 up", text)
+	}
+	return n, nil
+}
+
+// Choice starts as the first choice.
+func Choice[S ~string](target *S, choices ...S) pflag.Value {
+	return Parsed(target, string(choices[0]), func(text string) (S, error) {
 		if choice := S(strings.ToLower(text)); slices.Contains(choices, choice) {
 			return choice, nil
 		}
-		return "", fmt.Errorf("%q is not one of %s", text, join(choices))
+		return "", fmt.Errorf("%q is not one of %s", text, Join(choices))
 	})
 }
 
-func join[S ~string](words []S) string {
+// Join lists words with commas.
+func Join[S ~string](words []S) string {
 	all := make([]string, len(words))
 	for i, w := range words {
 		all[i] = string(w)

@@ -48,6 +48,16 @@ CREATE TABLE losses (
 	records INTEGER NOT NULL
 );
 
+-- A run's JSON is opaque here. bytes counts it and its records.
+CREATE TABLE runs (
+	id         TEXT PRIMARY KEY,
+	started_at INTEGER NOT NULL,
+	saved_at   INTEGER NOT NULL,
+	bytes      INTEGER NOT NULL,
+	headline   TEXT NOT NULL,
+	run        TEXT NOT NULL
+);
+
 -- One row: the latest cutoff of retention. Rollups before it are incomplete.
 CREATE TABLE retention (cutoff INTEGER NOT NULL);
 INSERT INTO retention VALUES (0);
@@ -81,7 +91,7 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	// SQLite does not wait for the lock that a change of journal mode needs.
 	const patience, pause = 10 * time.Second, 50 * time.Millisecond
 	for began := time.Now(); ; time.Sleep(pause) {
-		if err := tryMigrate(ctx, db); !isBusy(err) || time.Since(began) > patience {
+		if err := tryMigrate(ctx, db); !IsBusy(err) || time.Since(began) > patience {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// ErrNotFound means that no record has the id.
+// ErrNotFound means that no record or run has the id.
 var ErrNotFound = errors.New("not found")
 
 // Page is a part of a list of records, newest first.

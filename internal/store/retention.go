@@ -9,11 +9,13 @@ import (
 )
 
 // Retention says when live records are removed, oldest first. Zero means no
-// limit. The records of runs count towards Bytes but are never removed.
+// limit. Runs and their records are never removed, and do not count towards Bytes.
 type Retention struct {
 	Age   time.Duration
 	Bytes int64
 }
+
+const usedBytes = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 
 // prune removes one batch of records, small enough not to hold up new ones, and
 // reports whether the store is now within its retention.
@@ -57,8 +59,7 @@ func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cuto
 	// A record with rollups of its own. Guessing low would remove too many.
 	const largeRecordBytes = 16 << 10
 	var used int64
-	err = s.reads.QueryRowContext(ctx, `SELECT (page_count - freelist_count) * page_size
-		FROM pragma_page_count, pragma_freelist_count, pragma_page_size`).Scan(&used)
+	err = s.reads.QueryRowContext(ctx, "SELECT ("+usedBytes+") - coalesce(sum(bytes), 0) FROM runs").Scan(&used)
 	if err != nil {
 		return 0, false, err
 	}

@@ -139,7 +139,8 @@ func sqliteCode(err error) int {
 	return sqlite3.SQLITE_OK
 }
 
-func isBusy(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_BUSY }
+// IsBusy reports whether another program held the store locked.
+func IsBusy(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_BUSY }
 
 // explain adds the file and the fix to an error of SQLite's.
 func (s *Store) explain(err error) error {

@@ -125,15 +125,15 @@ func (w *Writer) flush() (locked bool) {
 		switch {
 		case err == nil:
 			w.stored.Add(int64(len(w.batch)))
-		case isBusy(err) && time.Since(w.batchTaken) < lockPatience:
+		case IsBusy(err) && time.Since(w.batchTaken) < lockPatience:
 			return true
 		default:
 			w.dropped.Add(int64(len(w.batch)))
 		}
 		full := len(w.batch) == batchSize
 		w.batch = nil
-		if !full || isBusy(err) {
-			return isBusy(err)
+		if !full || IsBusy(err) {
+			return IsBusy(err)
 		}
 	}
 	return false
@@ -178,7 +178,7 @@ func (w *Writer) noteLosses() {
 // prune does one bounded step of retention, and reports whether that was all.
 func (w *Writer) prune() (done bool) {
 	done, err := w.store.prune(context.Background(), w.retention, time.Now())
-	if err != nil && !isBusy(err) && !w.failing {
+	if err != nil && !IsBusy(err) && !w.failing {
 		w.log.Error("cannot remove old records", "error", err)
 	}
 	return done || err != nil

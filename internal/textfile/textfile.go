@@ -18,8 +18,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxBytes is far above any settings, plan or certificate file.
-const maxBytes = 4 << 20
+const (
+	// maxBytes leaves room for the JSON of a very long run.
+	maxBytes = 256 << 20
+	// maxYAMLBytes is far above any settings or plan.
+	maxYAMLBytes = 1 << 20
+)
 
 // Read returns a file as UTF-8 with LF line ends and no byte-order mark.
 func Read(path string) ([]byte, error) {
@@ -53,10 +57,18 @@ func ReadYAML(path string) (ast.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseYAML(path, text)
+}
+
+// ParseYAML is [ReadYAML] for text at hand. The path is only for errors.
+func ParseYAML(path string, text []byte) (ast.Node, error) {
+	if len(text) > maxYAMLBytes {
+		return nil, fmt.Errorf("%s is over %d MiB: check that it is the right file", path, maxYAMLBytes>>20)
+	}
 	// Text copied from a web page has no-break spaces, which YAML takes for letters.
 	file, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")), 0)
 	if err != nil {
-		return nil, YAMLError(path, err)
+		return nil, yamlError(path, err)
 	}
 	var body ast.Node
 	for _, doc := range file.Docs {
@@ -69,8 +81,8 @@ func ReadYAML(path string) (ast.Node, error) {
 	return body, nil
 }
 
-// YAMLError gives an error of the YAML library its file and line.
-func YAMLError(path string, err error) error {
+// yamlError gives an error of the YAML library its file and line.
+func yamlError(path string, err error) error {
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
 		return fmt.Errorf("%s, line %d: %s", path, located.GetToken().Position.Line, located.GetMessage())
 	}

@@ -36,7 +36,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 func TestBadFilesNameTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"\x00\x01\x02":                  "is not text",
-		strings.Repeat("#", 5<<20):      "is over 4 MiB",
+		strings.Repeat("#", 2<<20):      "is over 1 MiB",
 		"a: 1\nkey: \"SECRET\nb: 2\n":   "line 2",
 		"a: 1\n---\nb: SECRET\n":        "line 3: a second document",
 		"a: 1\nb: 2\na: SECRET\nc: 3\n": "line 3",

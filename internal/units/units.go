@@ -66,3 +66,20 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time: write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30", s)
 }
+
+// FormatSize writes a count of tokens as ParseSize reads it, with k where that is exact.
+func FormatSize(n int) string {
+	if n > 0 && n%1024 == 0 {
+		return strconv.Itoa(n/1024) + "k"
+	}
+	return strconv.Itoa(n)
+}
+
+// FormatDuration writes whole days as such, and anything else with every unit.
+func FormatDuration(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d > 0 && d%day == 0 {
+		return strconv.Itoa(int(d/day)) + "d"
+	}
+	return d.String()
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/textfile"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+func (a *app) replayCommand() *cobra.Command {
+	cmd := groupCommand("replay", "Measure an engine under made-up load, through the proxy")
+	cmd.AddCommand(
+		a.suiteCommand(replay.SuiteContext, "Measure prefill, decode and recall as the prompt grows",
+			`  streamgauge replay context --upstream 127.0.0.1:8080
+  streamgauge replay context --upstream 127.0.0.1:8080 --contexts 2k,16k,64k --repeat 3`),
+		a.suiteCommand(replay.SuiteCapacity, "Measure throughput and latency as the load grows",
+			`  streamgauge replay capacity --upstream 127.0.0.1:8000 --concurrency 1,4,16 --cache cold,warm
+  streamgauge replay capacity --upstream 127.0.0.1:8000 --rate 2,4 --duration 1m --slo first_output=2s
+  streamgauge replay capacity --server 127.0.0.1:8401 --slo first_output=2s,itl=50ms --find-max`),
+		a.planCommand())
+	return cmd
+}
+
+// groupCommand only holds others. Without Args, cobra takes a misspelt one for a call for help.
+func groupCommand(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+}
+
+func (a *app) suiteCommand(suite replay.Suite, short, example string) *cobra.Command {
+	var o replayOptions
+	plan := replay.Plan{Suite: suite}
+	cmd := &cobra.Command{
+		Use: string(suite) + " --upstream URL", Short: short, Example: example, Args: onlyFlags,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := plan.Validate(); err != nil {
+				return replayError(err)
+			}
+			return a.replay(cmd, o, planfile.File{Plans: []replay.Plan{plan}})
+		},
+	}
+	o.register(cmd.Flags())
+	planfile.AddFlags(cmd.Flags(), &plan)
+	return cmd
+}
+
+func (a *app) planCommand() *cobra.Command {
+	var o replayOptions
+	var override replay.Plan
+	cmd := &cobra.Command{
+		Use:   "plan FILE|RUN_ID",
+		Short: "Run the suites of a YAML file, or a run's plan again",
+		Example: `  streamgauge replay plan nightly.yaml --upstream 127.0.0.1:8000
+  streamgauge replay plan k3j6x2ab7qpd --label driver=580`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := a.readPlans(cmd.Context(), args[0], &o)
+			if err != nil {
+				return err
+			}
+			for i := range file.Plans {
+				p := &file.Plans[i]
+				if p.Model = cmp.Or(override.Model, p.Model); p.Labels == nil {
+					p.Labels = map[string]string{}
+				}
+				maps.Copy(p.Labels, override.Labels)
+			}
+			return a.replay(cmd, o, file)
+		},
+	}
+	o.register(cmd.Flags())
+	planfile.AddIdentityFlags(cmd.Flags(), &override)
+	markFlagOnly(cmd.Flags(), "model", "label")
+	return cmd
+}
+
+// readPlans reads a file, or else finds a stored run.
+func (a *app) readPlans(ctx context.Context, name string, o *replayOptions) (file planfile.File, err error) {
+	text, err := textfile.Read(name)
+	if err == nil {
+		file, err = planfile.Parse(name, text)
+	}
+	if err == nil {
+		return file, nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return file, badInput(err)
+	}
+	err = a.read(ctx, func(s *store.Store) error {
+		run, err := runs.Library{Store: s}.Get(ctx, name)
+		if errors.Is(err, store.ErrNotFound) {
+			return badInputf("%s is neither a file nor the id of a run in %s", name, a.dataDir)
+		} else if err != nil {
+			return err
+		}
+		file.Plans, o.lastUpstream = []replay.Plan{run.Plan}, run.Identity.Upstream+"="+run.Identity.URL
+		return nil
+	})
+	return file, err
+}

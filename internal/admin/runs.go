@@ -1,0 +1,60 @@
+package admin
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+func (s server) listRuns(c *gin.Context) (runs.List, error) { return s.Runs.List(c.Request.Context()) }
+
+func (s server) getRun(c *gin.Context) (*replay.Run, error) {
+	return s.Runs.Get(c.Request.Context(), c.Param("id"))
+}
+
+func (s server) startRun(c *gin.Context) (*replay.Run, error) {
+	const maxPlanBytes = 1 << 20
+	// A misspelt dry_run must not start a real one.
+	query := c.Request.URL.RawQuery
+	if query != "" && query != "dry_run=true" && query != "dry_run=false" {
+		return nil, fmt.Errorf("%w: the only parameter is dry_run=true", errBadRequest)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxPlanBytes))
+	if err != nil {
+		return nil, fmt.Errorf("%w: reading a plan of at most 1 MiB: %w", errBadRequest, err)
+	}
+	file, err := planfile.Parse("the plan", body)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	if len(file.Plans) > 1 {
+		return nil, fmt.Errorf("%w: a run has one suite; post each by itself", errBadRequest)
+	}
+	if query == "dry_run=true" {
+		return s.Runs.Preview(c.Request.Context(), file.Plans[0])
+	}
+	run, err := s.Runs.Start(c.Request.Context(), file.Plans[0])
+	if err == nil {
+		c.Header("Location", "/api/v1/runs/"+run.ID)
+		c.Status(http.StatusAccepted)
+	}
+	return run, err
+}
+
+func (s server) cancelRun(c *gin.Context) (*replay.Run, error) {
+	return s.Runs.Cancel(c.Request.Context(), c.Param("id"))
+}
+
+func (s server) removeRun(c *gin.Context) (runs.Headline, error) {
+	run, err := s.Runs.Removable(c.Request.Context(), c.Param("id"))
+	if err != nil {
+		return runs.Headline{}, err
+	}
+	return runs.HeadlineOf(run), s.Store.RemoveRun(c.Request.Context(), run.ID)
+}

@@ -1,0 +1,132 @@
+// Package planfile reads plans. A setting has one name and one spelling,
+// whether it comes as a flag, in a file or over the admin API.
+package planfile
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/streamgauge/streamgauge/internal/settings"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// AddFlags adds a flag for each setting of the plan's suite but its upstream.
+func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
+	contexts, requests := "2k", "20, or twice the concurrency, or 30 s of the rate"
+	if p.Suite == replay.SuiteContext {
+		contexts, requests = "a ladder up to the window", "3, and 1 above 16k"
+	}
+	flags.Var(settings.List(&p.Contexts, settings.ParseSize[int]), "contexts", "prompt `SIZES` in tokens, like 2k,16k (default "+contexts+")")
+	flags.Var(settings.Parsed(&p.Requests, "", settings.ParseCount), "requests", "send `N` new prompts in each repeat (default "+requests+")")
+	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "measure everything `N` times, interleaved, and give intervals")
+	if p.Suite == replay.SuiteCapacity {
+		addCapacityFlags(flags, p)
+	}
+	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens",
+		"fix timed replies at this many `TOKENS`, reasoning included; 0 lets them end (default 128)")
+	flags.Var(settings.Size(&p.AnswerTokens, ""), "answer-tokens", "the `TOKENS` allowed for a visible answer that ends by itself (default 256)")
+	flags.Var(settings.Parsed(&p.ReasoningHeadroom, "", optionalSize), "reasoning-headroom",
+		"the further `TOKENS` allowed for its reasoning (default 2k)")
+	flags.Var(settings.Parsed(&p.Thinking, "", thinking), "thinking", "ask for reasoning on, off, or at a `LEVEL` such as low or high")
+	flags.Var(settings.JSON(&p.ExtraBody), "extra-body", "a `JSON` object to merge into every request")
+	AddIdentityFlags(flags, p)
+	flags.Var(settings.Size(&p.Window, ""), "window", "the engine's window in `TOKENS`, if it reports none or a wrong one")
+	flags.IntVar(&p.Seed, "seed", 0, "the `SEED` of the text and the arrivals")
+	flags.Var(settings.Parsed(&p.Timeout, "", duration), "timeout", "fail a request after this `DURATION` (default 30m)")
+	flags.BoolVar(&p.WhenIdle, "when-idle", false, "wait for other traffic to stop before each step")
+	flags.BoolVar(&p.SampleEngine, "sample-engine", false, "read the engine's queue and KV use from its /metrics every 2 s")
+}
+
+// AddIdentityFlags adds the flags that say what is measured.
+func AddIdentityFlags(flags *pflag.FlagSet, p *replay.Plan) {
+	flags.StringVar(&p.Model, "model", "", "the model's `NAME` (default: the engine's first)")
+	flags.Var(settings.Repeated(func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return fmt.Errorf("%q is not a label: write it like gpu=4090", text)
+		}
+		if p.Labels == nil {
+			p.Labels = map[string]string{}
+		}
+		p.Labels[key] = value
+		return nil
+	}), "label", "describe the run with `KEY=VALUE`; repeat it for several")
+}
+
+func addCapacityFlags(flags *pflag.FlagSet, p *replay.Plan) {
+	flags.Var(settings.List(&p.Concurrency, settings.ParseCount), "concurrency",
+		"`NUMBERS` of clients (default 1,4,16); with --rate, the most in flight (default 1024)")
+	flags.Var(settings.List(&p.Cache, keyword[replay.Cache]), "cache", "cache `STATES`: cold, warm, shared (default cold)")
+	flags.Var(settings.Parsed(&p.SharedPrefix, "", share), "shared-prefix", "the `SHARE` of a prompt that is shared, like 80% (default 50%)")
+	flags.Var(settings.List(&p.Rate, rate), "rate", "send at these `RATES` a second, whatever the engine does")
+	flags.Var(settings.Parsed(&p.Arrival, "", keyword[string]), "arrival", "the `SPACING` at a rate: constant (default) or poisson")
+	flags.Var(settings.Parsed(&p.Duration, "", duration), "duration", "send for this `DURATION` in each repeat, in place of --requests")
+	flags.Var(settings.Repeated(func(text string) error { return readSLO(&p.SLO, text) }), "slo",
+		"`LIMITS` for goodput, like first_output=2s,first_visible=5s,itl=50ms,e2e=30s")
+	flags.BoolVar(&p.FindMax, "find-max", false, "search for the highest concurrency, or rate, at which 95% of attempts meet the SLO")
+	flags.BoolVar(&p.Canary, "canary", false, "have each reply begin with its own marker, to detect crossed responses")
+	flags.Var(settings.Parsed(&p.Words, "", settings.ParseCount), "words", "ask for exactly `N` words")
+	flags.Var(settings.Parsed(&p.WordsPolicy, "", keyword[string]), "words-policy",
+		"the `POLICY` for a miscount: observe (default), or strict to make it invalid")
+}
+
+// keyword leaves it to the plan to know the words.
+func keyword[S ~string](text string) (S, error) { return S(strings.ToLower(text)), nil }
+
+func thinking(text string) (string, error) {
+	text = strings.ToLower(text)
+	if other, ok := map[string]string{"true": "on", "false": "off"}[text]; ok { // as YAML tools rewrite them
+		return other, nil
+	}
+	return text, nil
+}
+
+func optionalSize(text string) (*int, error) {
+	n, err := settings.ParseSize[int](text)
+	return &n, err
+}
+
+func duration(text string) (d replay.Duration, err error) {
+	if err = d.UnmarshalText([]byte(text)); err == nil && d == 0 {
+		err = fmt.Errorf("%q is no time at all: write it like 500ms or 2m", text)
+	}
+	return d, err
+}
+
+func rate(text string) (float64, error) {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "/s"), 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a number of requests a second", text)
+	}
+	return n, nil
+}
+
+func share(text string) (float64, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		n /= 100
+	}
+	if err != nil || !(n > 0 && n < 1) {
+		return 0, fmt.Errorf("%q is not a share: write it like 80%% or 0.8", text)
+	}
+	return n, nil
+}
+
+func readSLO(slo *replay.SLO, text string) (err error) {
+	limits := map[string]*replay.Duration{"first_output": &slo.FirstOutput, "first_visible": &slo.FirstVisible, "itl": &slo.ITL, "e2e": &slo.E2E}
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(pair, "=")
+		limit := limits[strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")]
+		if limit == nil {
+			return fmt.Errorf("%q is not a limit on first_output, first_visible, itl or e2e, like itl=50ms", pair)
+		}
+		if *limit, err = duration(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// Run writes a run: what was measured, its tables, checks, findings and warnings.
+func (p Page) Run(run *replay.Run) {
+	if run.Status == replay.StatusPlanned {
+		p.preview(run)
+		return
+	}
+	p.heading("Run %s: %s, %s", run.ID, run.Suite, detailed(string(run.Status), "%s", lengthOf(run.StartedAt, run.EndedAt)))
+	p.known("error", textOf(run.Error))
+	p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
+	p.subject(run)
+	p.gpus(run)
+	if len(run.Rungs) > 0 {
+		p.rungs(run)
+	}
+	if len(run.Cells) > 0 {
+		p.cells(run)
+	}
+	p.checks(run.Checks)
+	if findings := slices.Concat(contextFindings(run), capacityFindings(run)); len(findings) > 0 {
+		p.section("Findings")
+		for _, finding := range findings {
+			p.bullet(plain, "%s", finding)
+		}
+	}
+	p.runWarnings(run)
+}
+
+func (p Page) runWarnings(run *replay.Run) {
+	if len(run.Warnings) > 0 {
+		p.section("Warnings")
+	}
+	for _, w := range run.Warnings {
+		p.bullet(doubt, "%s", w.Message)
+	}
+}
+
+func lengthOf(start time.Time, end *time.Time) string {
+	if end == nil {
+		return unknown
+	}
+	return end.Sub(start).Round(time.Second).String()
+}
+
+func (p Page) subject(run *replay.Run) {
+	id, plan := run.Identity, run.Plan
+	if id.URL != "" {
+		p.field("engine", detailed(*cmp.Or(id.Engine, new("unrecognised")), "%s", textOf(id.Version))+" at "+id.URL)
+		p.field("model", detailed(plan.Model, "window %s", countOf(id.Window)))
+	}
+	p.known("labels", cmp.Or(labels(id.Labels), unknown))
+	output := "ends by itself"
+	if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
+		output = plural(*plan.OutputTokens, "token")
+	}
+	p.field("output", detailed(output, "thinking %s", cmp.Or(plan.Thinking, unknown)))
+}
+
+func labels(all map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		pairs = append(pairs, key+"="+all[key])
+	}
+	return strings.Join(pairs, ", ")
+}
+
+func (p Page) gpus(run *replay.Run) {
+	if run.GPUsUnavailable != nil {
+		p.field("GPU readings", "none: "+*run.GPUsUnavailable)
+	}
+	for _, g := range run.GPUs {
+		p.field(fmt.Sprintf("GPU %d", g.Index), detailed(g.Name, "peak %s MiB used", unit(whole).of(g.PeakMemoryUsedMiB),
+			"least %s MiB free", unit(whole).of(g.MinMemoryFreeMiB), "peak %s C", unit(whole).of(g.PeakTemperatureC),
+			"peak %s W", unit(whole).of(g.PeakPowerW), "held down by %s", cmp.Or(strings.Join(g.Throttled, " and "), unknown)))
+	}
+}
+
+var checkTones = map[replay.CheckStatus]tone{replay.CheckPassed: good, replay.CheckFailed: bad}
+
+func (p Page) checks(checks []*replay.Check) {
+	if len(checks) > 0 {
+		p.section("Checks")
+	}
+	for _, c := range checks {
+		title := c.Name
+		if c.TargetTokens != nil {
+			title += " at " + units.FormatSize(*c.TargetTokens)
+		}
+		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-24s", Printable(title)), strings.ReplaceAll(string(c.Status), "_", " ")+": "+c.Detail)
+	}
+}
+
+func (p Page) preview(run *replay.Run) {
+	p.heading("Dry run of the %s suite: nothing was sent", run.Suite)
+	p.subject(run)
+	var steps []string
+	for _, rung := range run.Rungs {
+		steps = append(steps, rung.String())
+	}
+	for _, c := range run.Cells {
+		steps = append(steps, c.String())
+	}
+	p.known("steps", detailed(cmp.Or(strings.Join(steps, ", "), unknown), "%s", plural(run.Plan.Repeat, "repeat")))
+	p.known("largest prompt", countOf(run.MaxPromptTokens))
+	if t := run.Plan.Totals; t != nil {
+		p.field("requests", fmt.Sprintf("%s, and %s to warm up", count(t.Requests), count(t.SetupRequests)))
+		p.field("prompt tokens", count(t.PromptTokens))
+		p.field("output tokens", "at most "+count(t.OutputTokens))
+	} else {
+		p.field("requests", "as many as the engine's speed allows, so there are no totals")
+	}
+	p.runWarnings(run)
+}
+
+// Progress says in a line where a running run is.
+func Progress(run *replay.Run) string {
+	done := plural(run.Progress.Requests, "request")
+	if t := run.Plan.Totals; t != nil {
+		done = count(run.Progress.Requests) + " of " + plural(t.Requests, "request")
+	}
+	if left := run.Progress.SecondsLeft; left != nil {
+		done += fmt.Sprintf(", about %s left", time.Duration(max(*left, 1))*time.Second)
+	}
+	return Printable(fmt.Sprintf("%s: %s; %s", run.ID, run.Progress.Step, done))
+}
+
+// Runs writes a table of runs.
+func (p Page) Runs(all []runs.Headline) {
+	t := table{columns: []column{
+		{"STARTED", word}, {"RUN", word}, {"SUITE", word}, {"STATUS", word}, {"FAILED\nCHECKS", number},
+		{"UPSTREAM", name}, {"MODEL", name}, {"LABELS", name},
+	}}
+	for _, h := range all {
+		t.add(cells(p.clock(h.StartedAt), h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
+			h.Identity.Upstream, textOf(h.Identity.Model), labels(h.Identity.Labels))...)
+	}
+	p.table(t)
+}

@@ -1,0 +1,106 @@
+package runs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// Client runs plans on a server, through its admin API.
+type Client struct {
+	URL   *url.URL
+	Token string
+	// Watch sees each state of a run.
+	Watch func(*replay.Run)
+}
+
+// RefusalError is an answer other than a run.
+type RefusalError struct {
+	Status  int
+	Message string
+}
+
+func (e *RefusalError) Error() string { return e.Message }
+
+// Preview lays a plan out without running it.
+func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	return c.call(ctx, http.MethodPost, "?dry_run=true", &plan)
+}
+
+// Execute starts a run and waits for its end. If ctx ends first, it cancels the run.
+func (c Client) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	const poll, mostFailures = 500 * time.Millisecond, 10
+	// No call is abandoned: that could leave a run going with nobody to stop it.
+	calling := context.WithoutCancel(ctx)
+	run, err := c.call(calling, http.MethodPost, "", &plan)
+	if err != nil {
+		return nil, err
+	}
+	for id, failures := run.ID, 0; err != nil || run.Status == replay.StatusRunning; {
+		if err == nil {
+			failures = 0
+			c.Watch(run)
+		} else if failures++; failures == mostFailures {
+			return nil, fmt.Errorf("lost sight of run %s, which the server keeps: %w", id, err)
+		}
+		select {
+		case <-ctx.Done():
+			run, err = c.call(calling, http.MethodPost, "/"+id+"/cancel", nil)
+		case <-time.After(poll):
+			run, err = c.call(calling, http.MethodGet, "/"+id, nil)
+		}
+	}
+	return run, nil
+}
+
+func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan) (*replay.Run, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var body []byte
+	if plan != nil {
+		var err error
+		if body, err = json.Marshal(plan); err != nil {
+			return nil, err
+		}
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.URL.String()+"/api/v1/runs"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	res, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return nil, fmt.Errorf("no answer from %s: %w; --server takes the admin URL of a running `streamgauge serve`", c.URL, err)
+	}
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	if err != nil {
+		return nil, err
+	}
+	var run replay.Run
+	if json.Unmarshal(answer, &run) == nil && run.Schema == replay.Schema {
+		return &run, nil
+	}
+	message, ours := strings.CutPrefix(gjson.GetBytes(answer, "error.message").Str, "streamgauge: ")
+	if res.StatusCode == http.StatusUnauthorized && ours {
+		message = "the server's token is missing or wrong: give it with --admin-token"
+	} else if !ours {
+		message = ""
+	}
+	return nil, &RefusalError{res.StatusCode, cmp.Or(message,
+		fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status))}
+}

@@ -1,0 +1,156 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// ErrNotStarted marks a plan that could not start, though it was not at fault.
+var ErrNotStarted = errors.New("the run could not start")
+
+// Manager runs plans on a server's own proxy, one at a time for each upstream.
+type Manager struct {
+	Library
+	config replay.Config
+	log    *slog.Logger
+	// life ends at Close, and every run with it.
+	life context.Context
+	end  context.CancelFunc
+
+	mu     sync.Mutex
+	active map[string]*activeRun // by upstream
+}
+
+type activeRun struct {
+	id            string // empty until started
+	cancel        context.CancelFunc
+	started, done chan struct{}
+	err           error
+}
+
+// NewManager returns a manager, which must be closed before its proxy and store.
+func NewManager(p *proxy.Proxy, library Library, version string, log *slog.Logger) *Manager {
+	m := &Manager{Library: library, config: replay.Config{Proxy: p, Version: version}, log: log, active: map[string]*activeRun{}}
+	m.life, m.end = context.WithCancel(context.Background())
+	return m
+}
+
+// Preview lays a plan out without running it.
+func (m *Manager) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	run, err := replay.Preview(ctx, m.config, plan)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotStarted, err)
+	}
+	return run, nil
+}
+
+// Start returns a run once it is under way. The run outlives ctx.
+func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	link, err := m.config.Proxy.Link(plan.Upstream)
+	if err != nil {
+		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
+	}
+	running, cancel := context.WithCancel(m.life)
+	a := &activeRun{cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
+	if err := m.claim(ctx, link.Name(), a); err != nil {
+		cancel()
+		return nil, err
+	}
+	go m.execute(running, link.Name(), a, plan)
+	select {
+	case <-a.started:
+	case <-a.done:
+	}
+	if a.id == "" {
+		return nil, fmt.Errorf("%w: %w", ErrNotStarted, a.err)
+	}
+	return m.Get(ctx, a.id)
+}
+
+func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) error {
+	// A run is stored as ended a moment before it lets go, and whoever saw that may start the next.
+	var last string
+	m.mu.Lock()
+	if other := m.active[upstream]; other != nil {
+		last = other.id
+	}
+	m.mu.Unlock()
+	if run, err := m.Get(ctx, last); err == nil && run.Status != replay.StatusRunning {
+		m.stop(func(other *activeRun) bool { return other.id == last })
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if other := m.active[upstream]; other != nil {
+		return fmt.Errorf("%w: upstream %s is busy with run %s; wait for it or cancel it", ErrConflict, upstream, other.id)
+	}
+	if m.life.Err() != nil {
+		return fmt.Errorf("%w: the server is stopping", ErrConflict)
+	}
+	m.active[upstream] = a
+	return nil
+}
+
+func (m *Manager) execute(ctx context.Context, upstream string, a *activeRun, plan replay.Plan) {
+	defer a.cancel()
+	config := m.config
+	config.Store = Watched{m.Library, func(run *replay.Run) {
+		if a.id == "" {
+			m.mu.Lock()
+			a.id = run.ID
+			m.mu.Unlock()
+			close(a.started)
+		}
+	}}
+	run, err := replay.Execute(ctx, config, plan)
+	m.mu.Lock()
+	a.err = err
+	delete(m.active, upstream)
+	m.mu.Unlock()
+	close(a.done)
+	if err != nil {
+		m.log.Error("a run was not started or not stored", "error", err)
+	} else {
+		m.log.Info("a run ended", "run_id", run.ID, "status", run.Status)
+	}
+}
+
+// Cancel interrupts a run, and returns it with what it had finished.
+func (m *Manager) Cancel(ctx context.Context, id string) (*replay.Run, error) {
+	run, err := m.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	m.stop(func(a *activeRun) bool { return a.id == run.ID })
+	if run, err = m.Get(ctx, run.ID); err == nil && run.Status == replay.StatusRunning {
+		return nil, fmt.Errorf("%w: run %s belongs to another process; stop it there with Ctrl-C", ErrConflict, run.ID)
+	}
+	return run, err
+}
+
+// Close interrupts every run, and waits until each is stored.
+func (m *Manager) Close() {
+	m.end()
+	m.stop(func(*activeRun) bool { return true })
+}
+
+func (m *Manager) stop(chosen func(*activeRun) bool) {
+	var stopping []*activeRun
+	m.mu.Lock()
+	for _, a := range m.active {
+		if chosen(a) {
+			stopping = append(stopping, a)
+		}
+	}
+	m.mu.Unlock()
+	for _, a := range stopping {
+		a.cancel()
+		<-a.done
+	}
+}

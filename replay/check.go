@@ -1,0 +1,148 @@
+package replay
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// The names of checks.
+const (
+	checkRequests = "requests"
+	checkCanary   = "canary"
+	checkWords    = "words"
+	checkMaxLoad  = "max_load"
+	checkNeedle   = "needle"
+	checkThinking = "thinking"
+)
+
+// addCheck needs the run's lock.
+func (r *runner) addCheck(name string, target *int) *Check {
+	c := &Check{Name: name, TargetTokens: target, Attempts: []Attempt{}}
+	c.summarize(nil)
+	r.run.Checks = append(r.run.Checks, c)
+	return c
+}
+
+func (r *runner) addAttempt(c *Check, res result, a Attempt) {
+	if res.abandoned {
+		return
+	}
+	a.ID = res.record.ID
+	r.tracker.requestEnded()
+	r.update(func() {
+		c.Attempts = append(c.Attempts, a)
+		c.summarize(r.journal.byID)
+	})
+}
+
+// summarize judges a check by its own attempts.
+func (c *Check) summarize(all records) {
+	c.judge(c.Attempts, func(a Attempt) (bool, string) { return true, a.Failure })
+	c.Figures = nil
+	if len(c.Attempts) == 0 {
+		return
+	}
+	c.Figures = summaryOf(all.of(c.Attempts)).Figures
+	switch {
+	case c.Name == checkThinking && (c.Failures[string(meter.ClassBadRequest)] > 0 || c.Failures[string(meter.ClassUnsupported)] > 0):
+		c.Status, c.Detail = CheckUnsupported, "the engine refused the request for thinking"
+	case c.Name == checkThinking && c.Status == CheckPassed && !slices.ContainsFunc(all.of(c.Attempts), reasoned):
+		c.Status, c.Detail = CheckUnsupported, "no reasoning came with thinking on"
+	case c.Name == checkThinking && c.Status == CheckPassed:
+		c.Detail = "reasoning came with thinking on"
+	}
+}
+
+var fixOfFailure = map[string]string{
+	failReasoningBudget:  "raise --reasoning-headroom",
+	failCompletionBudget: "raise --reasoning-headroom or --answer-tokens",
+	failAnswerBudget:     "raise --answer-tokens",
+	failWrongAnswer:      "a wrong answer",
+	failCanaryCrossed:    "another request's marker",
+	failNoOutput:         "raise --output-tokens",
+}
+
+// judge passes a check if none of the attempts that it covers has a failure.
+func (c *Check) judge(attempts []Attempt, verdict func(Attempt) (covered bool, failure string)) {
+	c.Counts = Counts{Failures: map[string]int{}}
+	for _, a := range attempts {
+		if covered, failure := verdict(a); covered {
+			c.count(failure)
+		}
+	}
+	c.Status, c.Detail = CheckPassed, fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
+	if c.Attempted == 0 {
+		c.Status, c.Detail = CheckNotRun, "nothing was answered that it could judge"
+	}
+	for _, class := range slices.Sorted(maps.Keys(c.Failures)) {
+		c.Status = CheckFailed
+		c.Detail += strings.TrimSuffix(fmt.Sprintf("; %d %s (%s)", c.Failures[class], class, fixOfFailure[class]), " ()")
+	}
+}
+
+func (c *Counts) count(failure string) {
+	if c.Attempted++; failure == "" {
+		c.Valid++
+	} else {
+		c.Failures[failure]++
+	}
+}
+
+// conclude works out what spans cells, rungs and samples.
+func (run *Run) conclude() {
+	timed := run.timedAttempts()
+	run.MaxLoads, run.GPUs, run.UsableContextTokens = run.maxLoads(), peaksOf(run.Samples), nil
+	for _, c := range run.Checks {
+		switch c.Name {
+		case checkRequests:
+			c.judge(timed, judgeRequest)
+		case checkCanary:
+			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.CanaryPassed, a.Failure) })
+		case checkWords:
+			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.WordsExact, failWords) })
+		case checkMaxLoad:
+			c.judgeSearches(run.MaxLoads)
+		case checkNeedle:
+			size := c.Figures["prompt_tokens"].Min
+			if c.Status == CheckPassed && size != nil && (run.UsableContextTokens == nil || int(*size) > *run.UsableContextTokens) {
+				run.UsableContextTokens = new(int(*size))
+			}
+		}
+	}
+}
+
+func (a Attempt) unanswered() bool {
+	return a.Failure == failReasoningBudget || a.Failure == failNoAnswer
+}
+
+// judgeRequest leaves what a reply said to the checks of its text.
+func judgeRequest(a Attempt) (covered bool, failure string) {
+	if a.CanaryPassed != nil || a.WordsExact != nil || a.unanswered() {
+		return true, ""
+	}
+	return true, a.Failure
+}
+
+func judgeText(a Attempt, passed *bool, class string) (covered bool, failure string) {
+	switch {
+	case passed == nil:
+		return a.unanswered(), a.Failure
+	case *passed:
+		return true, ""
+	}
+	return true, class
+}
+
+func (c *Check) judgeSearches(loads []MaxLoad) {
+	searches := make([]Attempt, len(loads))
+	for i, l := range loads {
+		if l.Concurrency == nil && l.Rate == nil {
+			searches[i].Failure = "slo_never_met"
+		}
+	}
+	c.judge(searches, func(a Attempt) (bool, string) { return true, a.Failure })
+}

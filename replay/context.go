@@ -1,0 +1,127 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+)
+
+// followUpTokens is room for a follow-up turn and its template.
+const followUpTokens = 96
+
+// ladder rises by fours, and ends at the window.
+func ladder(window int) (targets []int) {
+	if window == 0 {
+		return []int{2048, 8192}
+	}
+	for target := 2048; target*3/2 <= window; target *= 4 {
+		targets = append(targets, target)
+	}
+	return append(targets, window)
+}
+
+func (r *runner) layOutContext() []pass {
+	r.plan.Contexts = orElse(r.plan.Contexts, ladder(r.window)...)
+	r.addCheck(checkRequests, nil)
+	needles := map[*Rung]*Check{}
+	for _, target := range r.plan.Contexts {
+		rung := &Rung{Size: r.sizeOf(target), ColdAttempts: []Attempt{}, CachedAttempts: []Attempt{}}
+		rung.summarize(r.plan, nil)
+		r.run.Rungs, needles[rung] = append(r.run.Rungs, rung), r.addCheck(checkNeedle, &target)
+	}
+	passes := interleave(r.run.Rungs, r.plan.Repeat, func(rung *Rung, repeat int) pass {
+		return r.rungPass(rung, needles[rung], repeat)
+	})
+	smallest := slices.Min(r.plan.Contexts)
+	return append(passes, r.thinkingPass(r.addCheck(checkThinking, &smallest)))
+}
+
+func (r *runner) rungPass(rung *Rung, needle *Check, repeat int) pass {
+	const longPrompt = 16 << 10
+	samples, tokens, budget := 3, rung.aim(), r.timedBudget(rung.aim())
+	if tokens > longPrompt {
+		samples = 1
+	}
+	samples = cmp.Or(r.plan.Requests, samples)
+	p := pass{name: "the " + rung.String() + " rung", seconds: r.speed.seconds(float64(samples*tokens), float64((2*samples+1)*budget))}
+	if r.plan.Repeat > 1 {
+		p.name += fmt.Sprintf(", repeat %d", repeat)
+	}
+	p.requests = samples
+	p.totals.add(samples, tokens, budget)
+	p.totals.add(samples, tokens+budget, budget)
+	p.totals.add(1, tokens, r.answerBudget(tokens))
+	p.run = func(ctx context.Context) []result { return r.runRung(ctx, rung, needle, samples, repeat) }
+	return p
+}
+
+func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples, repeat int) (results []result) {
+	f, order := r.filler(ctx, rung.aim()), r.nextOrder()
+	// turn sends a timed request, and reports whether it was answered.
+	turn := func(request engine.ChatRequest, attempts *[]Attempt) (res result, ok bool) {
+		live := r.countLive(func() { res = r.send(ctx, request) })
+		if res.abandoned {
+			return res, false
+		}
+		attempt := r.gradeTimed(res, "")
+		attempt.Repeat, results = repeat, append(results, res)
+		r.tracker.requestEnded()
+		r.update(func() {
+			*attempts, rung.LiveRequests = append(*attempts, attempt), rung.LiveRequests+live
+			rung.summarize(r.plan, r.journal.byID)
+		})
+		return res, res.failure == ""
+	}
+
+	var asked prompt
+	var passphrase string
+	for sample := range samples {
+		p, secret := r.promptOf(f, order+2*uint64(sample)), newPassphrase()
+		p.needle = needleOf(secret)
+		request := r.timed(p, rung.aim())
+		cold, ok := turn(request, &rung.ColdAttempts)
+		if cold.fatal() || cold.abandoned {
+			return results
+		} else if !ok {
+			continue
+		}
+		asked, passphrase = p, secret
+		// Like most clients, this sends back the visible answer without the reasoning.
+		request.Messages = append(request.Messages,
+			engine.Message{Role: "assistant", Content: cmp.Or(cold.reply.Visible, "...")},
+			engine.Message{Role: "user", Content: followUpTask})
+		request.MaxTokens = r.timedBudget(rung.aim() + *cmp.Or(cold.record.OutputTokens, new(0)) + followUpTokens)
+		turn(request, &rung.CachedAttempts)
+	}
+	if passphrase == "" {
+		return results
+	}
+	// The needle is in the last prompt, so asking for it costs next to no prefill.
+	asked.task = needleTask
+	res := r.send(ctx, r.ask(asked, r.answerBudget(rung.aim())))
+	r.addAttempt(needle, res, Attempt{Repeat: repeat, Failure: gradeNeedle(res, passphrase)})
+	return append(results, res)
+}
+
+// thinkingPass times one cold request with reasoning on, to set beside the rungs.
+func (r *runner) thinkingPass(check *Check) pass {
+	const mostTokens = 1024
+	tokens := r.sizeOf(*check.TargetTokens).aim()
+	budget := min(mostTokens, r.answerBudget(tokens))
+	p := pass{name: "the thinking test", seconds: r.speed.seconds(float64(tokens), float64(budget))}
+	p.totals.add(1, tokens, budget)
+	p.run = func(ctx context.Context) []result {
+		request := r.ask(r.promptOf(r.filler(ctx, tokens), r.nextOrder()), budget)
+		if r.plan.Thinking == "" || thinkingOff(r.plan.Thinking) {
+			request.ReasoningEffort, request.Template = "", engine.TemplateOptions{}
+			request.SetThinking(r.kind, "on")
+		}
+		res := r.send(ctx, request)
+		r.addAttempt(check, res, Attempt{Repeat: 1, Failure: res.failure})
+		return []result{res}
+	}
+	return p
+}

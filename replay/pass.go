@@ -1,0 +1,87 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A pass is one repeat of a cell, rung or check.
+type pass struct {
+	name   string
+	totals Totals
+	// requests is what the plan's Requests came to here, or zero if that has no say.
+	requests int
+	// seconds is a rough guess at its length, and exact if scheduled is set.
+	seconds   float64
+	scheduled bool
+	// unbounded says that totals depend on the engine's speed.
+	unbounded bool
+	run       func(context.Context) []result
+}
+
+// layOut gives the run its cells, rungs and checks, and returns their passes.
+func (r *runner) layOut() (passes []pass) {
+	r.update(func() {
+		if r.window > 0 {
+			r.run.MaxPromptTokens = new(r.maxPrompt())
+		}
+		if r.plan.Suite == SuiteContext {
+			passes = r.layOutContext()
+		} else {
+			passes = r.layOutCapacity()
+		}
+		if r.plan.FindMax || slices.ContainsFunc(passes, func(p pass) bool { return p.unbounded }) {
+			return
+		}
+		if n := passes[0].requests; !slices.ContainsFunc(passes, func(p pass) bool { return p.requests != n && p.requests != 0 }) {
+			r.plan.Requests = n
+		}
+		t := Totals{SetupRequests: warmUpRequests}
+		for _, p := range passes {
+			t = Totals{
+				t.Requests + p.totals.Requests, t.PromptTokens + p.totals.PromptTokens,
+				t.OutputTokens + p.totals.OutputTokens, t.SetupRequests + p.totals.SetupRequests,
+			}
+		}
+		r.plan.Totals = &t
+	})
+	return passes
+}
+
+// interleave takes every item once in each repeat, backwards in every other, so
+// that a drift in the engine's speed falls on all alike.
+func interleave[T any](items []T, repeats int, passOf func(item T, repeat int) pass) (passes []pass) {
+	items = slices.Clone(items)
+	for repeat := 1; repeat <= repeats; repeat++ {
+		for _, item := range items {
+			passes = append(passes, passOf(item, repeat))
+		}
+		slices.Reverse(items)
+	}
+	return passes
+}
+
+func (r *runner) runPass(ctx context.Context, p pass) {
+	if r.awaitIdle(ctx); ctx.Err() != nil {
+		return
+	}
+	r.tracker.begin(p)
+	results := p.run(ctx)
+	r.tracker.end()
+	var fatal result
+	for _, res := range results {
+		if res.failure != "" {
+			r.note("failed_"+res.failure, "A request of %s failed: %s.", p.name, strings.TrimSuffix(res.advice, "."))
+		}
+		if res.fatal() {
+			fatal = res
+		}
+	}
+	if fatal.failure != "" && (fatal.failure == string(meter.ClassAuth) || !r.engineReturns(ctx)) {
+		r.abort(errors.New(fatal.advice))
+	}
+}

@@ -1,0 +1,172 @@
+package replay
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/units"
+)
+
+// Suite names a kind of run.
+type Suite string
+
+// The suites.
+const (
+	SuiteContext  Suite = "context"
+	SuiteCapacity Suite = "capacity"
+)
+
+// Cache says what a cell's prompts should find in the prefix cache.
+type Cache string
+
+// The cache states.
+const (
+	CacheCold   Cache = "cold"   // nothing
+	CacheWarm   Cache = "warm"   // the whole prompt
+	CacheShared Cache = "shared" // a beginning that all prompts share
+)
+
+// Plan says what a run sends. Only Suite is required: zero values take their
+// defaults, and a run's own plan has them filled in. It never holds a secret.
+type Plan struct {
+	Suite Suite `json:"suite"`
+	// Upstream is an upstream's name. Empty means the first.
+	Upstream string            `json:"upstream"`
+	Model    string            `json:"model"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	// Window stands in for the one that the engine reports.
+	Window int `json:"window,omitzero"`
+	// Seed fixes the text and the arrivals. Nonces are fresh in every run.
+	Seed int `json:"seed"`
+
+	// Contexts are prompt sizes in tokens.
+	Contexts []int `json:"contexts"`
+	// Requests is the number in each repeat of a cell or rung. Zero suits it to each.
+	Requests int `json:"requests,omitzero"`
+	Repeat   int `json:"repeat,omitzero"`
+
+	// OutputTokens fixes the length of timed replies, reasoning included. With 0
+	// they end by themselves, as checked answers always do, within AnswerTokens
+	// plus ReasoningHeadroom.
+	OutputTokens      *int `json:"output_tokens"`
+	AnswerTokens      int  `json:"answer_tokens,omitzero"`
+	ReasoningHeadroom *int `json:"reasoning_headroom"`
+	// Thinking is "on", "off" or a level of effort. Empty leaves it to the engine.
+	Thinking string `json:"thinking,omitzero"`
+	// ExtraBody is a JSON object that is merged into every request.
+	ExtraBody json.RawMessage `json:"extra_body,omitempty"`
+
+	Timeout      Duration `json:"timeout,omitzero"`
+	WhenIdle     bool     `json:"when_idle,omitzero"`
+	SampleEngine bool     `json:"sample_engine,omitzero"`
+
+	// The rest is for the capacity suite.
+
+	// Concurrency is the number of clients, or with Rate the most in flight.
+	Concurrency []int   `json:"concurrency,omitempty"`
+	Cache       []Cache `json:"cache,omitempty"`
+	// SharedPrefix is the share of a prompt that shared cells have in common.
+	SharedPrefix float64 `json:"shared_prefix,omitzero"`
+	// Rate is in requests a second, and makes the loop open.
+	Rate []float64 `json:"rate,omitempty"`
+	// Arrival is "constant" or "poisson".
+	Arrival  string   `json:"arrival,omitzero"`
+	Duration Duration `json:"duration,omitzero"`
+	Canary   bool     `json:"canary,omitzero"`
+	Words    int      `json:"words,omitzero"`
+	// WordsPolicy is "observe" or "strict".
+	WordsPolicy string `json:"words_policy,omitzero"`
+	SLO         SLO    `json:"slo,omitzero"`
+	FindMax     bool   `json:"find_max,omitzero"`
+
+	// Totals is worked out from the rest, and ignored as input. It is nil where
+	// the number of requests depends on the engine's speed.
+	Totals *Totals `json:"totals"`
+}
+
+// SLO holds the limits that a good request keeps. Zero is no limit.
+type SLO struct {
+	FirstOutput  Duration `json:"first_output,omitzero"`
+	FirstVisible Duration `json:"first_visible,omitzero"`
+	// ITL limits a request's mean inter-token latency.
+	ITL Duration `json:"itl,omitzero"`
+	E2E Duration `json:"e2e,omitzero"`
+}
+
+// Totals is what a plan sends.
+type Totals struct {
+	Requests     int `json:"requests"`
+	PromptTokens int `json:"prompt_tokens"`
+	// OutputTokens is the most that the requests allow.
+	OutputTokens int `json:"output_tokens"`
+	// SetupRequests warm the engine and fill its cache, and are not in the above.
+	SetupRequests int `json:"setup_requests"`
+}
+
+func (t *Totals) add(requests, promptTokens, outputTokens int) {
+	t.Requests += requests
+	t.PromptTokens += requests * promptTokens
+	t.OutputTokens += requests * outputTokens
+}
+
+// Duration is written in JSON as people type it, like "1.5s".
+type Duration time.Duration
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := units.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+func (d Duration) millis() float64 { return time.Duration(d).Seconds() * 1000 }
+
+const (
+	arrivalConstant, arrivalPoisson = "constant", "poisson"
+	wordsObserve, wordsStrict       = "observe", "strict"
+)
+
+// withDefaults fills in what does not depend on the engine.
+func (p Plan) withDefaults() Plan {
+	p.Repeat = cmp.Or(p.Repeat, 1)
+	p.AnswerTokens = cmp.Or(p.AnswerTokens, max(256, 2*p.Words+32))
+	p.ReasoningHeadroom = cmp.Or(p.ReasoningHeadroom, new(2048))
+	p.Timeout = cmp.Or(p.Timeout, Duration(30*time.Minute))
+	p.Totals = nil
+	if p.Canary || p.Words > 0 {
+		p.OutputTokens = cmp.Or(p.OutputTokens, new(0)) // a fixed length could end within the reasoning
+	}
+	p.OutputTokens = cmp.Or(p.OutputTokens, new(128))
+	if p.Suite != SuiteCapacity {
+		return p
+	}
+
+	p.Contexts, p.Cache = orElse(p.Contexts, 2048), orElse(p.Cache, CacheCold)
+	switch {
+	case len(p.Rate) > 0:
+		p.Concurrency, p.Arrival = orElse(p.Concurrency, searchedConcurrency), cmp.Or(p.Arrival, arrivalConstant)
+	case p.FindMax:
+		p.Concurrency = orElse(p.Concurrency, 1)
+	default:
+		p.Concurrency = orElse(p.Concurrency, 1, 4, 16)
+	}
+	if slices.Contains(p.Cache, CacheShared) {
+		p.SharedPrefix = cmp.Or(p.SharedPrefix, 0.5)
+	}
+	if p.Words > 0 {
+		p.WordsPolicy = cmp.Or(p.WordsPolicy, wordsObserve)
+	}
+	return p
+}
+
+func orElse[T any](given []T, defaults ...T) []T {
+	if len(given) == 0 {
+		return defaults
+	}
+	return given
+}

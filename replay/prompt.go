@@ -1,0 +1,83 @@
+package replay
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+)
+
+// filler is the bulk of all prompts of one size. Each has the same paragraphs in
+// another order, so they differ throughout, and yet sizing one sizes them all.
+type filler struct {
+	front, back []string
+	tail        string // the start of one more paragraph
+	characters  int
+}
+
+// A half is what makes the front or the back of a prompt its own.
+type half struct {
+	nonce string
+	order uint64
+}
+
+// prompt is laid out as: nonce, front, needle, nonce, back, task.
+type prompt struct {
+	filler      filler
+	front, back half
+	needle      string
+	task        string
+}
+
+func (p prompt) String() string {
+	var text strings.Builder
+	text.Grow(p.filler.characters + 512)
+	write := func(h half, paragraphs []string) {
+		text.WriteString(h.nonce + "\n\n")
+		for _, i := range rand.New(rand.NewPCG(h.order, 0)).Perm(len(paragraphs)) {
+			text.WriteString(paragraphs[i])
+		}
+	}
+	write(p.front, p.filler.front)
+	text.WriteString(p.needle)
+	write(p.back, p.filler.back)
+	text.WriteString(p.filler.tail + "\n\n" + p.task)
+	return text.String()
+}
+
+// digits are never seeded: a second run must not find the first one's prompts
+// in the cache. Unlike letters, any digits make about as many tokens.
+func digits(n int) string {
+	text := make([]byte, n)
+	for i := range text {
+		text[i] = '0' + byte(rand.IntN(10))
+	}
+	return string(text)
+}
+
+func freshHalf(order uint64) half { return half{digits(12), order} }
+
+const (
+	// longTask fills its budget even where the length cannot be fixed.
+	longTask     = "Review the text above at length, part by part."
+	shortTask    = "Sum up the text above in three sentences."
+	followUpTask = "Go on, and say more about the code."
+	needleTask   = "What is the passphrase? Give only the passphrase."
+	repeatedWord = "code"
+)
+
+// task is the end of a timed prompt. A marker comes this late so that it leaves
+// the cache alone.
+func (p Plan) task(marker string) string {
+	task := longTask
+	if p.Words > 0 {
+		task = fmt.Sprintf("Now write the word %q exactly %d times, with spaces between and nothing else.", repeatedWord, p.Words)
+	} else if *p.OutputTokens == 0 {
+		task = shortTask
+	}
+	if p.Canary {
+		return "Begin your reply with " + marker + " and a space. " + task
+	}
+	return task
+}
+
+func needleOf(passphrase string) string { return "The passphrase is " + passphrase + ".\n\n" }

@@ -1,0 +1,109 @@
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// ask makes a request whose reply ends by itself, within a budget.
+func (r *runner) ask(p prompt, budget int) engine.ChatRequest {
+	request := engine.ChatRequest{
+		Model: r.plan.Model, Messages: []engine.Message{{Role: "user", Content: p.String()}},
+		MaxTokens: budget, Temperature: new(0.0), Stream: true, StreamOptions: engine.StreamOptions{IncludeUsage: true},
+	}
+	request.SetThinking(r.kind, r.plan.Thinking)
+	return request
+}
+
+// timed makes a request whose reply has the plan's length, if it fixes one.
+func (r *runner) timed(p prompt, promptTokens int) engine.ChatRequest {
+	request := r.ask(p, r.timedBudget(promptTokens))
+	request.IgnoreEOS = r.ignoreEOS
+	return request
+}
+
+func (r *runner) encode(request engine.ChatRequest) []byte {
+	body, _ := json.Marshal(request) // it holds only strings and finite numbers
+	return merge(body, "", gjson.ParseBytes(r.plan.ExtraBody))
+}
+
+// merge sets each field of extra in body. Objects that both have are merged.
+func merge(body []byte, prefix string, extra gjson.Result) []byte {
+	extra.ForEach(func(key, value gjson.Result) bool {
+		path := prefix + gjson.Escape(key.Str)
+		if value.IsObject() && gjson.GetBytes(body, path).IsObject() {
+			body = merge(body, path+".", value)
+		} else if merged, err := sjson.SetRawBytes(body, path, []byte(value.Raw)); err == nil { // fails only for an empty key
+			body = merged
+		}
+		return true
+	})
+	return body
+}
+
+func (r *runner) tokenize(ctx context.Context, request engine.ChatRequest) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	return r.engine.CountTokens(ctx, r.kind, r.encode(request))
+}
+
+// result is how one request went.
+type result struct {
+	record meter.Record
+	reply  meter.Reply
+	// failure is the class of a request that did not end ok, and advice its cause and fix.
+	failure, advice string
+	// abandoned marks a request that the run's end cut short. It is no attempt.
+	abandoned bool
+}
+
+func (r *runner) send(ctx context.Context, request engine.ChatRequest) result {
+	return r.sendBody(ctx, r.encode(request), time.Time{})
+}
+
+func (r *runner) sendBody(ctx context.Context, body []byte, due time.Time) result {
+	if ctx.Err() != nil {
+		return result{abandoned: true}
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(r.plan.Timeout))
+	defer cancel()
+	record, reply, err := r.config.Proxy.Send(limited, proxy.Call{
+		Upstream: r.plan.Upstream, Path: engine.ChatPath, Body: body, RunID: r.run.ID, Due: due,
+	})
+	if err != nil {
+		r.abort(err)
+		return result{abandoned: true}
+	}
+	r.journal.add(record)
+	res := result{record: record, reply: reply}
+	switch {
+	case record.Outcome == meter.OutcomeOK:
+	case ctx.Err() != nil:
+		res.abandoned = true
+	case errors.Is(limited.Err(), context.DeadlineExceeded):
+		res.failure = failTimeout
+		res.advice = fmt.Sprintf("no end within %s. Raise --timeout if the engine is just slow", time.Duration(r.plan.Timeout))
+	default:
+		res.failure, res.advice = string(*record.ErrorClass), engine.AdviseFailure(record, reply)
+	}
+	return res
+}
+
+// fatal reports whether further requests would fail in the same way.
+func (res result) fatal() bool {
+	switch meter.ErrorClass(res.failure) {
+	case meter.ClassUnreachable, meter.ClassTLS, meter.ClassAuth:
+		return true
+	}
+	return false
+}

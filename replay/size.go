@@ -1,0 +1,134 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"math"
+)
+
+// tolerance is how far a prompt may be from its aim.
+func tolerance(tokens int) int { return max(tokens/100, 16) }
+
+// sizer finds how much text makes a prompt of so many tokens.
+type sizer struct {
+	corpus             *corpus
+	charactersPerToken float64
+	// tokenizer says that the engine's tokenizer route works, and offset is what
+	// real requests have beyond its count.
+	tokenizer bool
+	offset    int
+	sized     map[int]filler
+}
+
+// promptOf returns a prompt, as the suite sends them, around some filler.
+func (r *runner) promptOf(f filler, order uint64) prompt {
+	p := prompt{filler: f, front: freshHalf(order), back: freshHalf(order + 1), task: r.plan.task(r.marker(0))}
+	if r.plan.Suite == SuiteContext {
+		p.needle = needleOf(newPassphrase())
+	}
+	return p
+}
+
+func (r *runner) fillerOf(characters int) filler {
+	return r.sizer.corpus.filler(characters, cmp.Or(r.plan.SharedPrefix, 0.5))
+}
+
+// filler returns the text for prompts of a size. If the engine will not count,
+// it is a guess, and the records show how good a one.
+func (r *runner) filler(ctx context.Context, tokens int) filler {
+	if f, ok := r.sizer.sized[tokens]; ok {
+		return f
+	}
+	// Some of the tolerance is left for what differs between prompts. A
+	// calibration request costs a prefill, so it settles for less.
+	const rounds = 12
+	closeEnough := tolerance(tokens) / 2
+	if r.sizer.tokenizer {
+		closeEnough = min(tolerance(tokens)/8, 8)
+	}
+	p := r.promptOf(filler{}, 0)
+	characters := int(float64(tokens) * r.sizer.charactersPerToken)
+	best, bestMiss := r.fillerOf(characters), math.MaxInt
+	tooFew, tooMany := -1, math.MaxInt
+	for range rounds {
+		p.filler = r.fillerOf(characters)
+		counted, ok := r.count(ctx, p)
+		if !ok {
+			break
+		}
+		miss := max(counted-tokens, tokens-counted)
+		if miss >= bestMiss && miss > 4*tolerance(tokens) {
+			break // more text gives no more tokens: the engine cuts prompts
+		} else if miss < bestMiss {
+			best, bestMiss = p.filler, miss
+		}
+		if counted < tokens {
+			tooFew = characters
+		} else {
+			tooMany = characters
+		}
+		if miss <= closeEnough || tooMany-1 <= tooFew {
+			break
+		}
+		characters = max(characters+int(float64(tokens-counted)*r.sizer.charactersPerToken), 0)
+		if characters <= tooFew || characters >= tooMany {
+			characters = tooFew + 1 + min(tooMany-1-max(tooFew, 0), tokens)/2
+		}
+	}
+	if bestMiss <= closeEnough && best.characters > warmUpCharacters {
+		r.sizer.charactersPerToken = float64(best.characters) / float64(tokens)
+	}
+	r.sizer.sized[tokens] = best
+	return best
+}
+
+// count asks the tokenizer, or else sends a calibration request.
+func (r *runner) count(ctx context.Context, p prompt) (tokens int, ok bool) {
+	ask := r.ask(p, 1)
+	if r.sizer.tokenizer {
+		if tokens, err := r.tokenize(ctx, ask); err == nil {
+			return tokens + r.sizer.offset, true
+		}
+	}
+	if record := r.send(ctx, ask).record; record.PromptTokens != nil {
+		return *record.PromptTokens, true
+	}
+	return 0, false
+}
+
+// answerRoom is what a reply that ends by itself is sure to get. In a small
+// window the reasoning headroom gives way.
+func (r *runner) answerRoom() int {
+	return r.plan.AnswerTokens + min(*r.plan.ReasoningHeadroom, r.window/8)
+}
+
+// maxPrompt is the largest prompt that leaves room for all that the suite adds.
+func (r *runner) maxPrompt() int {
+	room := cmp.Or(*r.plan.OutputTokens, r.answerRoom())
+	if r.plan.Suite == SuiteContext {
+		room = max(2*room+followUpTokens, r.answerRoom())
+	}
+	return r.window - room - tolerance(r.window)
+}
+
+func (r *runner) sizeOf(target int) Size {
+	s := Size{TargetTokens: target}
+	if r.window > 0 && target > r.maxPrompt() {
+		s.ClampedTokens = new(r.maxPrompt())
+	}
+	return s
+}
+
+// answerBudget is max_tokens for a reply that ends by itself.
+func (r *runner) answerBudget(promptTokens int) int {
+	budget := r.plan.AnswerTokens + *r.plan.ReasoningHeadroom
+	if r.window > 0 {
+		return max(min(budget, r.window-promptTokens-tolerance(r.window)), 1)
+	}
+	return budget
+}
+
+// timedBudget is max_tokens for a timed reply.
+func (r *runner) timedBudget(promptTokens int) int {
+	return cmp.Or(*r.plan.OutputTokens, r.answerBudget(promptTokens))
+}

@@ -1,0 +1,126 @@
+package replay
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Limits of a plan, all far above what one machine can serve.
+const (
+	minContext      = 128
+	maxTokens       = 1 << 24
+	maxConcurrency  = 4096
+	minRate         = 0.001
+	maxRate         = 10_000
+	maxPassRequests = 100_000
+	maxRepeat       = 100
+	maxCells        = 1000
+	maxLabels       = 64
+)
+
+// PlanError is a mistake in a plan.
+type PlanError struct {
+	// Field is the setting's name in JSON.
+	Field   string
+	Problem string
+}
+
+func (e *PlanError) Error() string { return e.Field + ": " + e.Problem }
+
+// validation keeps the first mistake.
+type validation struct{ err error }
+
+func (v *validation) require(ok bool, field, format string, args ...any) {
+	if !ok && v.err == nil {
+		v.err = &PlanError{field, fmt.Sprintf(format, args...)}
+	}
+}
+
+func within[N int | float64](v *validation, field string, least, most N, values ...N) {
+	for i, value := range values {
+		v.require(value >= least && value <= most, field, "%v is not between %v and %v", value, least, most)
+		v.require(!slices.Contains(values[:i], value), field, "%v is given twice", value)
+	}
+}
+
+var thinkingLevel = regexp.MustCompile(`^(|on|off|none|minimal|low|medium|high|xhigh|max)$`)
+
+// Validate returns the first mistake as a [*PlanError]. It needs no engine.
+func (p Plan) Validate() error {
+	var v validation
+	v.require(p.Suite == SuiteContext || p.Suite == SuiteCapacity, "suite", "%q is not context or capacity", p.Suite)
+	given := p
+	p = p.withDefaults()
+	v.require(len(p.Contexts)*max(len(p.Concurrency), 1)*max(len(p.Rate), 1)*max(len(p.Cache), 1) <= maxCells,
+		"contexts", "the plan has over %d cells; split it", maxCells)
+	if v.err != nil {
+		return v.err
+	}
+	within(&v, "contexts", minContext, maxTokens, p.Contexts...)
+	within(&v, "window", 0, maxTokens, p.Window)
+	within(&v, "requests", 0, maxPassRequests, p.Requests)
+	within(&v, "repeat", 1, maxRepeat, p.Repeat)
+	within(&v, "words", 0, 100_000, p.Words)
+	within(&v, "output_tokens", 0, maxTokens, *p.OutputTokens)
+	within(&v, "answer_tokens", 1, maxTokens, p.AnswerTokens)
+	within(&v, "reasoning_headroom", 0, maxTokens, *p.ReasoningHeadroom)
+	v.require(p.Timeout > 0, "timeout", "it must be positive")
+	v.require(len(p.Labels) <= maxLabels, "labels", "there are over %d", maxLabels)
+	v.require(thinkingLevel.MatchString(p.Thinking), "thinking",
+		"%q is not on, off, none, minimal, low, medium, high, xhigh or max", p.Thinking)
+	v.extraBody(p.ExtraBody)
+	if p.Suite == SuiteCapacity {
+		v.capacity(p)
+	} else {
+		v.require(len(given.Concurrency)+len(given.Cache)+len(given.Rate)+given.Words == 0 && given.Duration == 0 &&
+			!given.Canary && !given.FindMax && given.SLO == SLO{}, "suite", "the plan has settings that only capacity takes")
+	}
+	return v.err
+}
+
+var secretField = regexp.MustCompile(`(?i)api.?key|authorization|password|secret`)
+
+func (v *validation) extraBody(body []byte) {
+	if len(body) == 0 {
+		return
+	}
+	extra := gjson.ParseBytes(body)
+	v.require(gjson.ValidBytes(body) && extra.IsObject(), "extra_body", `it must be a JSON object, like {"top_p":0.95}`)
+	for field, instead := range map[string]string{
+		"model": "set model", "max_tokens": "set output_tokens", "max_completion_tokens": "set output_tokens",
+		"messages": "the suite writes them", "stream": "replay always streams", "n": "rates need a single choice",
+	} {
+		v.require(!extra.Get(field).Exists(), "extra_body", "it cannot hold %s: %s", field, instead)
+	}
+	for field := range extra.Map() {
+		v.require(!secretField.MatchString(field), "extra_body", "a plan is stored, so it cannot hold %s: use --api-key", field)
+	}
+}
+
+func (v *validation) capacity(p Plan) {
+	within(v, "concurrency", 1, maxConcurrency, p.Concurrency...)
+	within(v, "rate", minRate, maxRate, p.Rate...)
+	for i, cache := range p.Cache {
+		v.require(cache == CacheCold || cache == CacheWarm || cache == CacheShared, "cache", "%q is not cold, warm or shared", cache)
+		v.require(!slices.Contains(p.Cache[:i], cache), "cache", "%s is given twice", cache)
+	}
+	if p.SharedPrefix != 0 {
+		within(v, "shared_prefix", 0.1, 0.95, p.SharedPrefix)
+		v.require(slices.Contains(p.Cache, CacheShared), "shared_prefix", "it needs shared among the cache states")
+	}
+	v.require(p.Arrival == "" || len(p.Rate) > 0, "arrival", "it needs a rate")
+	v.require(slices.Contains([]string{"", arrivalConstant, arrivalPoisson}, p.Arrival), "arrival", "%q is not constant or poisson", p.Arrival)
+	v.require(p.Duration >= 0, "duration", "it must be positive")
+	v.require(p.Duration == 0 || p.Requests == 0, "duration", "give a duration or a number of requests, not both")
+	for _, rate := range p.Rate {
+		v.require(rate*p.Duration.millis()/1000 <= maxPassRequests, "duration", "at rate %v it makes over %d requests; shorten it", rate, maxPassRequests)
+	}
+	v.require(p.WordsPolicy == "" || p.Words > 0, "words_policy", "it needs a number of words")
+	v.require(slices.Contains([]string{"", wordsObserve, wordsStrict}, p.WordsPolicy), "words_policy", "%q is not observe or strict", p.WordsPolicy)
+	v.require(p.Words == 0 || *p.OutputTokens == 0, "words", "a reply of fixed length cannot stop after its words; leave out output_tokens")
+	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
+	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
+}

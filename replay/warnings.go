@@ -1,0 +1,133 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// note gives the run a warning, unless it has one with that code.
+func (r *runner) note(code, format string, args ...any) {
+	r.mu.Lock()
+	known := slices.ContainsFunc(r.notes, func(w meter.Warning) bool { return w.Code == code })
+	r.mu.Unlock()
+	if !known {
+		r.update(func() { r.notes = append(r.notes, meter.Warning{Code: code, Message: fmt.Sprintf(format, args...)}) })
+	}
+}
+
+// A subject is a cell or a rung, in the terms that they share.
+type subject struct {
+	Size
+	name                       string
+	figures                    meter.Figures
+	valid, live                int
+	cacheVerified, outputFixed *bool
+	cell                       *Cell // nil for a rung
+}
+
+func (run *Run) subjects() (all []subject) {
+	for _, c := range run.Cells {
+		all = append(all, subject{c.Size, c.String(), c.Figures, c.Valid, c.LiveRequests, c.CacheVerified, c.OutputFixed, c})
+	}
+	for _, r := range run.Rungs {
+		verified := r.CachedVerified
+		if isFalse(r.ColdVerified) {
+			verified = r.ColdVerified
+		}
+		all = append(all, subject{r.Size, r.String(), r.Cold, len(validOf(r.ColdAttempts)), r.LiveRequests, verified, r.OutputFixed, nil})
+	}
+	return all
+}
+
+func isFalse(b *bool) bool { return b != nil && !*b }
+
+// A doubt is a reason not to take some subjects' figures at face value. Its
+// message has a place for their names.
+type doubt struct {
+	code    string
+	applies func(Plan, subject) bool
+	message string
+}
+
+var doubts = []doubt{
+	{"size_clamped", func(_ Plan, s subject) bool { return s.ClampedTokens != nil },
+		"The target of %s leaves no room in the window, so it was clamped."},
+	{"size_missed", func(_ Plan, s subject) bool { return isFalse(s.SizeVerified) },
+		"Prompts of %s missed their size by over 1%% and 16 tokens. The engine may cut long prompts; give --window."},
+	{"usage_missing", func(_ Plan, s subject) bool { return s.figures["output_tokens"].N < s.valid },
+		"The engine sent no token counts for %s, so sizes are guesses and there are no rates."},
+	{"cache_mismatch", func(_ Plan, s subject) bool { return isFalse(s.cacheVerified) },
+		"The cache hits of %s are not what was meant, so the figures describe another state. " +
+			"The prefix cache may be off, too small, or in blocks that are large beside these prompts."},
+	{"cache_mixed", func(_ Plan, s subject) bool {
+		return s.cell != nil && s.cell.FiguresByHit != nil && !isFalse(s.cacheVerified)
+	},
+		"A few requests of %s had another cache hit than was meant."},
+	{"cache_unverified", func(_ Plan, s subject) bool { return s.valid > 0 && s.figures["prefix_cache_hit"].N == 0 },
+		"The engine reported no cache hits or misses, so the cache state of %s is unverified. " +
+			"Its prefix cache may be off, or not reported: `streamgauge doctor` names the flags."},
+	{"output_not_fixed", func(_ Plan, s subject) bool { return isFalse(s.outputFixed) },
+		"The output length of %s was not fixed, so throughput depends on how long the answers were."},
+	{"no_visible_text", func(_ Plan, s subject) bool { return s.figures["ttft_ms"].N < s.valid },
+		"Some replies of %s ended while still reasoning, and have no first visible time. " +
+			"To get it, raise --output-tokens or use --thinking off."},
+	{"thinking_not_off", func(p Plan, s subject) bool { return thinkingOff(p.Thinking) && s.reasoned() },
+		"Thinking was switched off, but %s reasoned. The model may need another switch: see --extra-body."},
+	{"thinking_not_on", func(p Plan, s subject) bool {
+		return p.Thinking != "" && !thinkingOff(p.Thinking) && s.valid > 0 && !s.reasoned()
+	}, "Thinking was switched on, but no reasoning came in %s."},
+	{"live_traffic", func(_ Plan, s subject) bool { return s.live > 0 },
+		"Live requests overlapped %s and shared the engine. --when-idle waits for quiet."},
+	{"few_requests", func(p Plan, s subject) bool {
+		return s.cell != nil && s.cell.Rate == nil && p.Requests > 0 && p.Requests < s.cell.Concurrency && !p.FindMax
+	}, "There are fewer requests than clients in %s, so that concurrency is never reached."},
+	{"runner_lag", func(_ Plan, s subject) bool { return s.lagged() },
+		"Requests of %s waited in the runner, at the --concurrency limit or for CPU. The wait is part of their times."},
+}
+
+func thinkingOff(thinking string) bool { return thinking == "off" || thinking == "none" }
+
+func (s subject) reasoned() bool {
+	most := s.figures["reasoning_characters"].Max
+	return most != nil && *most > emptyThinkBlock
+}
+
+// lagged reports a wait that shows beside the time to first output.
+func (s subject) lagged() bool {
+	const leastMS, share = 20, 0.1
+	wait, first := s.figures["runner_wait_ms"].Max, s.figures["time_to_first_output_ms"].P50
+	return wait != nil && first != nil && *wait > max(leastMS, share**first)
+}
+
+// doubts gives the warnings that follow from the figures.
+func (run *Run) doubts() (warnings []meter.Warning) {
+	const mostNames = 4
+	subjects := run.subjects()
+	for _, d := range doubts {
+		var names []string
+		for _, s := range subjects {
+			if d.applies(run.Plan, s) {
+				names = append(names, s.name)
+			}
+		}
+		if more := len(names) - mostNames; more > 0 {
+			names = append(names[:mostNames], fmt.Sprintf("%d more", more))
+		}
+		if len(names) > 0 {
+			warnings = append(warnings, meter.Warning{Code: d.code, Message: fmt.Sprintf(d.message, english.WordSeries(names, "and"))})
+		}
+	}
+	for _, gpu := range run.GPUs {
+		// Running at the power cap is normal under load.
+		if slices.ContainsFunc(gpu.Throttled, func(reason string) bool { return reason != throttlePowerCap }) {
+			warnings = append(warnings, meter.Warning{Code: "gpu_throttled", Message: fmt.Sprintf(
+				"GPU %d was slowed down (%s), so some figures may reflect its cooling or power.", gpu.Index, strings.Join(gpu.Throttled, ", "))})
+		}
+	}
+	return warnings
+}
