@@ -52,6 +52,7 @@ func (c *choice) take(p piece, now moment) {
 			c.tags = tagsOver
 		}
 		c.put(ChannelTool, p.text, now)
+		c.reply.putCall(p.text, p.call)
 	case ChannelVisible:
 		for text := p.text; text != ""; {
 			text = c.takeText(text, now)

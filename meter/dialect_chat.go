@@ -89,15 +89,33 @@ func readMessage(e *event, message gjson.Result) {
 	e.add(e.choice, ChannelVisible, content)
 	e.add(e.choice, ChannelVisible, refusal)
 	for call := range items(toolCalls) {
-		readFunction(e, call.Get("function"))
+		var function gjson.Result
+		var part callPart
+		for key, value := range fields(call) {
+			switch key {
+			case "function":
+				function = value
+			case "id":
+				part.id = value.Str
+			case "index":
+				part.index = count(value)
+			}
+		}
+		readFunction(e, function, part)
 	}
-	readFunction(e, functionCall)
+	readFunction(e, functionCall, callPart{})
 }
 
-func readFunction(e *event, function gjson.Result) {
+func readFunction(e *event, function gjson.Result, part callPart) {
+	var name, arguments string
 	for key, value := range fields(function) {
-		if key == "name" || key == "arguments" {
-			e.add(e.choice, ChannelTool, value.String()) // Ollama's arguments are an object
+		switch key {
+		case "name":
+			name = value.Str
+		case "arguments":
+			arguments = value.String() // Ollama's are an object
 		}
 	}
+	e.addCall(e.choice, name, callPart{true, part.id, part.index})
+	e.addCall(e.choice, arguments, part)
 }

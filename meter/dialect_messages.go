@@ -42,8 +42,13 @@ func readBlock(e *event, block gjson.Result) {
 			e.add(0, ChannelReasoning, value.Str)
 		case "text":
 			e.add(0, ChannelVisible, value.Str)
-		case "name", "partial_json":
-			e.add(0, ChannelTool, value.Str)
+		case "name":
+			e.addCall(0, value.Str, callPart{isName: true, id: block.Get("id").Str})
+			if input := block.Get("input"); input.Get("*").Exists() { // empty in a stream
+				e.addCall(0, input.Raw, callPart{})
+			}
+		case "partial_json":
+			e.addCall(0, value.Str, callPart{})
 		case "stop_reason":
 			e.finishReason = value.Str
 		}

@@ -37,10 +37,10 @@ func readResponses(e *event, doc gjson.Result) {
 	case "response.output_text.delta", "response.refusal.delta":
 		e.add(0, ChannelVisible, delta)
 	case "response.output_item.added":
-		e.add(0, ChannelTool, item.Get("name").Str)
+		e.addCall(0, item.Get("name").Str, callPart{isName: true, id: item.Get("call_id").Str})
 	case "response.function_call_arguments.delta", "response.custom_tool_call_input.delta",
 		"response.mcp_call_arguments.delta", "response.code_interpreter_call_code.delta":
-		e.add(0, ChannelTool, delta)
+		e.addCall(0, delta, callPart{})
 	case "response.completed", "response.incomplete", "response.failed":
 		// These repeat the whole output, which the deltas have counted.
 		readResponseEnd(e, response)
@@ -90,6 +90,6 @@ func readResponseOutput(e *event, output gjson.Result) {
 		for part := range items(parts) {
 			e.add(0, channel, cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
 		}
-		readFunction(e, item)
+		readFunction(e, item, callPart{id: item.Get("call_id").Str})
 	}
 }

@@ -35,11 +35,26 @@ type piece struct {
 	choice  int
 	channel Channel
 	text    string
+	call    callPart // for ChannelTool
+}
+
+// callPart says what a piece is of a tool call: its name, or else arguments.
+type callPart struct {
+	isName bool
+	id     string
+	// index tells interleaved calls apart. Without it, a name begins a new call.
+	index optional[int]
 }
 
 func (e *event) add(choice int, channel Channel, text string) {
 	if text != "" {
-		e.pieces = append(e.pieces, piece{choice, channel, text})
+		e.pieces = append(e.pieces, piece{choice: choice, channel: channel, text: text})
+	}
+}
+
+func (e *event) addCall(choice int, text string, call callPart) {
+	if text != "" {
+		e.pieces = append(e.pieces, piece{choice, ChannelTool, text, call})
 	}
 }
 

@@ -3,6 +3,7 @@ package meter_test
 import (
 	"bytes"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -118,7 +119,7 @@ func FuzzReadRequest(f *testing.F) {
 			t.Fatal("ReadRequest changed the body")
 		}
 		clear(fed)
-		if want := meter.ReadRequest(meter.APIChat, contentType, body); got != want {
+		if want := meter.ReadRequest(meter.APIChat, contentType, body); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v once the body was reused, want %+v", got, want)
 		}
 		if !utf8.ValidString(got.Model) || len(got.Model) > 256 {

@@ -173,7 +173,7 @@ func (m *Meter) Reply() Reply {
 	reply := Reply{Error: m.state.failure.value.message}
 	for _, c := range m.state.choices {
 		if c.reply != nil {
-			reply.Reasoning, reply.Visible = string(c.reply.reasoning), string(c.reply.visible)
+			c.reply.fill(&reply)
 		}
 	}
 	return reply

@@ -3,6 +3,7 @@ package meter_test
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -128,7 +129,7 @@ func TestReplyIsKeptOnlyOnRequest(t *testing.T) {
 		x.request.KeepReply = keep
 		m := x.start()
 		x.feed(m)
-		if got := m.Reply(); got != want {
+		if got := m.Reply(); !reflect.DeepEqual(got, want) {
 			t.Errorf("KeepReply %t: reply = %+v, want %+v", keep, got, want)
 		}
 	}

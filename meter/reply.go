@@ -1,19 +1,67 @@
 package meter
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // Reply is the text of a response's first choice. It exists only for requests
 // that set KeepReply, and is never part of a [Record].
 type Reply struct {
 	Reasoning string
 	Visible   string
+	ToolCalls []ToolCall
 	// Error is the engine's own message, which may quote the prompt.
 	Error string
+}
+
+// ToolCall is a whole call, put together from its pieces.
+type ToolCall struct {
+	ID, Name string
+	// Arguments should be JSON, but are whatever the engine sent.
+	Arguments string
 }
 
 // replyText gathers a choice's text. Its methods do nothing on nil.
 type replyText struct {
 	reasoning, visible []byte
+	calls              []callText
+}
+
+type callText struct {
+	index     optional[int]
+	id, name  string
+	arguments []byte
+}
+
+func (r *replyText) putCall(text string, part callPart) {
+	const maxCalls = 1024
+	if r == nil {
+		return
+	}
+	at := len(r.calls) - 1
+	for part.index.ok && at >= 0 && r.calls[at].index != part.index {
+		at--
+	}
+	// Some engines give every call the index 0, and some repeat the name with each piece.
+	if at < 0 || (part.isName && (!part.index.ok || (part.id != "" && part.id != r.calls[at].id))) {
+		if len(r.calls) == maxCalls {
+			return
+		}
+		at, r.calls = len(r.calls), append(r.calls, callText{index: part.index, id: strings.Clone(part.id)})
+	}
+	if c := &r.calls[at]; !part.isName {
+		c.arguments = append(c.arguments, text...)
+	} else if c.name != text {
+		c.name += strings.Clone(text)
+	}
+}
+
+func (r *replyText) fill(reply *Reply) {
+	reply.Reasoning, reply.Visible = string(r.reasoning), string(r.visible)
+	for _, c := range r.calls {
+		reply.ToolCalls = append(reply.ToolCalls, ToolCall{c.id, c.name, string(c.arguments)})
+	}
 }
 
 func (r *replyText) put(channel Channel, text string) {

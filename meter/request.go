@@ -2,6 +2,7 @@ package meter
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -19,6 +20,9 @@ type Request struct {
 	API    API
 	Model  string // empty if the body names none
 	Stream bool
+	// MaxTokens, Temperature and TopP are nil unless the body sets them.
+	MaxTokens         *int
+	Temperature, TopP *float64
 	// TooLarge says that the body was relayed without being read.
 	TooLarge bool
 	// Unrouted says that the request went to the first of several upstreams only
@@ -46,6 +50,12 @@ func ReadRequest(api API, contentType string, body []byte) Request {
 			if value.Type != gjson.Null {
 				r.Stream = value.Bool()
 			}
+		case "max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict":
+			r.MaxTokens = cmp.Or(count(value).pointer(), r.MaxTokens)
+		case "temperature":
+			r.Temperature = number(value).pointer()
+		case "top_p":
+			r.TopP = number(value).pointer()
 		case "echo":
 			r.echo = value.Bool()
 		case "prompt": // a list with a number in it is one prompt, in token ids

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
+	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -23,7 +24,7 @@ func (x *exchange) readBody(api meter.API) error {
 	if x.in.ContentLength <= maxBodyBytes {
 		_, err = buf.ReadFrom(io.LimitReader(x.in.Body, maxBodyBytes+1))
 	}
-	x.body = buf.Bytes()
+	x.body, x.arrived = buf.Bytes(), time.Now()
 	if x.in.ContentLength > maxBodyBytes || len(x.body) > maxBodyBytes {
 		x.request = meter.Request{API: api, TooLarge: true}
 	} else {

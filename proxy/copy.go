@@ -46,7 +46,11 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 	}
 	err := x.writeNow(out)
 	x.measure(func() {
-		x.meter.Feed(x.readAt.Sub(x.start), p, time.Since(x.readAt))
+		held := time.Since(x.readAt)
+		if !x.relayed {
+			x.relayed, x.added = true, x.added+held
+		}
+		x.meter.Feed(x.readAt.Sub(x.start), p, held)
 		if x.meter.Done() {
 			x.leaveFlight()
 		}

@@ -15,12 +15,17 @@ import (
 
 // measurement is the measuring half of an exchange. It is zero on other routes.
 type measurement struct {
-	id     string
-	meter  *meter.Meter // nil too once measuring has failed
-	start  time.Time
-	readAt time.Time // when the upstream was last heard, or the exchange broke
-	cause  meter.ErrorClass
-	flying bool
+	id      string
+	meter   *meter.Meter // nil too once measuring has failed
+	arrived time.Time    // when the request had come whole
+	start   time.Time
+	readAt  time.Time // when the upstream was last heard, or the exchange broke
+	cause   meter.ErrorClass
+	flying  bool
+	// added is the time for which the proxy itself held the request and the first chunk.
+	added   time.Duration
+	relayed bool
+	onEnd   func(Conclusion)
 }
 
 func (x *exchange) startMeasuring() {
@@ -50,7 +55,8 @@ func (x *exchange) startMeasuring() {
 		}
 	}
 	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
-	x.meter = meter.New(record, x.request)
+	x.observe(&record)
+	x.meter, x.added = meter.New(record, x.request), time.Since(x.arrived)
 }
 
 // leaveFlight runs as soon as the engine is done with the request, so that a
@@ -68,6 +74,7 @@ func (x *exchange) leaveFlight() {
 
 func (x *exchange) finishMeasuring() {
 	x.leaveFlight()
+	conclusion := Conclusion{Added: x.added}
 	x.measure(func() {
 		record := x.meter.Finish(meter.Ending{
 			At:          x.readAt.Sub(x.start),
@@ -80,24 +87,31 @@ func (x *exchange) finishMeasuring() {
 		if record.Outcome == meter.OutcomeTruncated && x.cause == meter.ClassConnectionLost {
 			x.upstream.failed()
 		}
+		conclusion.Record, conclusion.Reply = &record, x.meter.Reply()
 		if x.own != nil {
-			x.own.record, x.own.reply = &record, x.meter.Reply()
+			x.own.record, x.own.reply = &record, conclusion.Reply
 		}
 		if x.proxy.config.OnRecord != nil {
 			x.proxy.config.OnRecord(record)
 		}
 	})
+	if x.onEnd != nil {
+		x.contain(func() { x.onEnd(conclusion) })
+	}
 }
 
-// measure runs a step of measuring, if the exchange is measured. A panic in it
-// costs the measurement and never the request.
+// measure runs a step of measuring, if the exchange is measured.
 func (x *exchange) measure(step func()) {
-	if x.meter == nil {
-		return
+	if x.meter != nil && !x.contain(step) {
+		x.meter = nil
 	}
+}
+
+// contain reports whether a step ran to its end. A panic in it costs the
+// measurement and never the request.
+func (x *exchange) contain(step func()) (ended bool) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			x.meter = nil
 			// The panic's value could quote the response, so only its type is logged.
 			if lost := x.proxy.lost.Add(1); lost&(lost-1) == 0 {
 				x.proxy.config.Logger.Error("a measurement was lost to a bug; please report it",
@@ -106,6 +120,7 @@ func (x *exchange) measure(step func()) {
 		}
 	}()
 	step()
+	return true
 }
 
 // product returns the first product name of a User-Agent, without its version.

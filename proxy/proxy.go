@@ -28,6 +28,9 @@ type Config struct {
 	// OnRecord gets each record before ServeHTTP returns, though perhaps after the
 	// client has the last byte. It runs on many goroutines at once and must not block.
 	OnRecord func(meter.Record)
+	// Observe sees each measured request as it is forwarded, from many goroutines
+	// at once. The context is the request's. It must not block.
+	Observe func(context.Context, *Observation)
 	// AskUsage asks for token counts on streams that would have none, and hides
 	// the chunk that carries them from the client. llama.cpp is never asked.
 	AskUsage bool

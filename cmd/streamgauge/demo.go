@@ -48,7 +48,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen("listen", "127.0.0.1:0")
+	listener, err := listen("--listen", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}

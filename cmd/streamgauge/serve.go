@@ -14,7 +14,7 @@ import (
 type serveOptions struct {
 	upstreamFlags
 	listen, admin string
-	adminToken    string
+	token         tokenFlags
 	allowedHosts  []string
 	log           format
 	quiet         bool
@@ -27,8 +27,8 @@ type serveOptions struct {
 func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
 	flags.Var(addressFlag(&o.listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
 	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin API's `ADDRESS`")
-	flags.StringVar(&o.adminToken, "admin-token", "", "the admin API's bearer `TOKEN`; required off loopback")
-	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which a loopback listener may be reached")
+	o.token.register(flags, "the admin API's bearer `TOKEN`; required off loopback")
+	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which clients may reach the listeners")
 	flags.Var(settings.Choice(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
 	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
 }

@@ -3,17 +3,16 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"os/signal"
-	"slices"
-	"strings"
+	"sync/atomic"
 	"syscall"
+	"time"
 
+	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/admin"
-	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
@@ -30,52 +29,93 @@ type server struct {
 	log     *slog.Logger
 
 	proxy      *proxy.Proxy
+	exporter   *exporters.Exporter
 	store      *store.Store
 	writer     *store.Writer
 	runs       *runs.Manager
 	requestLog *requestLog
 
-	proxyListener, adminListener net.Listener
-	proxyServer, adminServer     *http.Server
-	cutRequests                  context.CancelCauseFunc
-	failed                       chan error
+	listeners
+	proxyServer *http.Server
+	// otherServers have no streams to drain.
+	otherServers []*http.Server
+	cutRequests  context.CancelCauseFunc
+	failed       chan error
+	// ready says that everything is there to be asked by a metrics export.
+	ready atomic.Bool
 }
 
 // startServer returns a server that is taking requests. Call serveUntil to stop it.
-func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (*server, error) {
+func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (s *server, err error) {
 	signal.Ignore(syscall.SIGPIPE) // a closed log pipe must not end the proxy
-	s := &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 2)}
-	var err error
-	s.proxy, err = o.newProxy(proxy.Config{AskUsage: o.askUsage, Logger: s.log, OnRecord: s.consume})
+	if err := o.token.load(); err != nil {
+		return nil, err
+	}
+	s = &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 3)}
+	s.proxy, err = o.newProxy(proxy.Config{
+		AskUsage: o.askUsage, Logger: s.log, OnRecord: s.consume,
+		Observe: func(ctx context.Context, o *proxy.Observation) { s.exporter.Observe(ctx, o) },
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err = s.bind(); err == nil {
+	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped}); err != nil {
+		return nil, err
+	}
+	if err = s.bind(o, s.exporter.PrometheusAddress()); err == nil {
 		s.store, err = store.Open(ctx, dataDir)
 	}
 	if err != nil {
-		for _, listener := range []net.Listener{s.proxyListener, s.adminListener} {
-			if listener != nil {
-				err = errors.Join(err, listener.Close())
-			}
-		}
 		s.proxy.Close()
-		return nil, err
+		flush(a.hurry, s.exporter)
+		return nil, errors.Join(err, s.unbind())
 	}
 	s.writer = s.store.NewWriter(o.retention, s.log)
 	s.runs = runs.NewManager(s.proxy, runs.Library{Store: s.store}, version(), s.log)
 	s.requestLog = a.startRequestLog(o, s.log)
+	s.ready.Store(true)
+	s.startServing(ctx)
+	return s, nil
+}
 
+func (s *server) startServing(ctx context.Context) {
+	hosts := s.options.allowedHosts
 	var requests context.Context
 	requests, s.cutRequests = context.WithCancelCause(context.WithoutCancel(ctx))
-	s.proxyServer = newHTTPServer(s.proxyListener, s.proxy, o.allowedHosts)
+	s.proxyServer = newHTTPServer(s.proxyListener, s.proxy, hosts)
 	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
-	s.adminServer = newHTTPServer(s.adminListener, admin.New(admin.Config{
-		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Version: version(), Token: o.adminToken,
-	}), o.allowedHosts)
 	go func() { s.failed <- s.proxyServer.Serve(s.proxyListener) }()
-	go func() { s.failed <- s.adminServer.Serve(s.adminListener) }()
-	return s, nil
+
+	serve := func(listener net.Listener, handler http.Handler) {
+		server := newHTTPServer(listener, handler, hosts)
+		s.otherServers = append(s.otherServers, server)
+		go func() { s.failed <- server.Serve(listener) }()
+	}
+	serve(s.adminListener, admin.New(admin.Config{
+		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(),
+		Version: version(), Token: s.options.token.value,
+	}))
+	if s.metricsListener != nil {
+		mux := http.NewServeMux()
+		mux.Handle("GET /metrics", s.exporter.Handler())
+		serve(s.metricsListener, mux)
+	}
+}
+
+func (s *server) dropped() (byStore, byMeter int64) {
+	if !s.ready.Load() {
+		return 0, 0
+	}
+	return s.writer.Stats().Dropped, s.proxy.Lost()
+}
+
+// flush sends what an exporter holds, without waiting long for a Collector that is gone.
+func flush(hurry context.Context, exporter *exporters.Exporter) {
+	const patience, leastPatience = 5 * time.Second, time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(hurry), patience)
+	defer cancel()
+	defer context.AfterFunc(hurry, func() { time.AfterFunc(leastPatience, cancel) })()
+	exporter.Shutdown(ctx)
 }
 
 func (s *server) consume(r meter.Record) {
@@ -83,39 +123,6 @@ func (s *server) consume(r meter.Record) {
 		s.writer.Add(r)
 		s.requestLog.add(r)
 	}
-}
-
-func (s *server) bind() (err error) {
-	o := s.options
-	if addr, err := net.ResolveTCPAddr("tcp", o.admin); err == nil && !guard.IsLoopback(addr) && o.adminToken == "" {
-		return badInputf("other machines could read the admin port at %s: set --admin-token, or keep it on 127.0.0.1", o.admin)
-	}
-	if o.listen == o.admin && !strings.HasSuffix(o.listen, ":0") {
-		return badInputf("--listen and --admin are both %s: give each its own port", o.listen)
-	}
-	if s.proxyListener, err = listen("listen", o.listen); err != nil {
-		return err
-	}
-	if s.adminListener, err = listen("admin", o.admin); err != nil {
-		return err
-	}
-	upstreams, _ := o.parse() // the proxy has accepted them
-	for _, u := range upstreams {
-		if base, err := engine.ParseURL(u.URL); err == nil && isOwnAddress(base.Host, s.proxyListener) {
-			return badInputf("upstream %s is the proxy's own address: give the engine's, or choose another --listen", base)
-		}
-	}
-	return nil
-}
-
-func isOwnAddress(address string, listener net.Listener) bool {
-	own := listener.Addr().(*net.TCPAddr)
-	host, port, _ := net.SplitHostPort(address)
-	hosts := []string{own.IP.String()}
-	if own.IP.IsUnspecified() || own.IP.Equal(net.IPv4(127, 0, 0, 1)) {
-		hosts = append(hosts, "localhost", "127.0.0.1", "0.0.0.0")
-	}
-	return port == fmt.Sprint(own.Port) && slices.Contains(hosts, host)
 }
 
 // announce says where the server is and what it found upstream.
@@ -151,16 +158,20 @@ func (s *server) serveUntil(stop, hurry context.Context) (err error) {
 		go s.log.Info("stopping once open requests end; a second signal cuts them")
 	}
 	s.runs.Close()
+	draining := hurry
 	if timeout := s.options.drainTimeout; timeout > 0 {
 		var cancel context.CancelFunc
-		hurry, cancel = context.WithTimeout(hurry, timeout)
+		draining, cancel = context.WithTimeout(hurry, timeout)
 		defer cancel()
 	}
-	_ = s.proxyServer.Shutdown(hurry) // what it did not wait for is cut next
+	_ = s.proxyServer.Shutdown(draining) // what it did not wait for is cut next
 	s.cutRequests(http.ErrServerClosed)
-	err = errors.Join(err, s.proxyServer.Close(), s.adminServer.Close())
+	for _, server := range append(s.otherServers, s.proxyServer) {
+		err = errors.Join(err, server.Close())
+	}
 	s.proxy.Close()
 	s.writer.Close()
+	flush(hurry, s.exporter)
 	s.requestLog.close()
 	return errors.Join(err, s.store.Close())
 }

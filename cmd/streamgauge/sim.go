@@ -28,7 +28,7 @@ func (a *app) simCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			listener, err := listen("listen", address)
+			listener, err := listen("--listen", address)
 			if err != nil {
 				return err
 			}

@@ -16,10 +16,12 @@ import (
 
 // Config holds what the admin port reads from.
 type Config struct {
-	Store   *store.Store
-	Writer  *store.Writer
-	Proxy   *proxy.Proxy
-	Runs    *runs.Manager
+	Store  *store.Store
+	Writer *store.Writer
+	Proxy  *proxy.Proxy
+	Runs   *runs.Manager
+	// Metrics serves /metrics.
+	Metrics http.Handler
 	Version string
 	// Token, if set, is required on everything but /healthz.
 	Token string
@@ -38,6 +40,9 @@ func New(config Config) http.Handler {
 
 	router.Use(s.requireToken)
 	router.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
+	if s.Metrics != nil {
+		router.GET("/metrics", refuseOtherSites, gin.WrapH(s.Metrics))
+	}
 	api := router.Group("/api/v1", refuseOtherSites)
 	api.GET("/requests", answer(s.listRequests))
 	api.GET("/requests/:id", answer(s.getRequest))

@@ -1,0 +1,138 @@
+package exporters
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// maxContentBytes bounds the text in one attribute. It bounds the span queue's memory.
+const maxContentBytes = 32 << 10
+
+// message and part have the shape of the GenAI conventions.
+type message struct {
+	Role         string `json:"role"`
+	Parts        []part `json:"parts"`
+	FinishReason string `json:"finish_reason,omitempty"`
+}
+
+type part struct {
+	Type      string `json:"type"`
+	Content   string `json:"content,omitempty"`
+	ID        string `json:"id,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
+	Response  string `json:"response,omitempty"`
+}
+
+// contentAttributes gives the prompt and the answer as JSON strings, which every backend takes.
+func contentAttributes(body []byte, c proxy.Conclusion) []attribute.KeyValue {
+	output := message{Role: "assistant", FinishReason: *cmp.Or(c.Record.FinishReason, new(string(c.Record.Outcome)))}
+	output.addText("reasoning", c.Reply.Reasoning)
+	output.addText("text", c.Reply.Visible)
+	for _, call := range c.Reply.ToolCalls {
+		output.Parts = append(output.Parts, part{Type: "tool_call", ID: call.ID, Name: call.Name, Arguments: call.Arguments})
+	}
+	var all []attribute.KeyValue
+	if input := inputMessages(body); len(input) > 0 {
+		all = append(all, semconv.GenAIInputMessagesKey.String(encodeMessages(input)))
+	}
+	if len(output.Parts) > 0 {
+		all = append(all, semconv.GenAIOutputMessagesKey.String(encodeMessages([]message{output})))
+	}
+	return all
+}
+
+func (m *message) addText(kind, text string) {
+	if text != "" {
+		m.Parts = append(m.Parts, part{Type: kind, Content: text})
+	}
+}
+
+// inputMessages reads the prompt of any generating API.
+func inputMessages(body []byte) (all []message) {
+	if !json.Valid(body) {
+		return nil
+	}
+	add := func(role string, item gjson.Result) {
+		m := message{Role: cmp.Or(item.Get("role").Str, role)}
+		if m.addParts(item, 0); len(m.Parts) > 0 {
+			all = append(all, m)
+		}
+	}
+	found := gjson.GetManyBytes(body, "system", "instructions", "messages", "input", "prompt")
+	add("system", found[0])
+	add("system", found[1])
+	for _, list := range found[2:] {
+		for _, item := range list.Array() {
+			role := map[string]string{"function_call": "assistant", "function_call_output": "tool", "reasoning": "assistant"}
+			add(cmp.Or(role[item.Get("type").Str], "user"), item)
+		}
+	}
+	return all
+}
+
+// addParts takes text, a list, a message or a block. Images and audio are left out.
+func (m *message) addParts(item gjson.Result, depth int) {
+	const maxDepth = 4
+	get := func(paths ...string) (value string) {
+		for _, path := range paths {
+			value = cmp.Or(value, item.Get(path).String())
+		}
+		return value
+	}
+	switch kind := item.Get("type").Str; {
+	case depth > maxDepth:
+	case item.Type == gjson.String:
+		m.addText("text", item.Str)
+	case item.IsArray():
+		for _, inner := range item.Array() {
+			m.addParts(inner, depth+1)
+		}
+	case kind == "tool_use" || kind == "function_call" || item.Get("function").IsObject():
+		m.Parts = append(m.Parts, part{
+			Type: "tool_call", ID: get("call_id", "id"), Name: get("function.name", "name"), Arguments: get("function.arguments", "arguments", "input"),
+		})
+	case kind == "tool_result" || kind == "function_call_output" || item.Get("role").Str == "tool":
+		response := cmp.Or(item.Get("content").Str, item.Get("output").Str, get("content.0.text", "output.0.text"))
+		m.Parts = append(m.Parts, part{Type: "tool_call_response", ID: get("tool_call_id", "tool_use_id", "call_id"), Response: response})
+	default:
+		m.addText("reasoning", cmp.Or(item.Get("reasoning_content").Str, item.Get("reasoning").Str, item.Get("thinking").Str))
+		m.addText("text", item.Get("text").Str)
+		m.addParts(item.Get("content"), depth+1)
+		m.addParts(item.Get("tool_calls"), depth+1)
+	}
+}
+
+// encodeMessages keeps the latest text, and shortens it before encoding so that
+// the JSON stays whole.
+func encodeMessages(all []message) string {
+	const structureBytes = 64 // of a part without its text
+	room, first := maxContentBytes, len(all)
+	for ; first > 0 && room > 0; first-- {
+		m := &all[first-1]
+		for i := len(m.Parts) - 1; i >= 0; i-- {
+			if room <= 0 {
+				m.Parts = m.Parts[i+1:]
+				break
+			}
+			p := &m.Parts[i]
+			for _, text := range []*string{&p.ID, &p.Name, &p.Content, &p.Arguments, &p.Response} {
+				if len(*text) > max(room, 0) {
+					*text = strings.ToValidUTF8((*text)[:max(room, 0)], "") + "…"
+				}
+				room -= len(*text)
+			}
+			room -= structureBytes
+		}
+		m.Role = strings.ToValidUTF8(m.Role[:min(len(m.Role), structureBytes)], "")
+	}
+	encoded, _ := json.Marshal(all[first:]) // it holds only strings
+	return string(encoded)
+}

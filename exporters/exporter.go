@@ -1,0 +1,151 @@
+// Package exporters gives requests and runs to OpenTelemetry and Prometheus. The
+// standard OTEL_* variables configure it, and it sends nothing until one of them
+// names an endpoint.
+//
+// docs/observability.md lists every span, attribute and metric.
+package exporters
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/otlptranslator"
+	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/propagation"
+	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+const scopeName = "github.com/streamgauge/streamgauge"
+
+// Config is what the environment does not say. The zero value works.
+type Config struct {
+	Version string
+	// Logger hears of settings that are ignored, and of export stopping and resuming.
+	Logger *slog.Logger
+	// Dropped counts the requests that have no stored record, by what lost them.
+	Dropped func() (store, meter int64)
+}
+
+// Exporter is safe for concurrent use. Give its Observe to a proxy, and itself
+// to a run as the observer.
+type Exporter struct {
+	settings settings
+	health   *health
+	handler  http.Handler
+
+	meters  *sdkmetric.MeterProvider
+	metrics *requestMetrics
+	runs    *runMetrics
+
+	// These are nil unless traces are exported.
+	traces     *sdktrace.TracerProvider
+	tracer     trace.Tracer
+	propagator propagation.TextMapPropagator
+}
+
+// New reads the environment. It makes no connection. Shut the exporter down when done.
+func New(ctx context.Context, config Config) (*Exporter, error) {
+	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	e := &Exporter{settings: readSettings(log), health: &health{log: log}}
+	// A malformed OTEL_RESOURCE_ATTRIBUTES still gives the rest.
+	identity, err := resource.New(ctx, resource.WithAttributes(
+		semconv.ServiceName("streamgauge"), semconv.ServiceVersion(config.Version),
+		semconv.ServiceInstanceID(strings.ToLower(rand.Text())),
+	), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		log.Warn("part of OTEL_RESOURCE_ATTRIBUTES is ignored: write it like team=ml,zone=lab")
+	}
+	if err := e.startMetrics(ctx, identity, config); err != nil {
+		return nil, err
+	}
+	if e.settings.traces != nil {
+		exporter, err := e.settings.traces.spanExporter(ctx)
+		if err != nil {
+			return nil, errors.Join(err, e.meters.Shutdown(ctx))
+		}
+		e.traces = sdktrace.NewTracerProvider(sdktrace.WithResource(identity),
+			sdktrace.WithBatcher(watchedSpans{exporter, e.health}, e.settings.batching()...))
+		e.tracer, e.propagator = e.traces.Tracer(scopeName, trace.WithInstrumentationVersion(config.Version)), e.settings.propagator
+	}
+	return e, nil
+}
+
+func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource, config Config) error {
+	gaps, registry := newGapHistogram(e.settings.names), prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithProducer(gaps),
+		otelprometheus.WithoutScopeInfo(), otelprometheus.WithTranslationStrategy(otlptranslator.UnderscoreEscapingWithSuffixes))
+	if err != nil {
+		return err
+	}
+	e.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{EnableOpenMetrics: true, ErrorHandling: promhttp.ContinueOnError})
+	options := []sdkmetric.Option{sdkmetric.WithResource(identity), sdkmetric.WithReader(scraped)}
+	if e.settings.metrics != nil {
+		exporter, err := e.settings.metrics.metricExporter(ctx)
+		if err != nil {
+			return err
+		}
+		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedMetrics{exporter, e.health}, sdkmetric.WithProducer(gaps))))
+	}
+	e.meters = sdkmetric.NewMeterProvider(options...)
+	instruments := &instruments{meter: e.meters.Meter(scopeName)}
+	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.names, gaps), newRunMetrics(instruments)
+	e.health.observe(instruments, config.Dropped)
+	return instruments.err
+}
+
+// Observe is for [proxy.Config]. It makes no call for a chunk.
+func (e *Exporter) Observe(ctx context.Context, o *proxy.Observation) {
+	target := targetOf(o)
+	var endSpan func(proxy.Conclusion)
+	if e.tracer != nil {
+		ctx, endSpan = e.startSpan(ctx, o, target)
+	}
+	ctx = context.WithoutCancel(ctx) // a client that leaves is still counted
+	endMetrics := e.metrics.begin(ctx, target)
+	o.OnEnd = func(c proxy.Conclusion) {
+		if endMetrics(c); endSpan != nil {
+			endSpan(c)
+		}
+	}
+}
+
+// Handler serves the metrics to Prometheus.
+func (e *Exporter) Handler() http.Handler { return e.handler }
+
+// PrometheusAddress is where the environment asks for a port with only the
+// metrics, or empty.
+func (e *Exporter) PrometheusAddress() string { return e.settings.prometheusAddress }
+
+// Shutdown sends what is left of both signals, until ctx ends. What cannot be
+// sent is logged.
+func (e *Exporter) Shutdown(ctx context.Context) {
+	var flushing sync.WaitGroup
+	flush := func(s signal, shutdown func(context.Context) error) {
+		flushing.Go(func() {
+			if err := shutdown(ctx); err != nil {
+				e.health.report(s, err)
+			}
+		})
+	}
+	flush(signalMetrics, e.meters.Shutdown)
+	if e.traces != nil {
+		flush(signalTraces, e.traces.Shutdown)
+	}
+	flushing.Wait()
+}

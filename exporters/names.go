@@ -1,0 +1,93 @@
+package exporters
+
+import (
+	"cmp"
+	"strconv"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// ownPrefix begins every name that is streamgauge's own.
+const ownPrefix = "streamgauge."
+
+const (
+	keyUpstream attribute.Key = ownPrefix + "upstream"
+	keySource   attribute.Key = ownPrefix + "source"
+	keyOutcome  attribute.Key = ownPrefix + "outcome"
+	keyWarning  attribute.Key = ownPrefix + "warning"
+	keyLostBy   attribute.Key = ownPrefix + "lost_by"
+	keySuite    attribute.Key = ownPrefix + "suite"
+	keyStatus   attribute.Key = ownPrefix + "status"
+	keyCell     attribute.Key = ownPrefix + "cell"
+	keyCheck    attribute.Key = ownPrefix + "check"
+)
+
+// clientNames are the GenAI client metrics, which the conventions have renamed
+// since their last release, v1.41.
+type clientNames struct {
+	duration, embeddingsDuration, firstChunk, chunkGap string
+	inputTokens, outputTokens                          string
+}
+
+var (
+	releasedNames = clientNames{
+		"gen_ai.client.operation.duration", "gen_ai.client.operation.duration",
+		"gen_ai.client.operation.time_to_first_chunk", "gen_ai.client.operation.time_per_output_chunk",
+		"gen_ai.client.token.usage", "gen_ai.client.token.usage",
+	}
+	latestNames = clientNames{
+		"gen_ai.client.inference.duration", "gen_ai.client.embeddings.duration",
+		"gen_ai.client.inference.time_to_first_chunk", "gen_ai.client.inference.time_per_output_chunk",
+		"gen_ai.client.inference.operation.input_tokens", "gen_ai.client.inference.operation.output_tokens",
+	}
+)
+
+// target is what is known of a request before it is sent.
+type target struct {
+	operation, provider, address string
+	port                         int
+	upstream                     string
+	source                       meter.Source
+}
+
+func targetOf(o *proxy.Observation) target {
+	t := target{
+		operation: operationOf(o.Request.API), provider: cmp.Or(o.Engine, "openai_compatible"), address: o.URL.Hostname(),
+		upstream: o.Record.Upstream, source: o.Record.Source,
+	}
+	t.port, _ = strconv.Atoi(cmp.Or(o.URL.Port(), map[string]string{"http": "80", "https": "443"}[o.URL.Scheme])) // the proxy has checked it
+	return t
+}
+
+func operationOf(api meter.API) string {
+	switch api {
+	case meter.APIChat, meter.APIResponses, meter.APIMessages, meter.APIOllamaChat:
+		return "chat"
+	case meter.APICompletions, meter.APILlamaCppComplete, meter.APIOllamaGenerate:
+		return "text_completion"
+	}
+	return string(api)
+}
+
+func (t target) attributes(model string) []attribute.KeyValue {
+	all := []attribute.KeyValue{
+		semconv.GenAIOperationNameKey.String(t.operation), semconv.GenAIProviderNameKey.String(t.provider),
+		semconv.ServerAddress(t.address), semconv.ServerPort(t.port), keyUpstream.String(t.upstream), keySource.String(string(t.source)),
+	}
+	if model != "" {
+		all = append(all, semconv.GenAIRequestModel(model))
+	}
+	return all
+}
+
+// errorType is empty for a client that left, which is no fault of the engine.
+func errorType(r *meter.Record) string {
+	if r.ErrorClass == nil || r.Outcome == meter.OutcomeClientAbort {
+		return ""
+	}
+	return string(*r.ErrorClass)
+}

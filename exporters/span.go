@@ -1,0 +1,112 @@
+package exporters
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// startSpan begins a request's span, under its caller's or its run's, and passes
+// it on to the engine.
+func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target) (context.Context, func(proxy.Conclusion)) {
+	carrier, started := propagation.HeaderCarrier(o.Header), o.Record.StartedAt
+	ctx, span := e.tracer.Start(e.propagator.Extract(ctx, carrier), strings.TrimSpace(t.operation+" "+o.Request.Model),
+		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(started), trace.WithAttributes(t.attributes(o.Request.Model)...))
+	e.propagator.Inject(ctx, carrier)
+	if !span.IsRecording() {
+		return ctx, nil
+	}
+	o.Record.TraceID = new(span.SpanContext().TraceID().String())
+	request := o.Request
+	var body []byte
+	if e.settings.captureContent {
+		body, o.KeepReply = o.Body, true
+	}
+	return ctx, func(c proxy.Conclusion) {
+		if c.Record == nil {
+			span.End()
+			return
+		}
+		r := c.Record
+		span.SetAttributes(genAIAttributes(request, r)...)
+		span.SetAttributes(fieldAttributes(r)...)
+		if e.settings.captureContent {
+			span.SetAttributes(contentAttributes(body, c)...)
+		}
+		for _, event := range []struct {
+			name string
+			ms   *float64
+		}{{"first_output", r.TimeToFirstOutputMS}, {"first_visible", r.TTFTMS}, {"first_tool_call", r.TimeToFirstToolCallMS}} {
+			if event.ms != nil {
+				span.AddEvent(ownPrefix+event.name, trace.WithTimestamp(after(started, *event.ms)))
+			}
+		}
+		if kind := errorType(r); kind != "" {
+			span.SetAttributes(semconv.ErrorTypeKey.String(kind))
+			span.SetStatus(codes.Error, string(r.Outcome)+": "+kind)
+		}
+		ended := after(started, r.E2EMS)
+		span.End(trace.WithTimestamp(ended))
+		extendPart(ctx, ended)
+	}
+}
+
+func after(start time.Time, ms float64) time.Time {
+	return start.Add(time.Duration(math.Round(ms*1000)) * time.Microsecond)
+}
+
+// known gathers the attributes whose values were observed.
+type known []attribute.KeyValue
+
+func add[T any](all *known, attribute func(T) attribute.KeyValue, value *T) {
+	if value != nil {
+		*all = append(*all, attribute(*value))
+	}
+}
+
+func genAIAttributes(request meter.Request, r *meter.Record) []attribute.KeyValue {
+	var all known
+	add(&all, semconv.GenAIRequestMaxTokens, request.MaxTokens)
+	add(&all, semconv.GenAIRequestTemperature, request.Temperature)
+	add(&all, semconv.GenAIRequestTopP, request.TopP)
+	add(&all, semconv.GenAIUsageInputTokens, r.PromptTokens)
+	add(&all, semconv.GenAIUsageOutputTokens, countedOutput(r))
+	add(&all, semconv.GenAIUsageCacheReadInputTokens, r.CachedTokens)
+	add(&all, semconv.GenAIUsageReasoningOutputTokens, r.ReasoningTokens)
+	add(&all, semconv.HTTPResponseStatusCode, r.Status)
+	if r.Stream {
+		all = append(all, semconv.GenAIRequestStream(true))
+	}
+	if request.Model == "" { // the record's model is then the response's
+		add(&all, semconv.GenAIResponseModel, r.Model)
+	}
+	if r.FinishReason != nil {
+		all = append(all, semconv.GenAIResponseFinishReasons(*r.FinishReason))
+	}
+	if r.ConversationSource != nil && *r.ConversationSource == "header" { // the conventions rule out a made-up id
+		add(&all, semconv.GenAIConversationID, r.ConversationID)
+	}
+	if ms := r.TimeToFirstOutputMS; ms != nil {
+		all = append(all, semconv.GenAIResponseTimeToFirstChunk(*ms/1000),
+			// Langfuse takes its time to first token from nothing else.
+			attribute.String("langfuse.observation.completion_start_time", after(r.StartedAt, *ms).Format(time.RFC3339Nano)))
+	}
+	var warnings []string
+	for _, w := range r.Warnings {
+		warnings = append(warnings, w.Code)
+	}
+	if warnings != nil {
+		all = append(all, attribute.StringSlice(ownPrefix+"warnings", warnings))
+	}
+	return all
+}
