@@ -30,7 +30,7 @@ func (c Client) CountTokens(ctx context.Context, kind Kind, body []byte) (int, e
 		}
 	}
 	var answer struct {
-		Tokens []int `json:"tokens"`
+		Tokens []json.RawMessage `json:"tokens"`
 	}
 	if _, err := c.call(ctx, "/tokenize", body, &answer); err != nil {
 		return 0, err
