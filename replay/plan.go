@@ -143,6 +143,7 @@ func (p Plan) withDefaults() Plan {
 	}
 	p.OutputTokens = cmp.Or(p.OutputTokens, new(128))
 	if p.Suite != SuiteCapacity {
+		p.Contexts = append([]int{}, p.Contexts...) // a list even before the window gives the ladder
 		return p
 	}
 

@@ -76,7 +76,8 @@ func (p Plan) Validate() error {
 		v.capacity(p)
 	} else {
 		v.require(len(given.Concurrency)+len(given.Cache)+len(given.Rate)+given.Words == 0 && given.Duration == 0 &&
-			!given.Canary && !given.FindMax && given.SLO == SLO{}, "suite", "the plan has settings that only capacity takes")
+			!given.Canary && !given.FindMax && given.SLO == SLO{} && given.SharedPrefix == 0 && given.Arrival+given.WordsPolicy == "",
+			"suite", "the plan has settings that only capacity takes")
 	}
 	return v.err
 }
@@ -95,9 +96,21 @@ func (v *validation) extraBody(body []byte) {
 	} {
 		v.require(!extra.Get(field).Exists(), "extra_body", "it cannot hold %s: %s", field, instead)
 	}
-	for field := range extra.Map() {
-		v.require(!secretField.MatchString(field), "extra_body", "a plan is stored, so it cannot hold %s: use --api-key", field)
+	if v.err == nil {
+		v.noSecrets(extra)
 	}
+}
+
+// noSecrets looks at strings only, since a schema may well describe a password.
+func (v *validation) noSecrets(parent gjson.Result) {
+	parent.ForEach(func(key, value gjson.Result) bool {
+		if value.Type == gjson.JSON {
+			v.noSecrets(value)
+		}
+		v.require(value.Type != gjson.String || !secretField.MatchString(key.Str),
+			"extra_body", "a plan is stored, so it cannot hold %s: use --api-key", key.Str)
+		return true
+	})
 }
 
 func (v *validation) capacity(p Plan) {
@@ -121,6 +134,7 @@ func (v *validation) capacity(p Plan) {
 	v.require(p.WordsPolicy == "" || p.Words > 0, "words_policy", "it needs a number of words")
 	v.require(slices.Contains([]string{"", wordsObserve, wordsStrict}, p.WordsPolicy), "words_policy", "%q is not observe or strict", p.WordsPolicy)
 	v.require(p.Words == 0 || *p.OutputTokens == 0, "words", "a reply of fixed length cannot stop after its words; leave out output_tokens")
+	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
 	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
 	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
 }
