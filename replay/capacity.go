@@ -59,7 +59,8 @@ func (r *runner) loadOf(c *Cell, repeat int) load {
 	}
 	switch {
 	case c.Rate != nil && l.duration > 0:
-		l.rate, l.requests = *c.Rate, int(math.Ceil(*c.Rate*l.duration.Seconds()))
+		l.rate = *c.Rate
+		l.requests = len(l.schedule())
 	case c.Rate != nil:
 		l.rate, l.requests = *c.Rate, cmp.Or(r.plan.Requests, min(max(leastRequests, int(*c.Rate*openSeconds)), maxPassRequests))
 	case r.plan.FindMax:
@@ -152,33 +153,32 @@ func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (resu
 	var mu sync.Mutex
 	var attempts []Attempt
 	failuresInARow := 0
-	live := r.countLive(func() {
-		l.drive(starting, func(index, lane int) func(time.Time) {
-			p, marker := promptFor(index, lane), r.marker(int(r.serial.Add(1)))
-			p.task = r.plan.task(marker)
-			body := r.encode(r.timed(p, c.aim()))
-			return func(due time.Time) {
-				res := r.sendBody(ctx, body, due)
-				if res.abandoned {
-					return
-				}
-				attempt := r.gradeTimed(res, marker)
-				attempt.Repeat, res.reply = repeat, meter.Reply{}
-				r.tracker.requestEnded()
-				mu.Lock()
-				defer mu.Unlock()
-				attempts, results = append(attempts, attempt), append(results, res)
-				if failuresInARow++; res.failure == "" {
-					failuresInARow = 0
-				}
-				if res.fatal() || (l.duration > 0 && l.rate == 0 && failuresInARow >= mostFailuresInARow) {
-					stop()
-				}
+	live := r.countLive()
+	l.drive(starting, func(index, lane int) func(time.Time) {
+		p, marker := promptFor(index, lane), r.marker(int(r.serial.Add(1)))
+		p.task = r.plan.task(marker)
+		body := r.encode(r.timed(p, c.aim()))
+		return func(due time.Time) {
+			res := r.sendBody(ctx, body, due)
+			if res.abandoned {
+				return
 			}
-		})
+			attempt := r.gradeTimed(res, marker)
+			attempt.Repeat, res.reply = repeat, meter.Reply{}
+			r.tracker.requestEnded()
+			mu.Lock()
+			defer mu.Unlock()
+			attempts, results = append(attempts, attempt), append(results, res)
+			if failuresInARow++; res.failure == "" {
+				failuresInARow = 0
+			}
+			if res.fatal() || (l.duration > 0 && l.rate == 0 && failuresInARow >= mostFailuresInARow) {
+				stop()
+			}
+		}
 	})
 	r.update(func() {
-		c.Attempts, c.LiveRequests = append(c.Attempts, attempts...), c.LiveRequests+live
+		c.Attempts, c.LiveRequests = append(c.Attempts, attempts...), c.LiveRequests+live()
 		c.Partial = c.Partial || (starting.Err() != nil && len(attempts) > 0)
 		c.summarize(r.plan, r.journal.byID)
 	})

@@ -99,7 +99,7 @@ func (run *Run) conclude() {
 	for _, c := range run.Checks {
 		switch c.Name {
 		case checkRequests:
-			c.judge(timed, judgeRequest)
+			c.judge(timed, run.Plan.judgeRequest)
 		case checkCanary:
 			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.CanaryPassed, a.Failure) })
 		case checkWords:
@@ -119,9 +119,9 @@ func (a Attempt) unanswered() bool {
 	return a.Failure == failReasoningBudget || a.Failure == failNoAnswer
 }
 
-// judgeRequest leaves what a reply said to the checks of its text.
-func judgeRequest(a Attempt) (covered bool, failure string) {
-	if a.CanaryPassed != nil || a.WordsExact != nil || a.unanswered() {
+// judgeRequest leaves what a reply said to the checks of its text, if there are any.
+func (p Plan) judgeRequest(a Attempt) (covered bool, failure string) {
+	if a.CanaryPassed != nil || a.WordsExact != nil || (a.unanswered() && (p.Canary || p.WordsPolicy == wordsStrict)) {
 		return true, ""
 	}
 	return true, a.Failure

@@ -39,9 +39,13 @@ func (r *runner) layOutContext() []pass {
 	return append(passes, r.thinkingPass(r.addCheck(checkThinking, &smallest)))
 }
 
+// heldFor is the part of the window that a rung's first reply must leave alone:
+// the prompt, and the follow-up turn with its reply.
+func (r *runner) heldFor(rung *Rung) int { return rung.aim() + followUpTokens + r.answerRoom() }
+
 func (r *runner) rungPass(rung *Rung, needle *Check, repeat int) pass {
 	const longPrompt = 16 << 10
-	samples, tokens, budget := 3, rung.aim(), r.timedBudget(rung.aim())
+	samples, tokens, budget := 3, rung.aim(), r.timedBudget(r.heldFor(rung))
 	if tokens > longPrompt {
 		samples = 1
 	}
@@ -60,17 +64,17 @@ func (r *runner) rungPass(rung *Rung, needle *Check, repeat int) pass {
 
 func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples, repeat int) (results []result) {
 	f, order := r.filler(ctx, rung.aim()), r.nextOrder()
+	live, liveBefore := r.countLive(), rung.LiveRequests
 	// turn sends a timed request, and reports whether it was answered.
 	turn := func(request engine.ChatRequest, attempts *[]Attempt) (res result, ok bool) {
-		live := r.countLive(func() { res = r.send(ctx, request) })
-		if res.abandoned {
+		if res = r.send(ctx, request); res.abandoned {
 			return res, false
 		}
 		attempt := r.gradeTimed(res, "")
 		attempt.Repeat, results = repeat, append(results, res)
 		r.tracker.requestEnded()
 		r.update(func() {
-			*attempts, rung.LiveRequests = append(*attempts, attempt), rung.LiveRequests+live
+			*attempts, rung.LiveRequests = append(*attempts, attempt), liveBefore+live()
 			rung.summarize(r.plan, r.journal.byID)
 		})
 		return res, res.failure == ""
@@ -81,7 +85,7 @@ func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples
 	for sample := range samples {
 		p, secret := r.promptOf(f, order+2*uint64(sample)), newPassphrase()
 		p.needle = needleOf(secret)
-		request := r.timed(p, rung.aim())
+		request := r.timed(p, r.heldFor(rung))
 		cold, ok := turn(request, &rung.ColdAttempts)
 		if cold.fatal() || cold.abandoned {
 			return results

@@ -39,6 +39,8 @@ func (run *Run) Recompute(from []meter.Record) error {
 		c.summarize(all)
 	}
 	run.conclude()
+	notes := slices.DeleteFunc(append([]meter.Warning{}, run.Warnings...), isDoubt)
+	run.Warnings = append(notes, run.doubts()...)
 	return nil
 }
 

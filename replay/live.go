@@ -34,10 +34,11 @@ func (r *runner) engineBusy(ctx context.Context) bool {
 	return err == nil && *q.Running > 0
 }
 
-// countLive runs a pass, and returns how many clients' requests overlapped it.
-func (r *runner) countLive(during func()) int {
+// countLive starts a count of the clients' requests that are open from now on.
+func (r *runner) countLive() (soFar func() int) {
 	_, endedBefore := r.link.Live()
-	during()
-	begun, _ := r.link.Live()
-	return int(begun - endedBefore)
+	return func() int {
+		begun, _ := r.link.Live()
+		return int(begun - endedBefore)
+	}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -51,13 +52,8 @@ func (l load) drive(starting context.Context, prepare job) {
 // to wait keeps the time at which it was due.
 func (l load) driveOpen(starting context.Context, prepare job, running *sync.WaitGroup) {
 	places := make(chan struct{}, l.concurrency)
-	random := rand.New(rand.NewPCG(l.seed, 0))
 	var began time.Time
-	for index, gaps := 0, 0.0; ; index++ {
-		offset := time.Duration(gaps / l.rate * float64(time.Second))
-		if l.over(index, offset) {
-			return
-		}
+	for index, offset := range l.schedule() {
 		send := prepare(index, index)
 		if index == 0 {
 			began = time.Now()
@@ -75,7 +71,18 @@ func (l load) driveOpen(starting context.Context, prepare job, running *sync.Wai
 			send(due)
 			<-places
 		})
-		if l.poisson {
+	}
+}
+
+// schedule returns how long after the first each request of an open loop is due.
+func (l load) schedule() (offsets []time.Duration) {
+	random := rand.New(rand.NewPCG(l.seed, 0))
+	for gaps := 0.0; ; {
+		offset := time.Duration(math.Round(gaps / l.rate * float64(time.Second)))
+		if l.over(len(offsets), offset) {
+			return offsets
+		}
+		if offsets = append(offsets, offset); l.poisson {
 			gaps += random.ExpFloat64()
 		} else {
 			gaps++

@@ -72,16 +72,40 @@ func (r *runner) runPass(ctx context.Context, p pass) {
 	r.tracker.begin(p)
 	results := p.run(ctx)
 	r.tracker.end()
-	var fatal result
 	for _, res := range results {
 		if res.failure != "" {
 			r.note("failed_"+res.failure, "A request of %s failed: %s.", p.name, strings.TrimSuffix(res.advice, "."))
 		}
-		if res.fatal() {
-			fatal = res
+	}
+	r.checkEngine(ctx, results)
+}
+
+// checkEngine ends the run, or makes the engine ready again, if a pass's
+// failures call for it.
+func (r *runner) checkEngine(ctx context.Context, results []result) {
+	var worst result
+	lost := false
+	for _, res := range results {
+		class := meter.ErrorClass(res.failure)
+		lost = lost || class == meter.ClassConnectionLost
+		// The latter two are also how a dead engine looks from behind a gateway.
+		if res.fatal() || (!worst.fatal() && (class == meter.ClassConnectionLost || class == meter.ClassUnavailable)) {
+			worst = res
 		}
 	}
-	if fatal.failure != "" && (fatal.failure == string(meter.ClassAuth) || !r.engineReturns(ctx)) {
-		r.abort(errors.New(fatal.advice))
+	switch {
+	case worst.failure == "":
+	case worst.failure == string(meter.ClassAuth):
+		r.abort(errors.New(worst.advice))
+	case worst.fatal() || !r.engineAnswers(ctx):
+		if !r.engineReturns(ctx) {
+			r.abort(errors.New(worst.advice))
+		}
+	case lost:
+		// The proxy has forgotten that the engine reports cache hits.
+		request := r.warmUpRequest(r.warmUpSize())
+		for range warmUpRequests {
+			r.send(ctx, request)
+		}
 	}
 }

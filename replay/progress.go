@@ -31,6 +31,7 @@ type tracker struct {
 	left []pass
 
 	began           time.Time // of the current pass; zero between passes
+	lastEnded       time.Time
 	requestsAtStart int
 	guessed, taken  float64
 }
@@ -43,7 +44,10 @@ func (t *tracker) change(change func()) {
 
 func (t *tracker) say(step string)      { t.change(func() { t.step = step }) }
 func (t *tracker) expect(passes []pass) { t.change(func() { t.left = passes }) }
-func (t *tracker) requestEnded()        { t.change(func() { t.requests++ }) }
+
+func (t *tracker) requestEnded() {
+	t.change(func() { t.requests, t.lastEnded = t.requests+1, time.Now() })
+}
 
 func (t *tracker) begin(p pass) {
 	t.change(func() { t.step, t.began, t.requestsAtStart = p.name, time.Now(), t.requests })
@@ -68,7 +72,7 @@ func (t *tracker) progress() *Progress {
 	current, elapsed := t.left[0], time.Since(t.began).Seconds()
 	guessed, taken := t.guessed, t.taken
 	if done := float64(t.requests-t.requestsAtStart) / float64(current.totals.Requests); done > 0 && !current.scheduled {
-		guessed, taken = guessed+done*current.seconds, taken+elapsed
+		guessed, taken = guessed+done*current.seconds, taken+t.lastEnded.Sub(t.began).Seconds()
 	}
 	var left float64
 	for i, next := range t.left {

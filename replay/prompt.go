@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 )
 
@@ -55,6 +56,9 @@ func digits(n int) string {
 }
 
 func freshHalf(order uint64) half { return half{digits(12), order} }
+
+// quotedPrompt is the rest of an engine's message from a nonce on.
+var quotedPrompt = regexp.MustCompile(`(?s)\d{12}(\n|\\n).*`)
 
 const (
 	// longTask fills its budget even where the length cannot be fixed.

@@ -94,6 +94,7 @@ func (r *runner) sendBody(ctx context.Context, body []byte, due time.Time) resul
 		res.failure = failTimeout
 		res.advice = fmt.Sprintf("no end within %s. Raise --timeout if the engine is just slow", time.Duration(r.plan.Timeout))
 	default:
+		reply.Error = quotedPrompt.ReplaceAllString(reply.Error, "...")
 		res.failure, res.advice = string(*record.ErrorClass), engine.AdviseFailure(record, reply)
 	}
 	return res

@@ -166,7 +166,11 @@ type Cell struct {
 // String names the cell for people.
 func (c *Cell) String() string {
 	if c.Rate != nil {
-		return fmt.Sprintf("%s %s at %.3g/s", units.FormatSize(c.TargetTokens), c.Cache, *c.Rate)
+		rate := fmt.Sprintf("%.3g", *c.Rate)
+		if *c.Rate >= 100 {
+			rate = fmt.Sprintf("%.0f", *c.Rate)
+		}
+		return fmt.Sprintf("%s %s at %s/s", units.FormatSize(c.TargetTokens), c.Cache, rate)
 	}
 	return fmt.Sprintf("%s %s x%d", units.FormatSize(c.TargetTokens), c.Cache, c.Concurrency)
 }

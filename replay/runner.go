@@ -69,6 +69,9 @@ type failure struct{ error }
 // is in the run, whose status tells. The error is for a run that could not
 // start, or that is returned but could not be saved.
 func Execute(ctx context.Context, config Config, plan Plan) (*Run, error) {
+	if config.Proxy == nil {
+		return nil, errors.New("a run needs a proxy")
+	}
 	r, err := newRunner(ctx, config, plan)
 	if err != nil {
 		return nil, err
@@ -103,7 +106,7 @@ func Execute(ctx context.Context, config Config, plan Plan) (*Run, error) {
 			r.run.Status = StatusInterrupted
 		}
 	})
-	return r.run, r.save(saving)
+	return r.run, r.saveLast(saving)
 }
 
 // Preview lays a plan out and sends no generation. With a nil Proxy it needs no
@@ -184,6 +187,17 @@ func (r *runner) save(ctx context.Context) error {
 	}
 	r.journal.saved(len(records))
 	return nil
+}
+
+// saveLast tries a few times, since no later save will take its records.
+func (r *runner) saveLast(ctx context.Context) error {
+	const tries = 3
+	err := r.save(ctx)
+	for try := 1; err != nil && try < tries; try++ {
+		time.Sleep(saveEvery)
+		err = r.save(ctx)
+	}
+	return err
 }
 
 func nilIfZero[T comparable](v T) *T {

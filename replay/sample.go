@@ -39,9 +39,7 @@ func (r *runner) sample(ctx context.Context) {
 			s.Engine, queue = r.sampleQueue(ctx, first)
 		}
 		if s.GPUs != nil || s.Engine != nil {
-			r.mu.Lock()
-			r.run.Samples = append(r.run.Samples, s)
-			r.mu.Unlock()
+			r.update(func() { r.run.Samples = append(r.run.Samples, s) })
 		}
 	}
 }

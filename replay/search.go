@@ -26,7 +26,7 @@ func (r *runner) findMaxLoads(ctx context.Context) {
 // findMaxLoad doubles the load until it misses the SLO, and then bisects.
 func (r *runner) findMaxLoad(ctx context.Context, target int, cache Cache) {
 	open := len(r.plan.Rate) > 0
-	next, least, most := float64(r.plan.Concurrency[0]), 1.0, float64(searchedConcurrency)
+	next, least, most := float64(r.plan.Concurrency[0]), 1.0, float64(max(searchedConcurrency, r.plan.Concurrency[0]))
 	if open {
 		// At a low rate each try takes long, and a miss is not from load.
 		next, least, most = r.plan.Rate[0], r.plan.Rate[0]/8, maxRate

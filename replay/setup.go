@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -18,6 +19,18 @@ func (r *runner) describe(ctx context.Context) (engine.Info, error) {
 	return r.engine.Describe(ctx)
 }
 
+// answered reports whether describe reached something that may generate: a
+// gateway may have no list of models, and yet serve the one named.
+func answered(err error) bool {
+	status, ok := errors.AsType[*engine.StatusError](err)
+	return err == nil || (ok && status.Code < http.StatusInternalServerError)
+}
+
+func (r *runner) engineAnswers(ctx context.Context) bool {
+	_, err := r.describe(ctx)
+	return answered(err)
+}
+
 // identify finds the engine, the model and the window.
 func (r *runner) identify(ctx context.Context) (err error) {
 	if r.link, err = r.config.Proxy.Link(r.plan.Upstream); err != nil {
@@ -25,8 +38,7 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	}
 	r.plan.Upstream, r.engine = r.link.Name(), engine.Client{Transport: r.link}
 	info, err := r.describe(ctx)
-	// A gateway may have no list of models, and yet serve the one named.
-	if status, ok := errors.AsType[*engine.StatusError](err); err != nil && (!ok || status.Code >= 500 || r.plan.Model == "") {
+	if err != nil && (!answered(err) || r.plan.Model == "") {
 		return fmt.Errorf("upstream %s (%s): %s", r.link.Name(), r.link.URL(), engine.Advise(err))
 	}
 	var names []string
@@ -69,15 +81,25 @@ const (
 	warmUpTokens     = 16
 )
 
+// warmUpSize is in characters. Half a window of them fits even if each is a token.
+func (r *runner) warmUpSize() int { return min(warmUpCharacters, cmp.Or(r.window/2, warmUpCharacters)) }
+
+func (r *runner) warmUpRequest(characters int) engine.ChatRequest {
+	request := r.ask(r.promptOf(r.fillerOf(characters), 0), warmUpTokens)
+	request.IgnoreEOS = r.ignoreEOS
+	return request
+}
+
 // warmUp sends one prompt twice. That loads the model, and shows whether the
 // engine reports cache hits, after which its silence can be read as a miss.
 func (r *runner) warmUp(ctx context.Context) {
 	r.tracker.say("warming up")
-	// Half a window of characters fits even if each is a token.
-	p := r.promptOf(r.fillerOf(min(warmUpCharacters, cmp.Or(r.window/2, warmUpCharacters))), 0)
-	request := r.ask(p, warmUpTokens)
-	request.IgnoreEOS = r.ignoreEOS
+	request := r.warmUpRequest(r.warmUpSize())
 	first := r.send(ctx, request)
+	if first.failure == string(meter.ClassContextOverflow) {
+		request = r.warmUpRequest(r.warmUpSize() / 8) // the window is unknown, or less than was said
+		first = r.send(ctx, request)
+	}
 	if first.failure == string(meter.ClassBadRequest) && r.ignoreEOS {
 		r.ignoreEOS, request.IgnoreEOS = false, false // some engines refuse what they do not know
 		first = r.send(ctx, request)
@@ -94,7 +116,9 @@ func (r *runner) warmUp(ctx context.Context) {
 	counted, err := r.tokenize(ctx, request)
 	r.sizer.tokenizer = err == nil
 	if actual := first.record.PromptTokens; actual != nil && r.sizer.tokenizer {
-		r.sizer.offset = *actual - counted
+		if r.sizer.offset = *actual - counted; r.sizer.offset < -tolerance(counted) {
+			r.sizer.offset = 0 // the engine cut the prompt, which says nothing of shorter ones
+		}
 	} else if actual != nil {
 		counted = *actual
 	}
@@ -125,7 +149,7 @@ func (r *runner) engineReturns(ctx context.Context) bool {
 	const tries, pause = 10, time.Second
 	r.tracker.say("waiting for the engine to come back")
 	for try := 0; try < tries && sleep(ctx, pause); try++ {
-		if _, err := r.describe(ctx); err == nil {
+		if r.engineAnswers(ctx) {
 			r.note("engine_restarted", "The engine went away during the run and came back, perhaps with other settings.")
 			r.warmUp(ctx)
 			return true

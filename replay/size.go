@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"math"
+
+	"github.com/streamgauge/streamgauge/meter"
 )
 
 // tolerance is how far a prompt may be from its aim.
@@ -50,16 +52,20 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	characters := int(float64(tokens) * r.sizer.charactersPerToken)
 	best, bestMiss := r.fillerOf(characters), math.MaxInt
 	tooFew, tooMany := -1, math.MaxInt
+	var last struct{ characters, tokens int }
 	for range rounds {
 		p.filler = r.fillerOf(characters)
-		counted, ok := r.count(ctx, p)
-		if !ok {
+		counted, failure := r.count(ctx, p)
+		if failure == string(meter.ClassContextOverflow) && tokens < r.window {
+			tooMany, characters = characters, max(characters*9/10, (tooFew+characters)/2)
+			continue
+		} else if failure != "" {
+			return best // and try again next time
+		} else if counted == 0 {
 			break
 		}
 		miss := max(counted-tokens, tokens-counted)
-		if miss >= bestMiss && miss > 4*tolerance(tokens) {
-			break // more text gives no more tokens: the engine cuts prompts
-		} else if miss < bestMiss {
+		if miss < bestMiss {
 			best, bestMiss = p.filler, miss
 		}
 		if counted < tokens {
@@ -67,10 +73,20 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 		} else {
 			tooMany = characters
 		}
+		slope := r.sizer.charactersPerToken
+		// Two counts far apart tell more than the warm-up did.
+		if grown := characters - last.characters; last.tokens > 0 && max(grown, -grown) > 16*tolerance(tokens) {
+			if grown > 0 && counted-last.tokens < tolerance(tokens) {
+				break // more text gives no more tokens: the engine cuts prompts
+			} else if grown*(counted-last.tokens) > 0 {
+				slope = min(float64(grown)/float64(counted-last.tokens), 2*slope)
+			}
+		}
 		if miss <= closeEnough || tooMany-1 <= tooFew {
 			break
 		}
-		characters = max(characters+int(float64(tokens-counted)*r.sizer.charactersPerToken), 0)
+		last.characters, last.tokens = characters, counted
+		characters = max(characters+int(float64(tokens-counted)*slope), 0)
 		if characters <= tooFew || characters >= tooMany {
 			characters = tooFew + 1 + min(tooMany-1-max(tooFew, 0), tokens)/2
 		}
@@ -82,18 +98,17 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	return best
 }
 
-// count asks the tokenizer, or else sends a calibration request.
-func (r *runner) count(ctx context.Context, p prompt) (tokens int, ok bool) {
+// count asks the tokenizer, or else sends a calibration request. Zero without a
+// failure means that the engine gives no counts.
+func (r *runner) count(ctx context.Context, p prompt) (tokens int, failure string) {
 	ask := r.ask(p, 1)
 	if r.sizer.tokenizer {
 		if tokens, err := r.tokenize(ctx, ask); err == nil {
-			return tokens + r.sizer.offset, true
+			return tokens + r.sizer.offset, ""
 		}
 	}
-	if record := r.send(ctx, ask).record; record.PromptTokens != nil {
-		return *record.PromptTokens, true
-	}
-	return 0, false
+	res := r.send(ctx, ask)
+	return *cmp.Or(res.record.PromptTokens, new(0)), res.failure
 }
 
 // answerRoom is what a reply that ends by itself is sure to get. In a small

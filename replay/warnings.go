@@ -90,6 +90,13 @@ var doubts = []doubt{
 		"Requests of %s waited in the runner, at the --concurrency limit or for CPU. The wait is part of their times."},
 }
 
+const gpuThrottled = "gpu_throttled"
+
+// isDoubt reports whether a warning follows from the figures.
+func isDoubt(w meter.Warning) bool {
+	return w.Code == gpuThrottled || slices.ContainsFunc(doubts, func(d doubt) bool { return d.code == w.Code })
+}
+
 func thinkingOff(thinking string) bool { return thinking == "off" || thinking == "none" }
 
 func (s subject) reasoned() bool {
@@ -125,7 +132,7 @@ func (run *Run) doubts() (warnings []meter.Warning) {
 	for _, gpu := range run.GPUs {
 		// Running at the power cap is normal under load.
 		if slices.ContainsFunc(gpu.Throttled, func(reason string) bool { return reason != throttlePowerCap }) {
-			warnings = append(warnings, meter.Warning{Code: "gpu_throttled", Message: fmt.Sprintf(
+			warnings = append(warnings, meter.Warning{Code: gpuThrottled, Message: fmt.Sprintf(
 				"GPU %d was slowed down (%s), so some figures may reflect its cooling or power.", gpu.Index, strings.Join(gpu.Throttled, ", "))})
 		}
 	}
