@@ -48,8 +48,12 @@ CREATE TABLE losses (
 	records INTEGER NOT NULL
 );
 
+-- One row: the latest cutoff of retention. Rollups before it are incomplete.
+CREATE TABLE retention (cutoff INTEGER NOT NULL);
+INSERT INTO retention VALUES (0);
+`, `
 -- A run's JSON is opaque here. bytes counts it and its records.
-CREATE TABLE runs (
+CREATE TABLE IF NOT EXISTS runs (
 	id         TEXT PRIMARY KEY,
 	started_at INTEGER NOT NULL,
 	saved_at   INTEGER NOT NULL,
@@ -57,10 +61,6 @@ CREATE TABLE runs (
 	headline   TEXT NOT NULL,
 	run        TEXT NOT NULL
 );
-
--- One row: the latest cutoff of retention. Rollups before it are incomplete.
-CREATE TABLE retention (cutoff INTEGER NOT NULL);
-INSERT INTO retention VALUES (0);
 `}
 
 type querier interface {
