@@ -27,89 +27,149 @@ type replayOptions struct {
 	server, adminToken string
 	dryRun             bool
 	format             format
-	// lastUpstream is where a stored run's plan ran before, as NAME=URL.
-	lastUpstream string
 }
 
 func (o *replayOptions) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	o.upstreamFlags.register(flags)
 	flags.Lookup("upstream").Usage = "the engine, as `[NAME=]URL`; with --server, just its NAME"
-	flags.StringVar(&o.server, "server", "", "run on the server with this `ADMIN_URL`, beside its live traffic")
+	flags.StringVar(&o.server, "server", "", "have the running server at this `ADMIN_URL` do the run, beside its live traffic")
 	flags.StringVar(&o.adminToken, "admin-token", "", "that server's `TOKEN`")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the requests and tokens that would be sent, and send none")
 	markFlagOnly(flags, "dry-run")
 	addFormatFlag(flags, &o.format)
 }
 
-type executor func(context.Context, replay.Plan) (*replay.Run, error)
+// An executor is this process or a server.
+type executor interface {
+	Preview(context.Context, replay.Plan) (*replay.Run, error)
+	Execute(context.Context, replay.Plan) (*replay.Run, error)
+}
 
 // replay runs each plan in turn, and prints each run as it ends.
 func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) error {
-	ctx, progress := cmd.Context(), a.newProgress()
+	ctx, progress, given := cmd.Context(), a.newProgress(), cmd.Flags().Changed
 	// An upstream on the command line outranks a server from the settings.
-	if upstreamGiven := cmd.Flags().Changed("upstream"); o.server != "" && (cmd.Flags().Changed("server") || !upstreamGiven) {
-		if !upstreamGiven {
-			o.upstreams = nil
-		}
-		execute, err := o.onServer(progress)
+	if o.server != "" && (given("server") || !given("upstream")) {
+		client, err := o.client(given, file.Plans)
 		if err != nil {
 			return err
 		}
-		return a.executeAll(ctx, execute, file, o.format, progress)
+		client.Watch = progress.show
+		return a.executeAll(ctx, client, file, o, progress)
 	}
+	here := inProcess{flags: o.upstreamFlags, overrides: given("upstream"), lastURL: file.LastURL}
 	if o.dryRun {
-		return a.executeAll(ctx, o.inProcess(nil), file, o.format, progress)
+		return a.executeAll(ctx, here, file, o, progress)
 	}
 	return a.write(ctx, func(s *store.Store) error {
-		return a.executeAll(ctx, o.inProcess(runs.Watched{Store: runs.Library{Store: s}, Watch: progress.show}), file, o.format, progress)
+		here.store = runs.Watched{Store: runs.Library{Store: s}, Watch: progress.show}
+		return a.executeAll(ctx, here, file, o, progress)
 	})
 }
 
-func (o replayOptions) onServer(progress *progress) (executor, error) {
-	address, err := engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
-	if err != nil {
-		return nil, badInputf("--server is not an address: write it like http://127.0.0.1:8401")
-	}
-	if len(o.upstreams) > 1 {
-		return nil, badInputf("a run measures one upstream: give one --upstream")
-	}
-	client := runs.Client{URL: address, Token: o.adminToken, Watch: progress.show}
-	return func(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
-		if len(o.upstreams) == 1 {
-			plan.Upstream = o.upstreams[0]
+// client also gives the plans the upstream of the command line.
+func (o replayOptions) client(given func(flag string) bool, plans []replay.Plan) (client runs.Client, err error) {
+	client.Token = o.adminToken
+	client.URL, err = engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
+	switch {
+	case err != nil:
+		return client, badInputf("--server is not an address: write it like http://127.0.0.1:8401")
+	case given("api-key") || given("upstream-ca"):
+		return client, badInputf("the server calls the engine, so give --api-key and --upstream-ca to its `streamgauge serve`")
+	case given("upstream") && len(o.upstreams) > 1:
+		return client, badInputf("a run measures one upstream: give one --upstream")
+	case given("upstream"):
+		for i := range plans {
+			plans[i].Upstream = o.upstreams[0]
 		}
-		if o.dryRun {
-			return client.Preview(ctx, plan)
-		}
-		return client.Execute(ctx, plan)
-	}, nil
+	}
+	return client, nil
 }
 
-func (o replayOptions) inProcess(store replay.Store) executor {
-	return func(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
-		config, flags := replay.Config{Store: store, Version: version()}, o.upstreamFlags
-		if len(flags.upstreams) == 0 && plan.Upstream != "" {
-			flags.upstreams = []string{cmp.Or(o.lastUpstream, plan.Upstream)}
-		}
-		switch {
-		case len(flags.upstreams) == 0 && o.dryRun:
-			return replay.Preview(ctx, config, plan)
-		case len(flags.upstreams) == 1:
-			plan.Upstream = ""
-		case len(flags.upstreams) > 1 && plan.Upstream == "":
-			return nil, badInputf("a run measures one upstream: give one --upstream, or name it in a plan file")
-		}
-		var err error
-		if config.Proxy, err = flags.newProxy(proxy.Config{}); err != nil {
-			return nil, err
-		}
-		defer config.Proxy.Close()
-		if o.dryRun {
-			return replay.Preview(ctx, config, plan)
-		}
-		return replay.Execute(ctx, config, plan)
+// inProcess runs plans through a proxy of its own.
+type inProcess struct {
+	flags upstreamFlags
+	// overrides says that the upstreams are from the command line.
+	overrides bool
+	lastURL   string
+	store     replay.Store
+}
+
+func (e inProcess) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	if len(e.flags.upstreams) == 0 && plan.Upstream == "" {
+		return replay.Preview(ctx, replay.Config{Version: version()}, plan)
 	}
+	return e.call(ctx, plan, replay.Preview)
+}
+
+func (e inProcess) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	return e.call(ctx, plan, replay.Execute)
+}
+
+func (e inProcess) call(ctx context.Context, plan replay.Plan,
+	do func(context.Context, replay.Config, replay.Plan) (*replay.Run, error),
+) (run *replay.Run, err error) {
+	fromPlan := len(e.flags.upstreams) == 0 && plan.Upstream != ""
+	switch {
+	case fromPlan:
+		e.flags.upstreams, plan.Upstream = []string{e.addressOf(plan)}, ""
+	case e.overrides && len(e.flags.upstreams) == 1:
+		plan.Upstream = ""
+	case plan.Upstream != "":
+		plan.Upstream, err = e.choose(plan)
+	case len(e.flags.upstreams) > 1:
+		err = badInputf("a run measures one upstream: give one --upstream, or name it in a plan file")
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := e.flags.newProxy(proxy.Config{})
+	if err != nil && fromPlan && e.flags.caFile == "" {
+		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
+	} else if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return do(ctx, replay.Config{Proxy: p, Store: e.store, Version: version()}, plan)
+}
+
+// addressOf returns the plan's upstream as [NAME=]URL. A run's plan has only the name.
+func (e inProcess) addressOf(plan replay.Plan) string {
+	if last, err := engine.ParseURL(e.lastURL); err != nil {
+		return plan.Upstream
+	} else if last.Host == plan.Upstream {
+		return e.lastURL
+	}
+	return plan.Upstream + "=" + e.lastURL
+}
+
+// choose finds the plan's upstream by name or address. Any other is refused,
+// since the key that is set may not be for it.
+func (e inProcess) choose(plan replay.Plan) (name string, err error) {
+	all, err := e.flags.parse()
+	if err != nil {
+		return "", badInput(err)
+	}
+	wanted, _ := engine.ParseURL(cmp.Or(e.lastURL, plan.Upstream)) // nil if it can only be a name
+	var names []string
+	for _, u := range all {
+		base, err := engine.ParseURL(u.URL)
+		if err != nil {
+			return "", badInput(err)
+		}
+		names = append(names, cmp.Or(u.Name, base.Host))
+		if wanted != nil && *wanted == *base {
+			name = names[len(names)-1]
+		}
+	}
+	if slices.Contains(names, plan.Upstream) {
+		return plan.Upstream, nil
+	} else if name == "" {
+		return "", &replay.PlanError{Field: "upstream", Problem: fmt.Sprintf(
+			"the plan's is not among those that are set (%s): give the one to measure with --upstream", strings.Join(names, ", "))}
+	}
+	return name, nil
 }
 
 // runList is the JSON of a plan file that lists suites.
@@ -118,10 +178,25 @@ type runList struct {
 }
 
 // executeAll goes on after a plan that fails, and returns the worst problem.
-func (a *app) executeAll(ctx context.Context, execute executor, file planfile.File, f format, progress *progress) error {
+func (a *app) executeAll(ctx context.Context, e executor, file planfile.File, o replayOptions, progress *progress) error {
+	execute, f := e.Execute, o.format
+	if o.dryRun {
+		execute = e.Preview
+	}
+	// A mistake that only the engine shows must not wait for the suites before it.
+	for i := 0; i < len(file.Plans) && len(file.Plans) > 1; i++ {
+		_, err := e.Preview(ctx, file.Plans[i])
+		if err = replayError(file, i, err); exitCode(err) == exitBadInput {
+			return err
+		}
+	}
 	all := runList{[]*replay.Run{}}
 	var problems []error
-	for _, plan := range file.Plans {
+	for i, plan := range file.Plans {
+		if ctx.Err() != nil {
+			problems = append(problems, fmt.Errorf("%d of %d suites were not started", len(file.Plans)-i, len(file.Plans)))
+			break
+		}
 		run, err := execute(ctx, plan)
 		progress.clear()
 		if run != nil {
@@ -133,9 +208,7 @@ func (a *app) executeAll(ctx context.Context, execute executor, file planfile.Fi
 			}
 			err = cmp.Or(err, verdictOf(run))
 		}
-		if problems = append(problems, replayError(err)); ctx.Err() != nil {
-			break
-		}
+		problems = append(problems, replayError(file, i, err))
 	}
 	if f == formatJSON && file.Listed {
 		problems = append(problems, report.JSON(a.stdout, all))
@@ -167,10 +240,13 @@ func verdictOf(run *replay.Run) error {
 	return nil
 }
 
-// replayError gives a mistake in a plan its flag and its exit code.
-func replayError(err error) error {
+// replayError gives a mistake in a file's plan its line or flag, and its exit code.
+func replayError(file planfile.File, index int, err error) error {
+	if located := file.Locate(index, err); located != nil {
+		return badInput(located)
+	}
 	if mistake, ok := errors.AsType[*replay.PlanError](err); ok {
-		return badInputf("--%s: %s", strings.ReplaceAll(mistake.Field, "_", "-"), mistake.Problem)
+		return badInputf("--%s: %s", strings.NewReplacer("_", "-", "labels", "label").Replace(mistake.Field), mistake.Problem)
 	}
 	if refusal, ok := errors.AsType[*runs.RefusalError](err); ok && refusal.Status == http.StatusBadRequest {
 		return badInput(err)

@@ -38,16 +38,27 @@ func groupCommand(name, short string) *cobra.Command {
 	}
 }
 
+// needs says what a command's arguments are, where cobra would only count them.
+func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return errors.New("give " + what)
+		}
+		return nil
+	}
+}
+
 func (a *app) suiteCommand(suite replay.Suite, short, example string) *cobra.Command {
 	var o replayOptions
 	plan := replay.Plan{Suite: suite}
 	cmd := &cobra.Command{
 		Use: string(suite) + " --upstream URL", Short: short, Example: example, Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			file := planfile.File{Plans: []replay.Plan{plan}}
 			if err := plan.Validate(); err != nil {
-				return replayError(err)
+				return replayError(file, 0, err)
 			}
-			return a.replay(cmd, o, planfile.File{Plans: []replay.Plan{plan}})
+			return a.replay(cmd, o, file)
 		},
 	}
 	o.register(cmd.Flags())
@@ -61,13 +72,30 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE|RUN_ID",
 		Short: "Run the suites of a YAML file, or a run's plan again",
+		Long: `Run the suites of a YAML file, or a run's plan again, from its id or its JSON.
+
+A file's keys are the flags of replay context and replay capacity. Those beside "suites" are shared:
+
+  labels: {gpu: "4090"}
+  suites:
+    - suite: context
+      contexts: [2k, 16k]
+    - suite: capacity
+      concurrency: [1, 4, 16]
+      slo: {first_output: 2s}`,
 		Example: `  streamgauge replay plan nightly.yaml --upstream 127.0.0.1:8000
   streamgauge replay plan k3j6x2ab7qpd --label driver=580`,
-		Args: cobra.ExactArgs(1),
+		Args: needs("one plan file, or the id of a run", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := a.readPlans(cmd.Context(), args[0], &o)
+			file, err := a.readPlans(cmd.Context(), args[0])
 			if err != nil {
 				return err
+			}
+			if override.Model != "" {
+				file.Overridden = append(file.Overridden, "model")
+			}
+			if cmd.Flags().Changed("upstream") && len(o.upstreams) == 1 {
+				file.Overridden = append(file.Overridden, "upstream")
 			}
 			for i := range file.Plans {
 				p := &file.Plans[i]
@@ -75,6 +103,9 @@ func (a *app) planCommand() *cobra.Command {
 					p.Labels = map[string]string{}
 				}
 				maps.Copy(p.Labels, override.Labels)
+				if err := p.Validate(); err != nil {
+					return replayError(file, i, err)
+				}
 			}
 			return a.replay(cmd, o, file)
 		},
@@ -86,7 +117,7 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 // readPlans reads a file, or else finds a stored run.
-func (a *app) readPlans(ctx context.Context, name string, o *replayOptions) (file planfile.File, err error) {
+func (a *app) readPlans(ctx context.Context, name string) (file planfile.File, err error) {
 	text, err := textfile.Read(name)
 	if err == nil {
 		file, err = planfile.Parse(name, text)
@@ -103,7 +134,7 @@ func (a *app) readPlans(ctx context.Context, name string, o *replayOptions) (fil
 		} else if err != nil {
 			return err
 		}
-		file.Plans, o.lastUpstream = []replay.Plan{run.Plan}, run.Identity.Upstream+"="+run.Identity.URL
+		file = planfile.OfRun(run)
 		return nil
 	})
 	return file, err

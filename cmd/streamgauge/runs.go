@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +48,7 @@ func (a *app) runsListCommand() *cobra.Command {
 func (a *app) runsShowCommand() *cobra.Command {
 	var f format
 	cmd := &cobra.Command{
-		Use: "show RUN_ID", Short: "Show a run as replay printed it", Args: cobra.ExactArgs(1),
+		Use: "show RUN_ID", Short: "Show a run as replay printed it", Args: needs("one id from `streamgauge runs list`, or its beginning", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				run, err := runs.Library{Store: s}.Get(cmd.Context(), args[0])
@@ -67,7 +68,7 @@ func (a *app) runsShowCommand() *cobra.Command {
 
 func (a *app) runsRemoveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rm RUN_ID...", Short: "Remove runs and their records", Args: cobra.MinimumNArgs(1),
+		Use: "rm RUN_ID...", Short: "Remove runs and their records", Args: needs("one or more ids from `streamgauge runs list`", cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.write(cmd.Context(), func(s *store.Store) error {
 				// Nothing is removed unless every id is good.
@@ -77,7 +78,9 @@ func (a *app) runsRemoveCommand() *cobra.Command {
 					if err != nil {
 						return a.runError(err)
 					}
-					ids = append(ids, run.ID)
+					if !slices.Contains(ids, run.ID) {
+						ids = append(ids, run.ID)
+					}
 				}
 				for _, id := range ids {
 					if err := s.RemoveRun(cmd.Context(), id); err != nil {

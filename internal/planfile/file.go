@@ -1,10 +1,13 @@
 package planfile
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/spf13/pflag"
@@ -20,54 +23,94 @@ type File struct {
 	Plans []replay.Plan
 	// Listed says that they stood under "suites", even if there is only one.
 	Listed bool
+	// LastURL is where the plan of a run ran before.
+	LastURL string
+	// Overridden are fields that were set from elsewhere, and so have no line.
+	Overridden []string
+	places     []place
+}
+
+// place is where a plan's settings stand.
+type place struct {
+	file        string
+	node        ast.Node
+	own, shared settings.Entries
+}
+
+func (p place) source(name string) settings.Entries {
+	if p.own.Has(name) {
+		return p.own
+	}
+	return p.shared
+}
+
+// Locate gives a mistake in the plan at that index its line. It returns nil for
+// any other error, and for a field that the file does not set.
+func (f File) Locate(index int, err error) error {
+	mistake, ok := errors.AsType[*replay.PlanError](err)
+	if !ok || index >= len(f.places) || slices.Contains(f.Overridden, mistake.Field) ||
+		!f.places[index].source(mistake.Field).Has(mistake.Field) {
+		return nil
+	}
+	return f.places[index].source(mistake.Field).Errorf(mistake.Field, "%w", mistake)
+}
+
+// OfRun returns a run's plan.
+func OfRun(run *replay.Run) File {
+	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL}
 }
 
 const example = "suite: capacity"
 
 // Parse reads YAML or JSON: one plan, a list of them under "suites" with shared
 // settings beside it, or a run. The name is for errors, which give the line.
-func Parse(name string, text []byte) (File, error) {
-	if json.Valid(text) && gjson.GetBytes(text, "schema").Exists() {
-		return parseRun(name, text)
+func Parse(name string, text []byte) (file File, err error) {
+	if text = bytes.TrimPrefix(text, []byte("\uFEFF")); json.Valid(text) {
+		if gjson.GetBytes(text, "schema").Exists() {
+			return parseRun(name, text)
+		} else if gjson.GetBytes(text, "runs").IsArray() {
+			return file, fmt.Errorf("%s lists runs: give one run's JSON, or its id", name)
+		}
+		// In JSON a no-break space is within a string, and so is meant.
+		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(`\u00a0`))
 	}
 	body, err := textfile.ParseYAML(name, text)
 	if err != nil {
-		return File{}, err
+		return file, err
 	} else if body == nil {
-		return File{}, fmt.Errorf("%s is empty: a plan needs at least a line like `%s`", name, example)
+		return file, fmt.Errorf("%s is empty: a plan needs at least a line like `%s`", name, example)
+	} else if _, isList := body.(*ast.SequenceNode); isList {
+		return file, textfile.ErrorAt(name, body, "put a line `suites:` above the list")
 	}
 	top, err := settings.ReadEntries(name, body, example)
 	if err != nil {
-		return File{}, err
+		return file, err
 	}
-	if !top.Has("suites") {
-		plan, _, err := readPlan(name, body, settings.Entries{})
-		return File{Plans: []replay.Plan{plan}}, err
+	if file.Listed = top.Has("suites"); !file.Listed {
+		_, err = file.add(place{file: name, node: body})
+		return file, err
 	}
 
 	list, ok := top.Value("suites").(*ast.SequenceNode)
 	if !ok || len(list.Values) == 0 {
-		return File{}, top.Errorf("suites", "suites must be a list, with lines like `- %s`", example)
+		return file, top.Errorf("suites", "suites must be a list, with lines like `- %s`", example)
 	}
-	file, known := File{Listed: true}, []string{"suites"}
+	known := []string{"suites"}
 	for _, node := range list.Values {
-		plan, names, err := readPlan(name, node, top)
+		names, err := file.add(place{file: name, node: node, shared: top})
 		if err != nil {
-			return File{}, err
+			return file, err
 		}
-		file.Plans, known = append(file.Plans, plan), append(known, names...)
+		known = append(known, names...)
 	}
-	return file, top.RequireKnown(known)
+	return file, requireKnown(top, known)
 }
 
 func parseRun(name string, text []byte) (File, error) {
-	var run struct {
-		Schema string      `json:"schema"`
-		Plan   replay.Plan `json:"plan"`
-	}
+	var run replay.Run
 	err := json.Unmarshal(text, &run)
-	if run.Schema != replay.Schema {
-		return File{}, fmt.Errorf("%s has the schema %q, and this streamgauge reads %s", name, run.Schema, replay.Schema)
+	if schema := gjson.GetBytes(text, "schema").String(); schema != replay.Schema {
+		return File{}, fmt.Errorf("%s has the schema %q, and this streamgauge reads %s", name, schema, replay.Schema)
 	}
 	if err == nil {
 		err = run.Plan.Validate()
@@ -75,50 +118,59 @@ func parseRun(name string, text []byte) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("the plan in %s: %w", name, err)
 	}
-	return File{Plans: []replay.Plan{run.Plan}}, nil
+	return OfRun(&run), nil
 }
 
-// readPlan takes each setting from the node, or else from shared. It also
-// returns the names that the plan's suite takes.
-func readPlan(file string, node ast.Node, shared settings.Entries) (plan replay.Plan, names []string, err error) {
-	own, err := settings.ReadEntries(file, node, example)
-	if err != nil {
-		return plan, nil, err
+// add reads a plan, and returns the names that its suite takes.
+func (f *File) add(at place) (names []string, err error) {
+	if at.own, err = settings.ReadEntries(at.file, at.node, example); err != nil {
+		return nil, err
 	}
-	source := func(name string) settings.Entries {
-		if own.Has(name) {
-			return own
-		}
-		return shared
-	}
+	var plan replay.Plan
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity), "suite", "")
-	if !source("suite").Has("suite") {
-		return plan, nil, textfile.ErrorAt(file, node, "name the suite, as `suite: context` or `%s`", example)
-	}
-	if err := source("suite").Fill(flags.Lookup("suite")); err != nil {
-		return plan, nil, err
+	plan.Suite = "" // it has no default
+	if err := at.source("suite").Fill(flags.Lookup("suite")); err != nil {
+		return nil, err
+	} else if plan.Suite == "" {
+		return nil, textfile.ErrorAt(at.file, at.node, "name the suite, as `suite: context` or `%s`", example)
 	}
 	flags.StringVar(&plan.Upstream, "upstream", "", "")
 	AddFlags(flags, &plan)
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if err := own.RequireKnown(append(slices.Clone(names), "totals")); err != nil {
-		return plan, nil, err
+	known := slices.Clone(names)
+	if at.own.Has("totals") { // a run's plan has them
+		known = append(known, "totals")
+	}
+	if err := requireKnown(at.own, known); err != nil {
+		return nil, err
 	}
 	for _, name := range names {
-		if name == "label" && own.Has(name) { // labels add up
-			err = shared.Fill(flags.Lookup(name))
+		if name == "label" && at.own.Has(name) { // labels add up
+			err = at.shared.Fill(flags.Lookup(name))
 		}
-		if err = errors.Join(err, source(name).Fill(flags.Lookup(name))); err != nil {
-			return plan, nil, err
+		if err = cmp.Or(err, at.source(name).Fill(flags.Lookup(name))); err != nil {
+			return nil, err
 		}
 	}
 
-	err = plan.Validate()
-	if mistake, ok := errors.AsType[*replay.PlanError](err); ok && source(mistake.Field).Has(mistake.Field) {
-		err = source(mistake.Field).Errorf(mistake.Field, "%w", err)
-	} else if err != nil {
-		err = textfile.ErrorAt(file, node, "%w", err)
+	f.Plans, f.places = append(f.Plans, plan), append(f.places, at)
+	if err = plan.Validate(); err != nil {
+		return nil, cmp.Or(f.Locate(len(f.Plans)-1, err), textfile.ErrorAt(at.file, at.node, "%w", err))
 	}
-	return plan, names, err
+	return names, nil
+}
+
+// requireKnown says where a setting belongs, if it is only out of place.
+func requireKnown(entries settings.Entries, names []string) error {
+	key, _ := entries.Unknown(names)
+	capacity := pflag.NewFlagSet("", pflag.ContinueOnError)
+	addCapacityFlags(capacity, &replay.Plan{})
+	switch name := strings.ReplaceAll(key, "_", "-"); {
+	case capacity.Lookup(name) != nil:
+		return entries.Errorf(key, "%s is only for the capacity suite", key)
+	case slices.Contains([]string{"api-key", "upstream-ca", "server", "admin-token", "data-dir", "dry-run", "format"}, name):
+		return entries.Errorf(key, "%s is no part of a plan: give it as --%s", key, name)
+	}
+	return entries.RequireKnown(names)
 }

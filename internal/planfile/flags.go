@@ -3,6 +3,7 @@
 package planfile
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,18 +16,20 @@ import (
 
 // AddFlags adds a flag for each setting of the plan's suite but its upstream.
 func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
-	contexts, requests := "2k", "20, or twice the concurrency, or 30 s of the rate"
+	contexts, requests := "2k", "send `N` requests at each size, load and cache state (default 20, or twice the concurrency, or 30 s of the rate)"
+	output := "128, or 0 with --canary or --words"
 	if p.Suite == replay.SuiteContext {
-		contexts, requests = "a ladder up to the window", "3, and 1 above 16k"
+		output = "128"
+		contexts, requests = "2k,8k,32k and so on, up to the window", "send `N` new prompts at each size, each with a follow-up turn (default 3, and 1 above 16k)"
 	}
 	flags.Var(settings.List(&p.Contexts, settings.ParseSize[int]), "contexts", "prompt `SIZES` in tokens, like 2k,16k (default "+contexts+")")
-	flags.Var(settings.Parsed(&p.Requests, "", settings.ParseCount), "requests", "send `N` new prompts in each repeat (default "+requests+")")
+	flags.Var(settings.Parsed(&p.Requests, "", settings.ParseCount), "requests", requests)
 	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "measure everything `N` times, interleaved, and give intervals")
 	if p.Suite == replay.SuiteCapacity {
 		addCapacityFlags(flags, p)
 	}
 	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens",
-		"fix timed replies at this many `TOKENS`, reasoning included; 0 lets them end (default 128)")
+		"fix timed replies at this many `TOKENS`, reasoning included; 0 lets them end (default "+output+")")
 	flags.Var(settings.Size(&p.AnswerTokens, ""), "answer-tokens", "the `TOKENS` allowed for a visible answer that ends by itself (default 256)")
 	flags.Var(settings.Parsed(&p.ReasoningHeadroom, "", optionalSize), "reasoning-headroom",
 		"the further `TOKENS` allowed for its reasoning (default 2k)")
@@ -34,7 +37,7 @@ func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	flags.Var(settings.JSON(&p.ExtraBody), "extra-body", "a `JSON` object to merge into every request")
 	AddIdentityFlags(flags, p)
 	flags.Var(settings.Size(&p.Window, ""), "window", "the engine's window in `TOKENS`, if it reports none or a wrong one")
-	flags.IntVar(&p.Seed, "seed", 0, "the `SEED` of the text and the arrivals")
+	flags.Var(settings.Parsed(&p.Seed, "", seed), "seed", "the `SEED` of the text and the arrivals")
 	flags.Var(settings.Parsed(&p.Timeout, "", duration), "timeout", "fail a request after this `DURATION` (default 30m)")
 	flags.BoolVar(&p.WhenIdle, "when-idle", false, "wait for other traffic to stop before each step")
 	flags.BoolVar(&p.SampleEngine, "sample-engine", false, "read the engine's queue and KV use from its /metrics every 2 s")
@@ -43,38 +46,33 @@ func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
 // AddIdentityFlags adds the flags that say what is measured.
 func AddIdentityFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	flags.StringVar(&p.Model, "model", "", "the model's `NAME` (default: the engine's first)")
-	flags.Var(settings.Repeated(func(text string) error {
-		key, value, ok := strings.Cut(text, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return fmt.Errorf("%q is not a label: write it like gpu=4090", text)
-		}
-		if p.Labels == nil {
-			p.Labels = map[string]string{}
-		}
-		p.Labels[key] = value
-		return nil
-	}), "label", "describe the run with `KEY=VALUE`; repeat it for several")
+	flags.Var(settings.Pairs(&p.Labels, "gpu=4090"), "label", "describe the run with `KEY=VALUE`; repeat it for several")
 }
 
 func addCapacityFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	flags.Var(settings.List(&p.Concurrency, settings.ParseCount), "concurrency",
-		"`NUMBERS` of clients (default 1,4,16); with --rate, the most in flight (default 1024)")
+		"`NUMBERS` of clients (default 1,4,16); with --find-max, where to start (1); with --rate, the most in flight (1024)")
 	flags.Var(settings.List(&p.Cache, keyword[replay.Cache]), "cache", "cache `STATES`: cold, warm, shared (default cold)")
 	flags.Var(settings.Parsed(&p.SharedPrefix, "", share), "shared-prefix", "the `SHARE` of a prompt that is shared, like 80% (default 50%)")
-	flags.Var(settings.List(&p.Rate, rate), "rate", "send at these `RATES` a second, whatever the engine does")
+	flags.Var(settings.List(&p.Rate, rate), "rate", "send at each of these `RATES`, like 0.5,2 requests a second, however the engine keeps up")
 	flags.Var(settings.Parsed(&p.Arrival, "", keyword[string]), "arrival", "the `SPACING` at a rate: constant (default) or poisson")
-	flags.Var(settings.Parsed(&p.Duration, "", duration), "duration", "send for this `DURATION` in each repeat, in place of --requests")
+	flags.Var(settings.Parsed(&p.Duration, "", duration), "duration", "send for this `DURATION` at each size, load and cache state, in place of --requests")
 	flags.Var(settings.Repeated(func(text string) error { return readSLO(&p.SLO, text) }), "slo",
 		"`LIMITS` for goodput, like first_output=2s,first_visible=5s,itl=50ms,e2e=30s")
-	flags.BoolVar(&p.FindMax, "find-max", false, "search for the highest concurrency, or rate, at which 95% of attempts meet the SLO")
+	flags.BoolVar(&p.FindMax, "find-max", false, "search for the highest concurrency at which 95% of attempts meet --slo; with --rate, for the highest rate")
 	flags.BoolVar(&p.Canary, "canary", false, "have each reply begin with its own marker, to detect crossed responses")
-	flags.Var(settings.Parsed(&p.Words, "", settings.ParseCount), "words", "ask for exactly `N` words")
+	flags.Var(settings.Parsed(&p.Words, "", settings.ParseCount), "words", "ask each reply for exactly `N` words, and count them")
 	flags.Var(settings.Parsed(&p.WordsPolicy, "", keyword[string]), "words-policy",
 		"the `POLICY` for a miscount: observe (default), or strict to make it invalid")
 }
 
 // keyword leaves it to the plan to know the words.
-func keyword[S ~string](text string) (S, error) { return S(strings.ToLower(text)), nil }
+func keyword[S ~string](text string) (S, error) {
+	if text == "" {
+		return "", errors.New("a value is missing")
+	}
+	return S(strings.ToLower(text)), nil
+}
 
 func thinking(text string) (string, error) {
 	text = strings.ToLower(text)
@@ -82,6 +80,15 @@ func thinking(text string) (string, error) {
 		return other, nil
 	}
 	return text, nil
+}
+
+// seed is decimal, where pflag would read 010 as 8.
+func seed(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a whole number", text)
+	}
+	return n, nil
 }
 
 func optionalSize(text string) (*int, error) {

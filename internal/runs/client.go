@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -32,6 +33,9 @@ type RefusalError struct {
 }
 
 func (e *RefusalError) Error() string { return e.Message }
+
+// planMistake is the text of a [replay.PlanError].
+var planMistake = regexp.MustCompile(`^([a-z_]+): (.+)$`)
 
 // Preview lays a plan out without running it.
 func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
@@ -96,6 +100,9 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 		return &run, nil
 	}
 	message, ours := strings.CutPrefix(gjson.GetBytes(answer, "error.message").Str, "streamgauge: ")
+	if mistake := planMistake.FindStringSubmatch(message); ours && res.StatusCode == http.StatusBadRequest && mistake != nil {
+		return nil, &replay.PlanError{Field: mistake[1], Problem: mistake[2]}
+	}
 	if res.StatusCode == http.StatusUnauthorized && ours {
 		message = "the server's token is missing or wrong: give it with --admin-token"
 	} else if !ours {

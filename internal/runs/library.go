@@ -20,7 +20,11 @@ const silence = 10 * time.Second
 var ErrConflict = errors.New("not now")
 
 // Library is the runs in a store. It is a [replay.Store].
-type Library struct{ Store *store.Store }
+type Library struct {
+	Store *store.Store
+	// alive, if set, knows runs that are going on even though their saves fail.
+	alive func(id string) bool
+}
 
 // Headline is a run as a list shows it.
 type Headline struct {
@@ -70,8 +74,8 @@ func (l Library) Save(ctx context.Context, run *replay.Run, records []meter.Reco
 	}
 }
 
-func died(status replay.Status, stored store.Run) bool {
-	return status == replay.StatusRunning && time.Since(stored.SavedAt) > silence
+func (l Library) died(status replay.Status, stored store.Run) bool {
+	return status == replay.StatusRunning && time.Since(stored.SavedAt) > silence && (l.alive == nil || !l.alive(stored.ID))
 }
 
 // List returns every run's headline.
@@ -83,7 +87,7 @@ func (l Library) List(ctx context.Context) (List, error) {
 		if err := json.Unmarshal(stored.Headline, h); err != nil {
 			return list, fmt.Errorf("read run %s: %w", stored.ID, err)
 		}
-		if died(h.Status, stored) {
+		if l.died(h.Status, stored) {
 			h.Status, h.EndedAt, h.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 		}
 	}
@@ -100,7 +104,7 @@ func (l Library) Get(ctx context.Context, id string) (*replay.Run, error) {
 	if err := json.Unmarshal(stored.Whole, &run); err != nil {
 		return nil, fmt.Errorf("read run %s: %w", stored.ID, err)
 	}
-	if died(run.Status, stored) {
+	if l.died(run.Status, stored) {
 		run.Status, run.EndedAt, run.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 	}
 	return &run, nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/streamgauge/streamgauge/proxy"
@@ -38,16 +40,28 @@ type activeRun struct {
 func NewManager(p *proxy.Proxy, library Library, version string, log *slog.Logger) *Manager {
 	m := &Manager{Library: library, config: replay.Config{Proxy: p, Version: version}, log: log, active: map[string]*activeRun{}}
 	m.life, m.end = context.WithCancel(context.Background())
+	m.alive = m.runs
 	return m
+}
+
+func (m *Manager) runs(id string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.active)), func(a *activeRun) bool { return a.id == id })
+}
+
+// notStarted leaves a plan's own mistake as it is.
+func notStarted(err error) error {
+	if _, mistaken := errors.AsType[*replay.PlanError](err); mistaken || err == nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrNotStarted, err)
 }
 
 // Preview lays a plan out without running it.
 func (m *Manager) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
 	run, err := replay.Preview(ctx, m.config, plan)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNotStarted, err)
-	}
-	return run, nil
+	return run, notStarted(err)
 }
 
 // Start returns a run once it is under way. The run outlives ctx.
@@ -68,7 +82,7 @@ func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, err
 	case <-a.done:
 	}
 	if a.id == "" {
-		return nil, fmt.Errorf("%w: %w", ErrNotStarted, a.err)
+		return nil, notStarted(a.err)
 	}
 	return m.Get(ctx, a.id)
 }
@@ -87,7 +101,9 @@ func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) erro
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if other := m.active[upstream]; other != nil {
+	if other := m.active[upstream]; other != nil && other.id == "" {
+		return fmt.Errorf("%w: upstream %s is busy with a run that is starting", ErrConflict, upstream)
+	} else if other != nil {
 		return fmt.Errorf("%w: upstream %s is busy with run %s; wait for it or cancel it", ErrConflict, upstream, other.id)
 	}
 	if m.life.Err() != nil {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/spf13/pflag"
 
@@ -75,6 +74,10 @@ func ReadEntries(file string, node ast.Node, example string) (Entries, error) {
 		return e, textfile.ErrorAt(file, node, "write each setting like `%s`", example)
 	}
 	for _, entry := range mapping.Values {
+		switch entry.Value.(type) {
+		case *ast.AnchorNode, *ast.AliasNode:
+			return e, textfile.ErrorAt(file, entry.Key, "anchors and aliases are not read; write the value out")
+		}
 		if e.Has(keyOf(entry)) {
 			return e, textfile.ErrorAt(file, entry.Key, "%s is set twice; keep one", keyOf(entry))
 		}
@@ -103,12 +106,20 @@ func (e Entries) Errorf(name, format string, args ...any) error {
 	return textfile.ErrorAt(e.file, e.find(name).Key, format, args...)
 }
 
+// Unknown returns the first key that is not among the names.
+func (e Entries) Unknown(names []string) (key string, found bool) {
+	for _, entry := range e.entries {
+		if !slices.Contains(names, flagName(keyOf(entry))) {
+			return keyOf(entry), true
+		}
+	}
+	return "", false
+}
+
 // RequireKnown refuses the first key that is not among the names.
 func (e Entries) RequireKnown(names []string) error {
-	for _, entry := range e.entries {
-		if key := keyOf(entry); !slices.Contains(names, flagName(key)) {
-			return e.Errorf(key, "unknown setting %q; the settings are %s", key, Join(slices.Compact(slices.Sorted(slices.Values(names)))))
-		}
+	if key, found := e.Unknown(names); found {
+		return e.Errorf(key, "unknown setting %q; the settings are %s", key, Join(slices.Compact(slices.Sorted(slices.Values(names)))))
 	}
 	return nil
 }
@@ -119,12 +130,15 @@ func (e Entries) Fill(f *pflag.Flag) error {
 	if entry == nil {
 		return nil
 	}
+	mapping, isMapping := entry.Value.(*ast.MappingNode)
+	if isMapping && repeats(f) {
+		return e.fillPairs(f, keyOf(entry), mapping)
+	}
 	values, ok := valuesOf(entry.Value)
-	if _, isMapping := entry.Value.(*ast.MappingNode); isMapping && f.Value.Type() == typeJSON {
-		text, err := yaml.YAMLToJSON([]byte(entry.Value.String()))
-		values, ok = []string{string(text)}, err == nil
-	} else if isMapping && !repeats(f) {
-		ok = false
+	if isMapping {
+		var text []byte
+		text, ok = appendJSON(nil, mapping)
+		values, ok = []string{string(text)}, ok && f.Value.Type() == typeJSON
 	}
 	if !ok || (len(values) > 1 && !repeats(f)) {
 		return e.Errorf(f.Name, "%s has the wrong form; write it as you would after --%s", keyOf(entry), f.Name)
@@ -132,6 +146,23 @@ func (e Entries) Fill(f *pflag.Flag) error {
 	for _, v := range values {
 		if err := set(f, v); err != nil {
 			return e.Errorf(f.Name, "%s: %w", keyOf(entry), err)
+		}
+	}
+	return nil
+}
+
+// fillPairs sets each entry of a mapping as KEY=VALUE.
+func (e Entries) fillPairs(f *pflag.Flag, name string, mapping *ast.MappingNode) error {
+	setPair := func(key, value string) error { return set(f, key+"="+value) }
+	if v, ok := f.Value.(*value); ok && v.setPair != nil {
+		setPair = v.setPair
+	}
+	for _, pair := range mapping.Values {
+		values, ok := valuesOf(pair.Value)
+		if !ok || len(values) != 1 {
+			return textfile.ErrorAt(e.file, pair.Key, "%s: %s needs one value", name, keyOf(pair))
+		} else if err := setPair(keyOf(pair), values[0]); err != nil {
+			return textfile.ErrorAt(e.file, pair.Key, "%s: %w", name, err)
 		}
 	}
 	return nil
@@ -145,7 +176,7 @@ func valuesOf(node ast.Node) (values []string, ok bool) {
 	case *ast.SequenceNode:
 		for _, item := range n.Values {
 			inner, ok := valuesOf(item)
-			if !ok || len(inner) > 1 {
+			if !ok || len(inner) != 1 {
 				return nil, false
 			}
 			values = append(values, inner...)

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ const (
 type value struct {
 	kind, text string
 	set        func(string) error
+	// setPair, if there is one, takes a mapping's entries as they are.
+	setPair func(key, value string) error
 }
 
 func (v *value) String() string { return v.text }
@@ -65,6 +68,38 @@ func List[T any](target *[]T, parse func(string) (T, error)) pflag.Value {
 
 // Repeated calls set each time that the flag is given.
 func Repeated(set func(string) error) pflag.Value { return &value{kind: typeRepeats, set: set} }
+
+// severalPairs is text that can only mean more than one pair.
+var severalPairs = regexp.MustCompile(`^[\w.-]+=[^=,]*(, *[\w.-]+=[^=,]*)+$`)
+
+// Pairs takes KEY=VALUE, also repeated or with commas between, or a YAML mapping.
+func Pairs(target *map[string]string, example string) pflag.Value {
+	v := &value{kind: typeRepeats, setPair: func(key, value string) error {
+		if key == "" {
+			return fmt.Errorf("a key is empty: write it like %s", example)
+		} else if *target == nil {
+			*target = map[string]string{}
+		}
+		(*target)[key] = value
+		return nil
+	}}
+	v.set = func(text string) error {
+		pairs := []string{text}
+		if severalPairs.MatchString(text) {
+			pairs = strings.Split(text, ",")
+		}
+		for _, pair := range pairs {
+			key, value, ok := strings.Cut(pair, "=")
+			if !ok {
+				return fmt.Errorf("%q has no value: write it like %s", pair, example)
+			} else if err := v.setPair(strings.TrimSpace(key), strings.TrimSpace(value)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return v
+}
 
 // JSON takes JSON text, which a YAML file may also give as a mapping.
 func JSON[B ~[]byte](target *B) pflag.Value {
