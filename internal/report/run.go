@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/replay"
@@ -21,15 +23,13 @@ func (p Page) Run(run *replay.Run) {
 	}
 	p.heading("Run %s: %s, %s", run.ID, run.Suite, detailed(string(run.Status), "%s", lengthOf(run.StartedAt, run.EndedAt)))
 	p.known("error", textOf(run.Error))
+	if run.Progress != nil {
+		p.field("progress", progress(run))
+	}
 	p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
 	p.subject(run)
 	p.gpus(run)
-	if len(run.Rungs) > 0 {
-		p.rungs(run)
-	}
-	if len(run.Cells) > 0 {
-		p.cells(run)
-	}
+	p.results(run)
 	p.checks(run.Checks)
 	if findings := slices.Concat(contextFindings(run), capacityFindings(run)); len(findings) > 0 {
 		p.section("Findings")
@@ -38,6 +38,40 @@ func (p Page) Run(run *replay.Run) {
 		}
 	}
 	p.runWarnings(run)
+}
+
+// results names the steps that have no attempts apart from the tables.
+func (p Page) results(run *replay.Run) {
+	var left []string
+	measured := *run
+	measured.Rungs, measured.Cells = nil, nil
+	for _, r := range run.Rungs {
+		if r.Attempted == 0 {
+			left = append(left, r.String())
+		} else {
+			measured.Rungs = append(measured.Rungs, r)
+		}
+	}
+	for _, c := range run.Cells {
+		if c.Attempted == 0 {
+			left = append(left, nameOf(run, c))
+		} else {
+			measured.Cells = append(measured.Cells, c)
+		}
+	}
+	if len(measured.Rungs) > 0 {
+		p.rungs(&measured)
+	}
+	if len(measured.Cells) > 0 {
+		p.cells(&measured)
+	}
+	if len(measured.Rungs)+len(measured.Cells) == 0 {
+		p.blank()
+		p.Say("Nothing was measured.")
+	} else if len(left) > 0 {
+		p.blank()
+		p.Say("Not measured: %s.", strings.Join(left, ", "))
+	}
 }
 
 func (p Page) runWarnings(run *replay.Run) {
@@ -68,6 +102,23 @@ func (p Page) subject(run *replay.Run) {
 		output = plural(*plan.OutputTokens, "token")
 	}
 	p.field("output", detailed(output, "thinking %s", cmp.Or(plan.Thinking, unknown)))
+	p.known("extra body", cmp.Or(gjson.GetBytes(plan.ExtraBody, "@ugly").Raw, unknown))
+	p.known("arrivals", cmp.Or(plan.Arrival, unknown))
+	p.known("SLO", cmp.Or(limits(plan.SLO), unknown))
+}
+
+// limits writes an SLO as --slo takes it.
+func limits(slo replay.SLO) string {
+	var all []string
+	for _, l := range []struct {
+		name  string
+		limit replay.Duration
+	}{{"first_output", slo.FirstOutput}, {"first_visible", slo.FirstVisible}, {"itl", slo.ITL}, {"e2e", slo.E2E}} {
+		if l.limit > 0 {
+			all = append(all, l.name+"="+time.Duration(l.limit).String())
+		}
+	}
+	return strings.Join(all, ",")
 }
 
 func labels(all map[string]string) string {
@@ -100,7 +151,10 @@ func (p Page) checks(checks []*replay.Check) {
 		if c.TargetTokens != nil {
 			title += " at " + units.FormatSize(*c.TargetTokens)
 		}
-		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-24s", Printable(title)), strings.ReplaceAll(string(c.Status), "_", " ")+": "+c.Detail)
+		// "failed: 1 of 4" would read as one failure.
+		score := fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
+		detail := strings.Replace(c.Detail, score+";", score+" passed;", 1)
+		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-24s", Printable(title)), strings.ReplaceAll(string(c.Status), "_", " ")+": "+detail)
 	}
 }
 
@@ -112,10 +166,23 @@ func (p Page) preview(run *replay.Run) {
 		steps = append(steps, rung.String())
 	}
 	for _, c := range run.Cells {
-		steps = append(steps, c.String())
+		steps = append(steps, nameOf(run, c))
 	}
-	p.known("steps", detailed(cmp.Or(strings.Join(steps, ", "), unknown), "%s", plural(run.Plan.Repeat, "repeat")))
-	p.known("largest prompt", countOf(run.MaxPromptTokens))
+	if run.Plan.FindMax {
+		steps = searches(run.Plan)
+	}
+	p.known("steps", cmp.Or(strings.Join(steps, ", "), unknown))
+	if run.Plan.Repeat > 1 {
+		p.field("repeats", count(run.Plan.Repeat))
+	}
+	if run.Plan.Duration > 0 {
+		p.field("duration", time.Duration(run.Plan.Duration).String()+" for each step and repeat")
+	}
+	if run.MaxPromptTokens != nil {
+		p.field("room for a prompt", plural(*run.MaxPromptTokens, "token"))
+	} else if run.Identity.URL == "" {
+		p.field("window", "unknown without --upstream or --window, so a real run's sizes may differ")
+	}
 	if t := run.Plan.Totals; t != nil {
 		p.field("requests", fmt.Sprintf("%s, and %s to warm up", count(t.Requests), count(t.SetupRequests)))
 		p.field("prompt tokens", count(t.PromptTokens))
@@ -126,8 +193,23 @@ func (p Page) preview(run *replay.Run) {
 	p.runWarnings(run)
 }
 
+func searches(plan replay.Plan) (steps []string) {
+	for _, target := range plan.Contexts {
+		for _, cache := range plan.Cache {
+			first := replay.Cell{Concurrency: plan.Concurrency[0]}
+			if len(plan.Rate) > 0 {
+				first.Rate = &plan.Rate[0]
+			}
+			steps = append(steps, fmt.Sprintf("a search of %s %s from %s", units.FormatSize(target), cache, loadText(plan, &first)))
+		}
+	}
+	return steps
+}
+
 // Progress says in a line where a running run is.
-func Progress(run *replay.Run) string {
+func Progress(run *replay.Run) string { return Printable(run.ID + ": " + progress(run)) }
+
+func progress(run *replay.Run) string {
 	done := plural(run.Progress.Requests, "request")
 	if t := run.Plan.Totals; t != nil {
 		done = count(run.Progress.Requests) + " of " + plural(t.Requests, "request")
@@ -135,7 +217,7 @@ func Progress(run *replay.Run) string {
 	if left := run.Progress.SecondsLeft; left != nil {
 		done += fmt.Sprintf(", about %s left", time.Duration(max(*left, 1))*time.Second)
 	}
-	return Printable(fmt.Sprintf("%s: %s; %s", run.ID, run.Progress.Step, done))
+	return run.Progress.Step + "; " + done
 }
 
 // Runs writes a table of runs.

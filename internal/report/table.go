@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -29,6 +30,8 @@ type cell struct {
 type table struct {
 	columns []column
 	rows    [][]cell
+	// keys is how many columns name a row. With any, a table too wide is cut in two.
+	keys int
 }
 
 func cells(texts ...string) []cell {
@@ -94,9 +97,32 @@ func (t *table) fit(rows [][]cell) (widths []int, gap int) {
 	return widths, 1
 }
 
+// overflow returns the first column that ends beyond the page, or -1.
+func overflow(widths []int, gap int) int {
+	end := -gap
+	return slices.IndexFunc(widths, func(width int) bool {
+		end += gap + width
+		return end > pageWidth
+	})
+}
+
+func (t *table) without(from, to int) table {
+	rest := table{columns: slices.Delete(slices.Clone(t.columns), from, to), keys: t.keys}
+	for _, row := range t.rows {
+		rest.rows = append(rest.rows, slices.Delete(slices.Clone(row), from, to))
+	}
+	return rest
+}
+
 func (p Page) table(t table) {
 	rows := append(t.header(), t.rows...)
 	widths, gap := t.fit(rows)
+	if cut := overflow(widths, gap); t.keys > 0 && cut > t.keys {
+		p.table(t.without(cut, len(widths)))
+		p.blank()
+		p.table(t.without(t.keys, cut))
+		return
+	}
 	for _, row := range rows {
 		var line strings.Builder
 		for i, c := range row {
