@@ -19,6 +19,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/admin"
 	"github.com/streamgauge/streamgauge/internal/pipenet"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -41,13 +42,17 @@ type server struct {
 	t            *testing.T
 	store        *store.Store
 	admin, proxy *http.Client
+	engine       *sim.Engine
+	dataDir      string
 }
 
 func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 	synctest.Test(t, func(t *testing.T) {
-		engine := pipenet.Serve(must(sim.New(sim.Config{Model: "qwen", Window: 4096})))
+		simulated := must(sim.New(sim.Config{Model: "qwen", Window: 4096}))
+		engine := pipenet.Serve(simulated)
 		defer engine.Close()
-		s := must(store.Open(t.Context(), t.TempDir()))
+		dataDir := t.TempDir()
+		s := must(store.Open(t.Context(), dataDir))
 		defer func() {
 			if err := s.Close(); err != nil {
 				t.Error(err)
@@ -68,12 +73,14 @@ func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 		defer p.Close()
 		proxyPort := pipenet.Serve(p)
 		defer proxyPort.Close()
-		adminPort := pipenet.Serve(admin.New(admin.Config{Store: s, Writer: writer, Proxy: p, Version: "v1.2.3", Token: token}))
+		manager := runs.NewManager(p, runs.Library{Store: s}, "v1.2.3", slog.New(slog.DiscardHandler))
+		defer manager.Close()
+		adminPort := pipenet.Serve(admin.New(admin.Config{Store: s, Writer: writer, Proxy: p, Runs: manager, Version: "v1.2.3", Token: token}))
 		defer adminPort.Close()
 
 		client := adminPort.Client()
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		test(t, server{t, s, client, proxyPort.Client()})
+		test(t, server{t, s, client, proxyPort.Client(), simulated, dataDir})
 	})
 }
 
@@ -101,7 +108,11 @@ type answer struct {
 
 // do sends a request to the admin port. Each header is "Name: value".
 func (s server) do(method, target string, headers ...string) answer {
-	req := must(http.NewRequestWithContext(s.t.Context(), method, "http://127.0.0.1:8401"+target, nil))
+	return s.send(method, target, "", headers...)
+}
+
+func (s server) send(method, target, body string, headers ...string) answer {
+	req := must(http.NewRequestWithContext(s.t.Context(), method, "http://127.0.0.1:8401"+target, strings.NewReader(body)))
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
@@ -115,9 +126,14 @@ func (s server) get(target string, headers ...string) answer {
 	return s.do(http.MethodGet, target, headers...)
 }
 
-func decode[T any](a answer) (v T) {
+func decode[T any](a answer) T {
 	a.t.Helper()
-	a.checkStatus(http.StatusOK)
+	return decodeWith[T](a, http.StatusOK)
+}
+
+func decodeWith[T any](a answer, status int) (v T) {
+	a.t.Helper()
+	a.checkStatus(status)
 	if err := json.Unmarshal(a.body, &v); err != nil || !strings.HasPrefix(a.header.Get("Content-Type"), "application/json") {
 		a.t.Fatalf("%s: %v in %s %s", a.request, err, a.header.Get("Content-Type"), a.body)
 	}
