@@ -84,7 +84,7 @@ func (l load) lanes() int {
 
 func (r *runner) cellPass(c *Cell, repeat int) pass {
 	l, budget := r.loadOf(c, repeat), r.timedBudget(c.aim())
-	p := pass{name: c.String(), unbounded: l.rate == 0 && l.duration > 0}
+	p := pass{name: c.String(), part: c, unbounded: l.rate == 0 && l.duration > 0}
 	if r.plan.Repeat > 1 {
 		p.name += fmt.Sprintf(", repeat %d", repeat)
 	}

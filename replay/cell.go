@@ -11,7 +11,7 @@ func (c *Cell) summarize(plan Plan, all records) {
 	valid := all.of(validOf(c.Attempts))
 	summary := summaryOf(valid)
 	*c = Cell{
-		Size: c.Size, Concurrency: c.Concurrency, Rate: c.Rate, Cache: c.Cache,
+		Configuration: c.Configuration, Size: c.Size, Concurrency: c.Concurrency, Rate: c.Rate, Cache: c.Cache,
 		Partial: c.Partial, LiveRequests: c.LiveRequests, Attempts: c.Attempts,
 
 		Counts: countsOf(c.Attempts), Figures: summary.Figures, OutputFixed: outputFixed(plan, summary.Figures),

@@ -74,10 +74,12 @@ func (c *Check) judge(attempts []Attempt, verdict func(Attempt) (covered bool, f
 			c.count(failure)
 		}
 	}
-	c.Status, c.Detail = CheckPassed, fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
 	if c.Attempted == 0 {
-		c.Status, c.Detail = CheckNotRun, "nothing was answered that it could judge"
+		c.Status, c.Detail, c.PassRate = CheckNotRun, "nothing was answered that it could judge", nil
+		return
 	}
+	c.Status, c.Detail = CheckPassed, fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
+	c.PassRate = new(float64(c.Valid) / float64(c.Attempted))
 	for _, class := range slices.Sorted(maps.Keys(c.Failures)) {
 		c.Status = CheckFailed
 		c.Detail += strings.TrimSuffix(fmt.Sprintf("; %d %s (%s)", c.Failures[class], class, fixOfFailure[class]), " ()")

@@ -50,7 +50,7 @@ func (r *runner) rungPass(rung *Rung, needle *Check, repeat int) pass {
 		samples = 1
 	}
 	samples = cmp.Or(r.plan.Requests, samples)
-	p := pass{name: "the " + rung.String() + " rung", seconds: r.speed.seconds(float64(samples*tokens), float64((2*samples+1)*budget))}
+	p := pass{name: "the " + rung.String() + " rung", part: rung, seconds: r.speed.seconds(float64(samples*tokens), float64((2*samples+1)*budget))}
 	if r.plan.Repeat > 1 {
 		p.name += fmt.Sprintf(", repeat %d", repeat)
 	}
@@ -105,6 +105,9 @@ func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples
 	}
 	// The needle is in the last prompt, so asking for it costs next to no prefill.
 	asked.task = needleTask
+	if r.config.Observer != nil {
+		ctx = r.config.Observer.BeginPart(ctx, needle)
+	}
 	res := r.send(ctx, r.ask(asked, r.answerBudget(rung.aim())))
 	r.addAttempt(needle, res, Attempt{Repeat: repeat, Failure: gradeNeedle(res, passphrase)})
 	return append(results, res)
@@ -115,7 +118,7 @@ func (r *runner) thinkingPass(check *Check) pass {
 	const mostTokens = 1024
 	tokens := r.sizeOf(*check.TargetTokens).aim()
 	budget := min(mostTokens, r.answerBudget(tokens))
-	p := pass{name: "the thinking test", seconds: r.speed.seconds(float64(tokens), float64(budget))}
+	p := pass{name: "the thinking test", part: check, seconds: r.speed.seconds(float64(tokens), float64(budget))}
 	p.totals.add(1, tokens, budget)
 	p.run = func(ctx context.Context) []result {
 		request := r.ask(r.promptOf(r.filler(ctx, tokens), r.nextOrder()), budget)

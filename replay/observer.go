@@ -3,8 +3,6 @@ package replay
 import (
 	"context"
 	"fmt"
-
-	"github.com/streamgauge/streamgauge/internal/units"
 )
 
 // Observer follows a run, to trace it. Requests are sent with the contexts that
@@ -15,12 +13,4 @@ type Observer interface {
 	BeginPart(context.Context, fmt.Stringer) context.Context
 	// EndRun gets the finished run, and the context that BeginRun returned.
 	EndRun(context.Context, *Run)
-}
-
-// String names the check for people.
-func (c *Check) String() string {
-	if c.TargetTokens != nil {
-		return c.Name + " at " + units.FormatSize(*c.TargetTokens)
-	}
-	return c.Name
 }

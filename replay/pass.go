@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 // A pass is one repeat of a cell, rung or check.
 type pass struct {
 	name   string
+	part   fmt.Stringer // the cell, rung or check
 	totals Totals
 	// requests is what the plan's Requests came to here, or zero if that has no say.
 	requests int
@@ -70,7 +72,11 @@ func (r *runner) runPass(ctx context.Context, p pass) {
 		return
 	}
 	r.tracker.begin(p)
-	results := p.run(ctx)
+	within := ctx
+	if r.config.Observer != nil {
+		within = r.config.Observer.BeginPart(ctx, p.part)
+	}
+	results := p.run(within)
 	r.tracker.end()
 	for _, res := range results {
 		if res.failure != "" {

@@ -16,6 +16,7 @@ type Suite string
 const (
 	SuiteContext  Suite = "context"
 	SuiteCapacity Suite = "capacity"
+	SuiteGates    Suite = "gates"
 )
 
 // Cache says what a cell's prompts should find in the prefix cache.

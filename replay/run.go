@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -26,12 +27,18 @@ type Run struct {
 	Progress *Progress `json:"progress"`
 	Identity Identity  `json:"identity"`
 	Plan     Plan      `json:"plan"`
+	// InterleavedWith names the runs that took turns with this one, repeat by repeat.
+	InterleavedWith []string `json:"interleaved_with,omitempty"`
+	// Imported is nil for a run that was made here.
+	Imported *Imported `json:"imported,omitempty"`
 
 	// MaxPromptTokens is the window less the room kept for output.
 	MaxPromptTokens *int `json:"max_prompt_tokens"`
 	// UsableContextTokens is the largest prompt whose needle was found.
-	UsableContextTokens *int      `json:"usable_context_tokens"`
-	MaxLoads            []MaxLoad `json:"max_loads"`
+	UsableContextTokens *int `json:"usable_context_tokens"`
+	// EffectiveContextTokens is the largest size at which retrieval held up.
+	EffectiveContextTokens *int      `json:"effective_context_tokens"`
+	MaxLoads               []MaxLoad `json:"max_loads"`
 
 	Cells  []*Cell  `json:"cells"`
 	Rungs  []*Rung  `json:"rungs"`
@@ -42,6 +49,15 @@ type Run struct {
 	GPUs            []GPUPeaks      `json:"gpus"`
 	GPUsUnavailable *string         `json:"gpus_unavailable"`
 	Warnings        []meter.Warning `json:"warnings"`
+}
+
+// Imported says what file a run was read from.
+type Imported struct {
+	// Shape is "streamgauge", or the kind of another tool's result file.
+	Shape  string `json:"shape"`
+	SHA256 string `json:"sha256"`
+	// Rest is what the file held that a run has no place for.
+	Rest json.RawMessage `json:"rest,omitempty"`
 }
 
 // Status says how far a run got.
@@ -74,6 +90,8 @@ type Identity struct {
 	Window             *int              `json:"window"`
 	StreamgaugeVersion string            `json:"streamgauge_version"`
 	Labels             map[string]string `json:"labels"`
+	// Command started the engine, if a plan file did that. Keys in it are hidden.
+	Command []string `json:"command,omitempty"`
 }
 
 // Size sets a prompt's requested size beside its actual one.
@@ -111,6 +129,13 @@ type Attempt struct {
 	Failure      string `json:"failure,omitzero"`
 	CanaryPassed *bool  `json:"canary_passed,omitempty"`
 	WordsExact   *bool  `json:"words_exact,omitempty"`
+
+	// Item names what a gate asked, and Note says more of a failure.
+	Item string `json:"item,omitzero"`
+	Note string `json:"note,omitzero"`
+	// Before and After are the ids of the other requests of an attempt that has several.
+	Before []string `json:"before,omitempty"`
+	After  []string `json:"after,omitempty"`
 }
 
 // Interval is a figure's mean over repeats, with its 95% confidence interval.
@@ -124,6 +149,8 @@ type Interval struct {
 // Cell is one prompt size, load and cache state of the capacity suite. Its
 // times include any wait inside the runner.
 type Cell struct {
+	// Configuration is set only in an imported run that holds several.
+	Configuration string `json:"configuration,omitzero"`
 	Size
 	Concurrency   int      `json:"concurrency"`
 	Rate          *float64 `json:"rate"`
@@ -212,12 +239,45 @@ type Check struct {
 	Name   string      `json:"name"`
 	Status CheckStatus `json:"status"`
 	Detail string      `json:"detail"`
-	// TargetTokens is the rung that the check belongs to, if any.
-	TargetTokens *int `json:"target_tokens"`
+	// Group is a gate's: function, session, thinking, retrieval, vision, voice or quality.
+	Group string `json:"group,omitzero"`
+	// TargetTokens is the prompt size that the check is about, if any, and Depth
+	// how far into the prompt its facts were.
+	TargetTokens *int     `json:"target_tokens"`
+	Depth        *float64 `json:"depth,omitempty"`
 	Counts
-	// Figures cover the attempts that were answered, rightly or not.
+	PassRate *float64 `json:"pass_rate"`
+	// Items counts a gate's distinct questions. Nil for other checks.
+	Items *Items `json:"items,omitempty"`
+	// Switch is the thinking switch that was observed to work.
+	Switch string `json:"switch,omitzero"`
+	// Figures cover the attempts that were answered, rightly or not. The voice
+	// gate adds "voice.stt_ms", "voice.llm_ms", "voice.tts_ms",
+	// "voice.time_to_first_audio_ms" and "voice.turn_ms".
 	Figures  meter.Figures `json:"figures"`
 	Attempts []Attempt     `json:"attempts"`
+}
+
+// String names the check for people.
+func (c *Check) String() string {
+	name := c.Name
+	if c.TargetTokens != nil {
+		name += " at " + units.FormatSize(*c.TargetTokens)
+	}
+	if c.Depth != nil {
+		name += fmt.Sprintf(", %.0f%%", *c.Depth*100)
+	}
+	return name
+}
+
+// Items counts questions, since repeating one adds little evidence. An item
+// passes if all its attempts do.
+type Items struct {
+	Distinct int `json:"distinct"`
+	Passed   int `json:"passed"`
+	// Low and High bound the share that would pass, with 95% confidence.
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
 }
 
 // CheckStatus is a verdict. Only [CheckFailed] is a failure.

@@ -20,6 +20,8 @@ type Config struct {
 	Proxy *proxy.Proxy
 	// Store may be nil.
 	Store Store
+	// Observer may be nil.
+	Observer Observer
 	// Version is streamgauge's, for the run's identity.
 	Version string
 }
@@ -83,6 +85,10 @@ func Execute(ctx context.Context, config Config, plan Plan) (*Run, error) {
 		return nil, err
 	}
 
+	if config.Observer != nil {
+		ctx = config.Observer.BeginRun(ctx, r.run)
+		defer config.Observer.EndRun(context.WithoutCancel(ctx), r.run)
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r.abort = func(err error) { cancel(failure{err}) }
