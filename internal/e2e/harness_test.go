@@ -69,16 +69,21 @@ func streamgauge(t *testing.T, dataDir string, args ...string) *exec.Cmd {
 }
 
 // result runs a command with --format json and decodes what it prints.
-func result[T any](t *testing.T, dataDir string, args ...string) (value T) {
+func result[T any](t *testing.T, dataDir string, args ...string) T {
+	t.Helper()
+	return resultWithCode[T](t, 0, dataDir, args...)
+}
+
+func resultWithCode[T any](t *testing.T, code int, dataDir string, args ...string) (value T) {
 	t.Helper()
 	cmd := streamgauge(t, dataDir, append(args, "--format", "json")...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
-	if err == nil {
-		err = json.Unmarshal(out, &value)
+	if cmd.ProcessState.ExitCode() != code {
+		t.Fatalf("%v: ended with %v, want exit code %d\n%s", args, err, code, &stderr)
 	}
-	if err != nil {
+	if err := json.Unmarshal(out, &value); err != nil {
 		t.Fatalf("%v: %v\n%s", args, err, &stderr)
 	}
 	return value
