@@ -197,7 +197,10 @@ func (c *Cell) String() string {
 		if *c.Rate >= 100 {
 			rate = fmt.Sprintf("%.0f", *c.Rate)
 		}
-		return fmt.Sprintf("%s %s at %s/s", units.FormatSize(c.TargetTokens), c.Cache, rate)
+		if rate += "/s"; c.Concurrency != searchedConcurrency {
+			rate += fmt.Sprintf(" x%d", c.Concurrency)
+		}
+		return fmt.Sprintf("%s %s at %s", units.FormatSize(c.TargetTokens), c.Cache, rate)
 	}
 	return fmt.Sprintf("%s %s x%d", units.FormatSize(c.TargetTokens), c.Cache, c.Concurrency)
 }

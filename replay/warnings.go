@@ -86,6 +86,10 @@ var doubts = []doubt{
 	{"few_requests", func(p Plan, s subject) bool {
 		return s.cell != nil && s.cell.Rate == nil && p.Requests > 0 && p.Requests < s.cell.Concurrency && !p.FindMax
 	}, "There are fewer requests than clients in %s, so that concurrency is never reached."},
+	{"search_short", func(p Plan, s subject) bool {
+		const leastMS = 10_000
+		return p.FindMax && s.cell != nil && s.cell.Rate != nil && s.cell.meetsSLO() && *s.cell.WallMS < leastMS*float64(p.Repeat)
+	}, "The tries at %s were too short for a backlog to build, so the highest rate may be too high. Give a longer --duration."},
 	{"runner_lag", func(_ Plan, s subject) bool { return s.lagged() },
 		"Requests of %s waited in the runner, at the --concurrency limit or for CPU. The wait is part of their times."},
 }

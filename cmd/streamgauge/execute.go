@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/planfile"
 	"github.com/streamgauge/streamgauge/internal/report"
@@ -24,9 +25,10 @@ import (
 // replayOptions say where and how plans are run.
 type replayOptions struct {
 	upstreamFlags
-	server, adminToken string
-	dryRun             bool
-	format             format
+	server string
+	token  tokenFlags
+	dryRun bool
+	format format
 }
 
 func (o *replayOptions) register(flags *pflag.FlagSet) {
@@ -34,7 +36,7 @@ func (o *replayOptions) register(flags *pflag.FlagSet) {
 	o.upstreamFlags.register(flags)
 	flags.Lookup("upstream").Usage = "the engine, as `[NAME=]URL`; with --server, just its NAME"
 	flags.StringVar(&o.server, "server", "", "have the running server at this `ADMIN_URL` do the run, beside its live traffic")
-	flags.StringVar(&o.adminToken, "admin-token", "", "that server's `TOKEN`")
+	o.token.register(flags, "that server's `TOKEN`")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the requests and tokens that would be sent, and send none")
 	markFlagOnly(flags, "dry-run")
 	addFormatFlag(flags, &o.format)
@@ -63,6 +65,11 @@ func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) er
 		return a.executeAll(ctx, here, file, o, progress)
 	}
 	return a.write(ctx, func(s *store.Store) error {
+		var err error
+		if here.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: a.newLogger(formatText)}); err != nil {
+			return err
+		}
+		defer flush(a.hurry, here.exporter)
 		here.store = runs.Watched{Store: runs.Library{Store: s}, Watch: progress.show}
 		return a.executeAll(ctx, here, file, o, progress)
 	})
@@ -70,7 +77,10 @@ func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) er
 
 // client also gives the plans the upstream of the command line.
 func (o replayOptions) client(given func(flag string) bool, plans []replay.Plan) (client runs.Client, err error) {
-	client.Token = o.adminToken
+	if err := o.token.load(); err != nil {
+		return client, err
+	}
+	client.Token = o.token.value
 	client.URL, err = engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
 	switch {
 	case err != nil:
@@ -93,7 +103,9 @@ type inProcess struct {
 	// overrides says that the upstreams are from the command line.
 	overrides bool
 	lastURL   string
-	store     replay.Store
+	// These are nil in a dry run.
+	store    replay.Store
+	exporter *exporters.Exporter
 }
 
 func (e inProcess) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
@@ -124,14 +136,18 @@ func (e inProcess) call(ctx context.Context, plan replay.Plan,
 	if err != nil {
 		return nil, err
 	}
-	p, err := e.flags.newProxy(proxy.Config{})
+	config, proxyConfig := replay.Config{Store: e.store, Version: version()}, proxy.Config{}
+	if e.exporter != nil {
+		config.Observer, proxyConfig.Observe = e.exporter, e.exporter.Observe
+	}
+	config.Proxy, err = e.flags.newProxy(proxyConfig)
 	if err != nil && fromPlan && e.flags.caFile == "" {
 		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
 	} else if err != nil {
 		return nil, err
 	}
-	defer p.Close()
-	return do(ctx, replay.Config{Proxy: p, Store: e.store, Version: version()}, plan)
+	defer config.Proxy.Close()
+	return do(ctx, config, plan)
 }
 
 // addressOf returns the plan's upstream as [NAME=]URL. A run's plan has only the name.

@@ -20,6 +20,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay"
 )
 
 // server is the proxy, the admin port and what consumes their records.
@@ -71,7 +72,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 		return nil, errors.Join(err, s.unbind())
 	}
 	s.writer = s.store.NewWriter(o.retention, s.log)
-	s.runs = runs.NewManager(s.proxy, runs.Library{Store: s.store}, version(), s.log)
+	s.runs = runs.NewManager(replay.Config{Proxy: s.proxy, Observer: s.exporter, Version: version()}, runs.Library{Store: s.store}, s.log)
 	s.requestLog = a.startRequestLog(o, s.log)
 	s.ready.Store(true)
 	s.startServing(ctx)

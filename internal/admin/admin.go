@@ -72,9 +72,9 @@ GET /api/v1/requests/{id}
 GET /api/v1/summary
 GET /api/v1/upstreams
 GET /api/v1/status
-GET, POST /api/v1/runs
-GET, DELETE /api/v1/runs/{id}
-POST /api/v1/runs/{id}/cancel
+GET /api/v1/runs
+
+The manual has the routes for metrics and for starting runs.
 `
 
 func protectResponse(c *gin.Context) {

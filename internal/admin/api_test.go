@@ -191,7 +191,7 @@ func TestIndexListsRoutesThatExist(t *testing.T) {
 			t.Error("no routes are listed")
 		}
 		for _, route := range routes {
-			s.get(strings.ReplaceAll(strings.TrimSpace(route), "{id}", "r0000")).checkStatus(http.StatusOK)
+			s.get(strings.ReplaceAll(strings.Fields(route)[0], "{id}", "r0000")).checkStatus(http.StatusOK)
 		}
 	})
 }

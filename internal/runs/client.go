@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -30,6 +31,7 @@ type Client struct {
 type RefusalError struct {
 	Status  int
 	Message string
+	ours    bool // it came from streamgauge
 }
 
 func (e *RefusalError) Error() string { return e.Message }
@@ -39,12 +41,18 @@ var planMistake = regexp.MustCompile(`^([a-z_]+): (.+)$`)
 
 // Preview lays a plan out without running it.
 func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+	if err := c.requireAdminPort(ctx); err != nil {
+		return nil, err
+	}
 	return c.call(ctx, http.MethodPost, "?dry_run=true", &plan)
 }
 
 // Execute starts a run and waits for its end. If ctx ends first, it cancels the run.
 func (c Client) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
 	const poll, mostFailures = 500 * time.Millisecond, 10
+	if err := c.requireAdminPort(ctx); err != nil {
+		return nil, err
+	}
 	// No call is abandoned: that could leave a run going with nobody to stop it.
 	calling := context.WithoutCancel(ctx)
 	run, err := c.call(calling, http.MethodPost, "", &plan)
@@ -66,6 +74,19 @@ func (c Client) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, err
 		}
 	}
 	return run, nil
+}
+
+// requireAdminPort asks without the token, which the proxy port would pass to the engine.
+func (c Client) requireAdminPort(ctx context.Context) error {
+	if c.Token == "" {
+		return nil
+	}
+	c.Token = ""
+	_, err := c.call(ctx, http.MethodGet, "/none", nil)
+	if refusal, ok := errors.AsType[*RefusalError](err); ok && refusal.ours {
+		return nil
+	}
+	return err
 }
 
 func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan) (*replay.Run, error) {
@@ -109,5 +130,5 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 		message = ""
 	}
 	return nil, &RefusalError{res.StatusCode, cmp.Or(message,
-		fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status))}
+		fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status)), ours && res.StatusCode != http.StatusBadGateway}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -37,8 +36,8 @@ type activeRun struct {
 }
 
 // NewManager returns a manager, which must be closed before its proxy and store.
-func NewManager(p *proxy.Proxy, library Library, version string, log *slog.Logger) *Manager {
-	m := &Manager{Library: library, config: replay.Config{Proxy: p, Version: version}, log: log, active: map[string]*activeRun{}}
+func NewManager(config replay.Config, library Library, log *slog.Logger) *Manager {
+	m := &Manager{Library: library, config: config, log: log, active: map[string]*activeRun{}}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.alive = m.runs
 	return m
