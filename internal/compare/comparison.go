@@ -1,0 +1,209 @@
+// Package compare says whether one configuration serves better than another,
+// from replay runs or from two windows of live traffic. It does no I/O.
+package compare
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// Verdict says how a candidate stands to the baseline.
+type Verdict string
+
+// The verdicts.
+const (
+	Better       Verdict = "better"
+	Worse        Verdict = "worse"
+	Same         Verdict = "same"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Comparison sets each candidate beside one baseline.
+type Comparison struct {
+	Baseline   Side        `json:"baseline"`
+	Candidates []Candidate `json:"candidates"`
+}
+
+// Side is one configuration's runs, or a window of live traffic.
+type Side struct {
+	Name string `json:"name"`
+	// RunIDs is empty for a window, and Requests is nil for runs.
+	RunIDs    []string   `json:"run_ids"`
+	Requests  *int       `json:"requests"`
+	StartedAt *time.Time `json:"started_at"`
+	EndedAt   *time.Time `json:"ended_at"`
+}
+
+// Candidate is one side's standing against the baseline.
+type Candidate struct {
+	Side
+	// Verdict is corrected for the number of Comparisons, the figures that were tested.
+	Verdict     Verdict `json:"verdict"`
+	Reason      string  `json:"reason"`
+	Comparisons int     `json:"comparisons"`
+
+	Differences []Difference    `json:"differences"`
+	Warnings    []meter.Warning `json:"warnings"`
+	// Gates has the checks that failed on either side, or passed on one alone.
+	Gates []Gate `json:"gates"`
+	// GatesPassed counts those that passed on both.
+	GatesPassed int         `json:"gates_passed"`
+	Cells       []Cell      `json:"cells"`
+	Unmatched   []Unmatched `json:"unmatched"`
+}
+
+// Cell is a cell, a rung's cold or cached turn, or all of a window's traffic.
+type Cell struct {
+	Name string `json:"name"`
+	// Paired says that repeats were compared turn by turn.
+	Paired  bool     `json:"paired"`
+	Figures []Change `json:"figures"`
+	// Notes say why figures were withheld, or what to bear in mind.
+	Notes []string `json:"notes"`
+	// lost says that only the candidate failed to measure it soundly.
+	lost bool
+}
+
+// Unmatched is a cell that one side lacks.
+type Unmatched struct {
+	Name string `json:"name"`
+	// OnlyIn is "baseline" or "candidate".
+	OnlyIn string `json:"only_in"`
+}
+
+const baselineRole, candidateRole = "baseline", "candidate"
+
+// Runs compares each configuration with that of the first run. Runs of one
+// configuration that measure different things count as one side.
+func Runs(runs []*replay.Run) (Comparison, error) {
+	if len(runs) < 2 {
+		return Comparison{}, errors.New("a comparison needs two runs: give the baseline and then a candidate")
+	}
+	if at := slices.IndexFunc(runs, HoldsSeveral); at >= 0 {
+		return Comparison{}, fmt.Errorf("run %s holds several configurations, so it can only be ranked", runs[at].ID)
+	}
+	all := configurationsOf(runs, false)
+	if len(all) == 1 {
+		return Comparison{}, nothingInCommon(runs)
+	}
+	c, common := Comparison{Baseline: all[0].side()}, false
+	for _, other := range all[1:] {
+		candidate, matched := compareRuns(all[0], other)
+		c.Candidates, common = append(c.Candidates, candidate), common || matched
+	}
+	if !common {
+		return Comparison{}, nothingInCommon(runs)
+	}
+	return c, nil
+}
+
+func nothingInCommon(runs []*replay.Run) error {
+	var holdings string
+	for _, run := range runs {
+		var names []string
+		for _, s := range stepsOf(run) {
+			names = append(names, s.name)
+		}
+		if len(names) == 0 {
+			for _, check := range run.Checks {
+				names = append(names, check.String())
+			}
+		}
+		holdings += fmt.Sprintf("\n  %s (%s) has %s", run.ID, run.Suite, series(names))
+	}
+	return fmt.Errorf("the runs have no cell, rung or gate in common:%s\n"+
+		"`streamgauge replay plan %s --upstream URL` measures the baseline's on another engine", holdings, runs[0].ID)
+}
+
+func newCandidate(side Side) Candidate {
+	return Candidate{
+		Side: side, Differences: []Difference{}, Warnings: []meter.Warning{}, Gates: []Gate{}, Cells: []Cell{}, Unmatched: []Unmatched{},
+	}
+}
+
+func compareRuns(base, other *configuration) (c Candidate, matched bool) {
+	c = newCandidate(other.side())
+	c.describe(base, other)
+	shared := c.matchGates(base.checks, other.checks)
+	for _, a := range base.steps {
+		if at := slices.IndexFunc(other.steps, a.matches); at >= 0 {
+			c.Cells = append(c.Cells, compareSteps(a, other.steps[at]))
+		} else {
+			c.Unmatched = append(c.Unmatched, Unmatched{a.name, baselineRole})
+		}
+	}
+	for _, b := range other.steps {
+		if !slices.ContainsFunc(base.steps, b.matches) {
+			c.Unmatched = append(c.Unmatched, Unmatched{b.name, candidateRole})
+		}
+	}
+	// The checks of timed runs are about their own cells, so they are no common ground.
+	if len(c.Cells) == 0 && !slices.ContainsFunc(shared, func(check *replay.Check) bool {
+		return check.Group != "" || len(base.steps)+len(other.steps) == 0
+	}) {
+		c.Verdict, c.Reason = Inconclusive, "It has no cell, rung or gate in common with the baseline."
+		return c, false
+	}
+	c.conclude("Measure with --repeat 3 or more.")
+	return c, true
+}
+
+func compareSteps(a, b step) Cell {
+	cell := Cell{Name: a.name, Paired: interleaved(a.run, b.run), Figures: []Change{}, Notes: []string{}}
+	withheld := false
+	for i, s := range []step{a, b} {
+		role := []string{baselineRole, candidateRole}[i]
+		// A nonce makes a prompt cold whether or not the engine confirms it.
+		if flaw := s.flaw(); flaw != nil && (flaw.Code != cacheUnverified || s.cache != replay.CacheCold) {
+			cell.lost, withheld = role == candidateRole && !withheld, true
+			cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict: in the %s, %s", role, flaw.Message))
+		} else if flaw != nil {
+			cell.Notes = append(cell.Notes, fmt.Sprintf("in the %s, %s", role, flaw.Message))
+		}
+		if s.live > 0 {
+			cell.Notes = append(cell.Notes, fmt.Sprintf("in the %s, live requests shared the engine", role))
+		}
+	}
+	if !withheld && sizesDiffer(a.promptTokens(), b.promptTokens()) {
+		cell.lost, withheld = *b.promptTokens() < *a.promptTokens(), true
+		cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict: prompts had %.0f tokens in the baseline and %.0f in the candidate",
+			*a.promptTokens(), *b.promptTokens()))
+	}
+	lengths := !withheld && apart(a.outputTokens(), b.outputTokens(), margin)
+	if lengths {
+		cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict on what follows the length of replies: they had %.0f tokens "+
+			"in the baseline and %.0f in the candidate; fix it with --output-tokens", *a.outputTokens(), *b.outputTokens()))
+	}
+	for _, f := range figures {
+		cell.add(f, a.sample(f), b.sample(f), withheld || (lengths && f.followsLength))
+	}
+	return cell
+}
+
+func interleaved(a, b *replay.Run) bool {
+	return slices.Contains(a.InterleavedWith, b.ID) && slices.Contains(b.InterleavedWith, a.ID)
+}
+
+// add leaves out what neither side observed, and a first visible time that only
+// repeats first output.
+func (c *Cell) add(f figure, a, b sample, withheld bool) {
+	change := changeOf(f, a, b, c.Paired)
+	if change.Baseline == nil && change.Candidate == nil {
+		return
+	}
+	if f.field == firstVisible.field && len(c.Figures) > 0 && change.mirrors(c.Figures[0]) {
+		return
+	}
+	if withheld || change.Change == nil {
+		change.withhold()
+	}
+	if !withheld && change.Change == nil {
+		c.Notes = append(c.Notes, "no verdict on "+f.label+": only one side observed it")
+	}
+	c.Figures = append(c.Figures, change)
+}

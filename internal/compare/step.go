@@ -1,0 +1,122 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// A step is a cell, or one turn of a rung, in the terms that they share.
+type step struct {
+	place
+	run  *replay.Run
+	name string
+	// configuration is set only in a run that holds several.
+	configuration string
+
+	counts        replay.Counts
+	eligible      bool
+	cacheVerified *bool
+	hit           *float64
+	live          int
+	actualTokens  *int
+	throughput    *float64
+	figures       meter.Figures
+	intervals     map[string]replay.Interval
+	prefix        string // of its names in intervals
+}
+
+// A place is what two steps must share to be compared.
+type place struct {
+	suite               replay.Suite
+	target, concurrency int
+	rate                float64
+	cache               replay.Cache
+	workload            string
+}
+
+func (s step) matches(other step) bool { return s.place == other.place }
+
+const cachedTurn replay.Cache = "cached"
+
+func stepsOf(run *replay.Run) (steps []step) {
+	for _, c := range run.Cells {
+		configuration, workload, _ := strings.Cut(c.Configuration, "/")
+		steps = append(steps, step{
+			place: place{replay.SuiteCapacity, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
+			run:   run, name: c.String(), configuration: configuration,
+			counts: c.Counts, eligible: c.Eligible, cacheVerified: c.CacheVerified, hit: c.PrefixCacheHitMean, live: c.LiveRequests,
+			actualTokens: c.ActualTokens, throughput: c.ThroughputTokS, figures: c.Figures, intervals: c.Intervals,
+		})
+	}
+	for _, r := range run.Rungs {
+		turn := func(cache replay.Cache, figures meter.Figures, verified *bool) step {
+			return step{
+				place: place{suite: replay.SuiteContext, target: r.TargetTokens, cache: cache}, run: run, name: r.String() + " " + string(cache),
+				counts: r.Counts, eligible: r.Valid == r.Attempted, cacheVerified: verified, hit: figures["prefix_cache_hit"].Mean,
+				live: r.LiveRequests, actualTokens: r.ActualTokens, figures: figures, intervals: r.Intervals, prefix: string(cache) + ".",
+			}
+		}
+		steps = append(steps, turn(replay.CacheCold, r.Cold, r.ColdVerified))
+		if len(r.Cached) > 0 || r.Valid < r.Attempted || r.Attempted == 0 {
+			steps = append(steps, turn(cachedTurn, r.Cached, r.CachedVerified))
+		}
+	}
+	return steps
+}
+
+func (s step) sample(f figure) sample {
+	pooled := s.figures[f.field].P50
+	if f == throughput {
+		pooled = s.throughput
+	}
+	return sample{s.intervals[s.prefix+f.field].Repeats, pooled}
+}
+
+func (s step) promptTokens() *float64 {
+	if s.actualTokens != nil {
+		return new(float64(*s.actualTokens))
+	}
+	return s.figures["prompt_tokens"].Mean
+}
+
+func (s step) outputTokens() *float64 { return s.figures["output_tokens"].Mean }
+
+// Why a cell is not compared or ranked.
+const (
+	notMeasured     = "not_measured"
+	ineligible      = "ineligible"
+	cacheMismatch   = "cache_mismatch"
+	cacheUnverified = "cache_unverified"
+	sizeDiffers     = "size_differs"
+)
+
+// flaw says why the figures do not describe what the step's name says, or is nil.
+func (s step) flaw() *meter.Warning {
+	switch {
+	case s.counts.Attempted == 0:
+		return warning(notMeasured, "it was not measured")
+	case !s.eligible && s.counts.Valid == s.counts.Attempted:
+		return warning(ineligible, "it was stopped midway")
+	case !s.eligible:
+		classes := " (" + strings.Join(slices.Sorted(maps.Keys(s.counts.Failures)), ", ") + ")"
+		return warning(ineligible, "%d of %d requests failed%s",
+			s.counts.Attempted-s.counts.Valid, s.counts.Attempted, strings.TrimSuffix(classes, " ()"))
+	case s.cacheVerified == nil:
+		return warning(cacheUnverified, "the engine reported no cache hits or misses")
+	case !*s.cacheVerified && s.hit != nil:
+		return warning(cacheMismatch, "a cache hit of %.0f%% is not %s", *s.hit*100, s.cache)
+	case !*s.cacheVerified:
+		return warning(cacheMismatch, "the cache hits were not those of %s prompts", s.cache)
+	}
+	return nil
+}
+
+func warning(code, format string, args ...any) *meter.Warning {
+	return &meter.Warning{Code: code, Message: fmt.Sprintf(format, args...)}
+}

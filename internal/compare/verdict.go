@@ -1,0 +1,169 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+)
+
+// changes yields every figure with its cell's name.
+func (c *Candidate) changes() iter.Seq2[string, *Change] {
+	return func(yield func(string, *Change) bool) {
+		for _, cell := range c.Cells {
+			for i := range cell.Figures {
+				if !yield(cell.Name, &cell.Figures[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// confirm corrects for the number of comparisons by Holm's method, which holds
+// however the figures depend on each other.
+func (c *Candidate) confirm() {
+	var tested []*Change
+	for _, change := range c.changes() {
+		if change.PValue != nil {
+			tested = append(tested, change)
+		}
+	}
+	c.Comparisons = len(tested)
+	slices.SortStableFunc(tested, func(a, b *Change) int { return cmp.Compare(*a.PValue, *b.PValue) })
+	for i, change := range tested {
+		if *change.PValue >= risk/float64(len(tested)-i) {
+			return
+		}
+		change.Confirmed = change.Verdict == Better || change.Verdict == Worse
+	}
+}
+
+// confirmed tells of the figures that are surely better or worse, or is empty.
+func (c *Candidate) confirmed(v Verdict) string {
+	n, most, largest := 0, 0.0, ""
+	for cell, change := range c.changes() {
+		if !change.Confirmed || change.Verdict != v {
+			continue
+		}
+		n++
+		if size := math.Abs(math.Log1p(*change.Change)); size > most {
+			most, largest = size, fmt.Sprintf("%s in %s (%+.1f%%)", change.figure.label, cell, *change.Change*100)
+		}
+	}
+	switch n {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("1 of %s is %s: %s.", english.Plural(c.Comparisons, "figure", ""), v, largest)
+	}
+	return fmt.Sprintf("%d of %d figures are %s, most of all %s.", n, c.Comparisons, v, largest)
+}
+
+// conclude gives the overall verdict. The advice says how to get three repeats.
+func (c *Candidate) conclude(advice string) {
+	c.confirm()
+	var lost []string
+	for _, cell := range c.Cells {
+		if cell.lost {
+			lost = append(lost, cell.Name)
+		}
+	}
+	broken, mended, unsettled := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.gatesWhere(Gate.unsettling)
+	losses, gains := c.confirmed(Worse), c.confirmed(Better)
+	if len(mended) > 0 {
+		gains = sentences("It no longer fails "+series(mended)+".", gains)
+	}
+	switch {
+	case len(broken) > 0:
+		c.Verdict, c.Reason = Worse, "It fails "+series(broken)+", unlike the baseline. No speed makes up for that."
+	case losses != "" && gains != "":
+		c.Verdict, c.Reason = Worse, sentences("It is a trade, and gains do not cancel losses.", losses, gains)
+	case losses != "":
+		c.Verdict, c.Reason = Worse, losses
+	case len(unsettled) > 0:
+		c.Verdict, c.Reason = Inconclusive, sentences("It did not pass "+series(unsettled)+", which the baseline did not fail.", gains)
+	case len(lost) > 0:
+		c.Verdict, c.Reason = Inconclusive, sentences("Unlike the baseline, it has no sound measurement of "+series(lost)+".", gains)
+	case gains != "":
+		c.Verdict, c.Reason = Better, sentences(gains, "Nothing is shown to be worse.", c.unjudged())
+	default:
+		c.Verdict, c.Reason = c.withoutChange(advice)
+	}
+	if failing := c.gatesThatAre(Same); len(failing) > 0 {
+		c.Reason += " Both sides fail " + series(failing) + "."
+	}
+}
+
+// unjudged names the cells in which a verdict was withheld, or is empty.
+func (c *Candidate) unjudged() string {
+	var names []string
+	for _, cell := range c.Cells {
+		if len(cell.Figures) == 0 || slices.ContainsFunc(cell.Figures, func(f Change) bool { return f.Withheld }) {
+			names = append(names, cell.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Not everything in " + series(names) + " could be judged."
+}
+
+// withoutChange tells same from inconclusive. Same needs every figure to be so,
+// which is strict enough without a correction.
+func (c *Candidate) withoutChange(advice string) (Verdict, string) {
+	var same, moved, few int
+	for _, change := range c.changes() {
+		switch {
+		case change.Verdict == Same:
+			same++
+		case change.Verdict != Inconclusive:
+			moved++
+		case change.PValue == nil && !change.Withheld:
+			few++
+		}
+	}
+	reason := c.unjudged()
+	switch {
+	case len(c.Cells) == 0 && c.GatesPassed+len(c.gatesThatAre(Same)) == 0:
+		return Inconclusive, "No gate passed or failed on both sides, and no speed was compared."
+	case len(c.Cells) == 0:
+		return Same, "The gates agree. No speed was compared."
+	case reason == "" && few == 0 && same == c.Comparisons:
+		return Same, "Every figure is within 3% of the baseline's."
+	case few > 0:
+		reason = sentences(reason, "Under three repeats, a change cannot be told from noise.", advice)
+	}
+	if moved > 0 {
+		reason = sentences(reason, fmt.Sprintf("%d of %d figures moved, but among so many that could be chance.", moved, c.Comparisons))
+	}
+	if same < c.Comparisons {
+		return Inconclusive, sentences(reason, fmt.Sprintf("No change is shown, but only %d of %d figures are surely within 3%%. "+
+			"Measuring for longer narrows the intervals.", same, c.Comparisons))
+	} else if same > 0 {
+		reason = sentences(reason, "The rest is within 3% of the baseline.")
+	}
+	return Inconclusive, reason
+}
+
+func sentences(all ...string) (text string) {
+	for _, s := range all {
+		if text != "" && s != "" {
+			text += " "
+		}
+		text += s
+	}
+	return text
+}
+
+// series lists the first few names.
+func series(names []string) string {
+	const most = 4
+	if more := len(names) - most; more > 1 {
+		names = append(slices.Clone(names[:most]), fmt.Sprintf("%d more", more))
+	}
+	return cmp.Or(english.WordSeries(names, "and"), "nothing")
+}
