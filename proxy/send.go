@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"path"
 	"time"
@@ -18,8 +19,11 @@ type Call struct {
 	Upstream string
 	// Path is a measured route, such as "/v1/chat/completions".
 	Path string
-	// Body is JSON.
-	Body []byte
+	// Body is JSON, unless ContentType says otherwise.
+	Body        []byte
+	ContentType string
+	// Response, if set, gets the response's body.
+	Response io.Writer
 	// RunID and ConversationID go into the record, if set.
 	RunID, ConversationID string
 	// Due is when a schedule wanted the call made. If set, the record has the wait.
@@ -58,11 +62,11 @@ func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply,
 	if err != nil {
 		return meter.Record{}, meter.Reply{}, err
 	}
-	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
 	req.Header.Set(headerConversation, call.ConversationID)
 	u.identifyAsOurs(req.Header)
 
-	p.serveOwn(req)
+	p.serveOwn(ownClient{cmp.Or(call.Response, io.Discard), http.Header{}}, req)
 	if own.record == nil {
 		return meter.Record{}, meter.Reply{}, fmt.Errorf("the measurement of %s was lost", call.Path)
 	}
@@ -71,13 +75,13 @@ func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply,
 }
 
 // serveOwn does for an in-process request what a server would do.
-func (p *Proxy) serveOwn(req *http.Request) {
+func (p *Proxy) serveOwn(client ownClient, req *http.Request) {
 	defer func() {
 		if fault := recover(); fault != nil && fault != http.ErrAbortHandler { //nolint:errorlint // a panic value
 			panic(fault)
 		}
 	}()
-	p.ServeHTTP(discard{http.Header{}}, req)
+	p.ServeHTTP(client, req)
 }
 
 func (p *Proxy) find(name string) (*upstream, error) {
@@ -90,9 +94,11 @@ func (p *Proxy) find(name string) (*upstream, error) {
 	return nil, p.unknownUpstream(name)
 }
 
-// discard is the client of an in-process request: the meter has read the bytes.
-type discard struct{ header http.Header }
+// ownClient takes the response to an in-process request.
+type ownClient struct {
+	io.Writer
+	header http.Header
+}
 
-func (d discard) Header() http.Header       { return d.header }
-func (discard) Write(p []byte) (int, error) { return len(p), nil }
-func (discard) WriteHeader(int)             {}
+func (c ownClient) Header() http.Header { return c.header }
+func (ownClient) WriteHeader(int)       {}

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,7 +23,7 @@ const (
 // addCheck needs the run's lock.
 func (r *runner) addCheck(name string, target *int) *Check {
 	c := &Check{Name: name, TargetTokens: target, Attempts: []Attempt{}}
-	c.summarize(nil)
+	c.summarize(r.plan, nil)
 	r.run.Checks = append(r.run.Checks, c)
 	return c
 }
@@ -32,22 +33,26 @@ func (r *runner) addAttempt(c *Check, res result, a Attempt) {
 		return
 	}
 	a.ID = res.record.ID
-	r.tracker.requestEnded()
+	if c.Group == "" { // a gate counts each of its requests
+		r.tracker.requestEnded()
+	}
 	r.update(func() {
 		c.Attempts = append(c.Attempts, a)
-		c.summarize(r.journal.byID)
+		c.summarize(r.plan, r.journal.byID)
 	})
 }
 
 // summarize judges a check by its own attempts.
-func (c *Check) summarize(all records) {
-	c.judge(c.Attempts, func(a Attempt) (bool, string) { return true, a.Failure })
+func (c *Check) summarize(plan Plan, all records) {
+	c.judge(c.Attempts, func(a Attempt) (bool, string) { return a.Failure != failNotOffered, a.Failure })
 	c.Figures = nil
 	if len(c.Attempts) == 0 {
 		return
 	}
 	c.Figures = summaryOf(all.of(c.Attempts)).Figures
 	switch {
+	case c.Group != "":
+		c.summarizeGate(plan, all)
 	case c.Name == checkThinking && (c.Failures[string(meter.ClassBadRequest)] > 0 || c.Failures[string(meter.ClassUnsupported)] > 0):
 		c.Status, c.Detail = CheckUnsupported, "the engine refused the request for thinking"
 	case c.Name == checkThinking && c.Status == CheckPassed && !slices.ContainsFunc(all.of(c.Attempts), reasoned):
@@ -82,8 +87,23 @@ func (c *Check) judge(attempts []Attempt, verdict func(Attempt) (covered bool, f
 	c.PassRate = new(float64(c.Valid) / float64(c.Attempted))
 	for _, class := range slices.Sorted(maps.Keys(c.Failures)) {
 		c.Status = CheckFailed
-		c.Detail += strings.TrimSuffix(fmt.Sprintf("; %d %s (%s)", c.Failures[class], class, fixOfFailure[class]), " ()")
+		c.Detail += strings.TrimSuffix(fmt.Sprintf("; %d %s (%s)", c.Failures[class], class, cmp.Or(notesOf(attempts, class), fixOfFailure[class])), " ()")
 	}
+}
+
+// notesOf lists the first few distinct notes on a class of failure.
+func notesOf(attempts []Attempt, class string) string {
+	const most = 3
+	var notes []string
+	for _, a := range attempts {
+		if a.Failure == class && a.Note != "" && !slices.Contains(notes, a.Note) {
+			if notes = append(notes, a.Note); len(notes) > most {
+				notes[most] = "..."
+				break
+			}
+		}
+	}
+	return strings.Join(notes, "; ")
 }
 
 func (c *Counts) count(failure string) {
@@ -98,6 +118,7 @@ func (c *Counts) count(failure string) {
 func (run *Run) conclude() {
 	timed := run.timedAttempts()
 	run.MaxLoads, run.GPUs, run.UsableContextTokens = run.maxLoads(), peaksOf(run.Samples), nil
+	run.EffectiveContextTokens = effectiveContext(run.Checks)
 	for _, c := range run.Checks {
 		switch c.Name {
 		case checkRequests:

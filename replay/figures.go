@@ -26,8 +26,12 @@ func (run *Run) Recompute(from []meter.Record) error {
 	for _, c := range run.Checks {
 		attempts = append(attempts, c.Attempts...)
 	}
-	if at := slices.IndexFunc(attempts, func(a Attempt) bool { return all[a.ID] == nil }); at >= 0 {
-		return fmt.Errorf("run %s lacks the record %s", run.ID, attempts[at].ID)
+	for _, a := range attempts {
+		for _, id := range slices.Concat(a.Before, []string{a.ID}, a.After) {
+			if all[id] == nil {
+				return fmt.Errorf("run %s lacks the record %s", run.ID, id)
+			}
+		}
 	}
 	for _, c := range run.Cells {
 		c.summarize(run.Plan, all)
@@ -36,7 +40,7 @@ func (run *Run) Recompute(from []meter.Record) error {
 		rung.summarize(run.Plan, all)
 	}
 	for _, c := range run.Checks {
-		c.summarize(all)
+		c.summarize(run.Plan, all)
 	}
 	run.conclude()
 	notes := slices.DeleteFunc(append([]meter.Warning{}, run.Warnings...), isDoubt)

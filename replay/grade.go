@@ -19,6 +19,12 @@ const (
 	failNoAnswer         = "visible_answer_missing"
 	failWrongAnswer      = "deterministic_check_failed"
 
+	failFinishReason  = "unexpected_finish_reason"
+	failToolCall      = "tool_call_failed"
+	failSwitchIgnored = "thinking_switch_ignored"
+	// failNotOffered marks what an engine says it lacks, which fails no gate.
+	failNotOffered = "not_offered"
+
 	failCanaryMissing = "canary_missing"
 	failCanaryCrossed = "canary_crossed"
 	failWords         = "words_not_exact"

@@ -145,7 +145,7 @@ func TestFewerRequestsThanClientsIsSaid(t *testing.T) {
 }
 
 func TestCellsAreNamedForPeople(t *testing.T) {
-	for want, rate := range map[string]*float64{"2k cold x4": nil, "2k cold at 0.333/s": new(1.0 / 3), "2k cold at 1500/s": new(1500.0)} {
+	for want, rate := range map[string]*float64{"2k cold x4": nil, "2k cold at 0.333/s x4": new(1.0 / 3), "2k cold at 1500/s x4": new(1500.0)} {
 		c := replay.Cell{Size: replay.Size{TargetTokens: 2048}, Cache: replay.CacheCold, Concurrency: 4, Rate: rate}
 		if c.String() != want {
 			t.Errorf("got %q, want %q", c.String(), want)

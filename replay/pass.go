@@ -31,10 +31,13 @@ func (r *runner) layOut() (passes []pass) {
 		if r.window > 0 {
 			r.run.MaxPromptTokens = new(r.maxPrompt())
 		}
-		if r.plan.Suite == SuiteContext {
+		switch r.plan.Suite {
+		case SuiteContext:
 			passes = r.layOutContext()
-		} else {
+		case SuiteCapacity:
 			passes = r.layOutCapacity()
+		case SuiteGates:
+			passes = r.layOutGates()
 		}
 		if r.plan.FindMax || slices.ContainsFunc(passes, func(p pass) bool { return p.unbounded }) {
 			return
@@ -68,6 +71,7 @@ func interleave[T any](items []T, repeats int, passOf func(item T, repeat int) p
 }
 
 func (r *runner) runPass(ctx context.Context, p pass) {
+	r.awaitTurn()
 	if r.awaitIdle(ctx); ctx.Err() != nil {
 		return
 	}

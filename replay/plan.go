@@ -63,7 +63,21 @@ type Plan struct {
 	WhenIdle     bool     `json:"when_idle,omitzero"`
 	SampleEngine bool     `json:"sample_engine,omitzero"`
 
-	// The rest is for the capacity suite.
+	// These are for the gates suite.
+
+	// Gates names gates or groups of them. Empty means all.
+	Gates []string `json:"gates,omitempty"`
+	// MinPassRate is the share of a gate's attempts that must pass.
+	MinPassRate float64    `json:"min_pass_rate,omitzero"`
+	SuiteFile   *SuiteFile `json:"suite_file,omitempty"`
+	// The voice gate's upstreams default to Upstream, and its models to their first.
+	STTUpstream string `json:"stt_upstream,omitzero"`
+	STTModel    string `json:"stt_model,omitzero"`
+	TTSUpstream string `json:"tts_upstream,omitzero"`
+	TTSModel    string `json:"tts_model,omitzero"`
+	Voice       string `json:"voice,omitzero"`
+
+	// These are for the capacity suite.
 
 	// Concurrency is the number of clients, or with Rate the most in flight.
 	Concurrency []int   `json:"concurrency,omitempty"`
@@ -134,6 +148,9 @@ const (
 
 // withDefaults fills in what does not depend on the engine.
 func (p Plan) withDefaults() Plan {
+	if p.Suite == SuiteGates {
+		p.Repeat, p.MinPassRate, p.OutputTokens = cmp.Or(p.Repeat, 3), cmp.Or(p.MinPassRate, 1), cmp.Or(p.OutputTokens, new(0))
+	}
 	p.Repeat = cmp.Or(p.Repeat, 1)
 	p.AnswerTokens = cmp.Or(p.AnswerTokens, max(256, 2*p.Words+32))
 	p.ReasoningHeadroom = cmp.Or(p.ReasoningHeadroom, new(2048))

@@ -27,6 +27,7 @@ type tracker struct {
 	mu       sync.Mutex
 	step     string
 	requests int
+	others   int // runs that take turns with this one
 	// left holds the passes that have not ended. It is empty in a search.
 	left []pass
 
@@ -85,6 +86,6 @@ func (t *tracker) progress() *Progress {
 		}
 		left += seconds
 	}
-	p.SecondsLeft = new(math.Round(left))
+	p.SecondsLeft = new(math.Round(left * float64(1+t.others)))
 	return p
 }

@@ -27,20 +27,37 @@ type prompt struct {
 	front, back half
 	needle      string
 	task        string
+	// facts stand between the paragraphs, in order of depth.
+	facts []fact
+}
+
+// A fact stands at a depth from 0, the start, to 1, the end.
+type fact struct {
+	depth float64
+	text  string
 }
 
 func (p prompt) String() string {
 	var text strings.Builder
 	text.Grow(p.filler.characters + 512)
+	facts, written := p.facts, 0
+	writeFacts := func(depth float64) {
+		for ; len(facts) > 0 && facts[0].depth <= depth; facts = facts[1:] {
+			text.WriteString(facts[0].text + "\n\n")
+		}
+	}
 	write := func(h half, paragraphs []string) {
 		text.WriteString(h.nonce + "\n\n")
 		for _, i := range rand.New(rand.NewPCG(h.order, 0)).Perm(len(paragraphs)) {
 			text.WriteString(paragraphs[i])
+			written++
+			writeFacts(float64(written) / float64(len(p.filler.front)+len(p.filler.back)))
 		}
 	}
 	write(p.front, p.filler.front)
 	text.WriteString(p.needle)
 	write(p.back, p.filler.back)
+	writeFacts(1)
 	text.WriteString(p.filler.tail + "\n\n" + p.task)
 	return text.String()
 }

@@ -17,8 +17,14 @@ import (
 
 // ask makes a request whose reply ends by itself, within a budget.
 func (r *runner) ask(p prompt, budget int) engine.ChatRequest {
+	return r.chat(budget, user(p.String()))
+}
+
+func user(text string) engine.Message { return engine.Message{Role: "user", Content: text} }
+
+func (r *runner) chat(budget int, messages ...engine.Message) engine.ChatRequest {
 	request := engine.ChatRequest{
-		Model: r.plan.Model, Messages: []engine.Message{{Role: "user", Content: p.String()}},
+		Model: r.plan.Model, Messages: messages,
 		MaxTokens: budget, Temperature: new(0.0), Stream: true, StreamOptions: engine.StreamOptions{IncludeUsage: true},
 	}
 	request.SetThinking(r.kind, r.plan.Thinking)
@@ -72,14 +78,17 @@ func (r *runner) send(ctx context.Context, request engine.ChatRequest) result {
 }
 
 func (r *runner) sendBody(ctx context.Context, body []byte, due time.Time) result {
+	return r.call(ctx, proxy.Call{Upstream: r.plan.Upstream, Path: engine.ChatPath, Body: body, Due: due})
+}
+
+func (r *runner) call(ctx context.Context, call proxy.Call) result {
 	if ctx.Err() != nil {
 		return result{abandoned: true}
 	}
 	limited, cancel := context.WithTimeout(ctx, time.Duration(r.plan.Timeout))
 	defer cancel()
-	record, reply, err := r.config.Proxy.Send(limited, proxy.Call{
-		Upstream: r.plan.Upstream, Path: engine.ChatPath, Body: body, RunID: r.run.ID, Due: due,
-	})
+	call.RunID = r.run.ID
+	record, reply, err := r.config.Proxy.Send(limited, call)
 	if err != nil {
 		r.abort(err)
 		return result{abandoned: true}

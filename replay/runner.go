@@ -24,6 +24,8 @@ type Config struct {
 	Observer Observer
 	// Version is streamgauge's, for the run's identity.
 	Version string
+	// Command is what started the engine, if that is known. It must hold no key.
+	Command []string
 }
 
 // Store keeps a run as it goes.
@@ -54,6 +56,8 @@ type runner struct {
 	markers      *regexp.Regexp
 	serial       atomic.Int64 // numbers the markers
 	passes       int
+	turns        *turns  // nil unless the run is interleaved
+	longText     *prompt // of the gate tool_long
 	idleness     idleness
 
 	journal journal
@@ -72,12 +76,19 @@ type failure struct{ error }
 // start, or that is returned but could not be saved.
 func Execute(ctx context.Context, config Config, plan Plan) (*Run, error) {
 	if config.Proxy == nil {
-		return nil, errors.New("a run needs a proxy")
+		return nil, errNoProxy
 	}
 	r, err := newRunner(ctx, config, plan)
 	if err != nil {
 		return nil, err
 	}
+	return r.finish(ctx)
+}
+
+var errNoProxy = errors.New("a run needs a proxy")
+
+// finish takes a run from its first save to its last.
+func (r *runner) finish(ctx context.Context) (*Run, error) {
 	saving := context.WithoutCancel(ctx)
 	r.run.Status = StatusRunning
 	r.tracker.say("warming up")
@@ -85,9 +96,9 @@ func Execute(ctx context.Context, config Config, plan Plan) (*Run, error) {
 		return nil, err
 	}
 
-	if config.Observer != nil {
-		ctx = config.Observer.BeginRun(ctx, r.run)
-		defer config.Observer.EndRun(context.WithoutCancel(ctx), r.run)
+	if observer := r.config.Observer; observer != nil {
+		ctx = observer.BeginRun(ctx, r.run)
+		defer observer.EndRun(context.WithoutCancel(ctx), r.run)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -137,7 +148,7 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 	r.sizer = sizer{corpus: newCorpus(plan.Seed), charactersPerToken: 4, sized: map[int]filler{}}
 	r.run = &Run{
 		Schema: Schema, ID: strings.ToLower(rand.Text()[:12]), Suite: plan.Suite, Status: StatusPlanned, StartedAt: time.Now().UTC(),
-		Identity: Identity{StreamgaugeVersion: config.Version, Labels: map[string]string{}},
+		Identity: Identity{StreamgaugeVersion: config.Version, Labels: map[string]string{}, Command: config.Command},
 		MaxLoads: []MaxLoad{}, Cells: []*Cell{}, Rungs: []*Rung{}, Checks: []*Check{}, Samples: []Sample{},
 	}
 	if plan.Labels != nil {
@@ -153,6 +164,7 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 }
 
 func (r *runner) execute(ctx context.Context) {
+	r.awaitTurn()
 	r.awaitIdle(ctx)
 	if r.warmUp(ctx); ctx.Err() != nil {
 		return

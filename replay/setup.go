@@ -61,7 +61,7 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	id.Upstream, id.URL = r.link.Name(), r.link.URL()
 	id.Engine, id.Version = nilIfZero(string(info.Kind)), nilIfZero(info.Version)
 	id.Model, id.Window = nilIfZero(model.ID), nilIfZero(model.Window)
-	return nil
+	return r.identifyVoice(ctx)
 }
 
 func (r *runner) checkWindow() error {

@@ -27,6 +27,8 @@ func (r *runner) promptOf(f filler, order uint64) prompt {
 	p := prompt{filler: f, front: freshHalf(order), back: freshHalf(order + 1), task: r.plan.task(r.marker(0))}
 	if r.plan.Suite == SuiteContext {
 		p.needle = needleOf(newPassphrase())
+	} else if r.plan.Suite == SuiteGates {
+		p.facts = newHaystack(r.randomFor("size", 0), 0).facts
 	}
 	return p
 }

@@ -1,9 +1,11 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -51,7 +53,7 @@ var thinkingLevel = regexp.MustCompile(`^(|on|off|none|minimal|low|medium|high|x
 // Validate returns the first mistake as a [*PlanError]. It needs no engine.
 func (p Plan) Validate() error {
 	var v validation
-	v.require(p.Suite == SuiteContext || p.Suite == SuiteCapacity, "suite", "%q is not context or capacity", p.Suite)
+	v.require(slices.Contains([]Suite{SuiteContext, SuiteCapacity, SuiteGates}, p.Suite), "suite", "%q is not context, capacity or gates", p.Suite)
 	given := p
 	p = p.withDefaults()
 	v.require(len(p.Contexts)*max(len(p.Concurrency), 1)*max(len(p.Rate), 1)*max(len(p.Cache), 1) <= maxCells,
@@ -72,6 +74,12 @@ func (p Plan) Validate() error {
 	v.require(thinkingLevel.MatchString(p.Thinking), "thinking",
 		"%q is not on, off, none, minimal, low, medium, high, xhigh or max", p.Thinking)
 	v.extraBody(p.ExtraBody)
+	if p.Suite == SuiteGates {
+		v.gates(p)
+	} else {
+		v.require(len(p.Gates) == 0 && p.MinPassRate == 0 && p.SuiteFile == nil && p.STTUpstream+p.STTModel+p.TTSUpstream+p.TTSModel+p.Voice == "",
+			"suite", "the plan has settings that only gates takes")
+	}
 	if p.Suite == SuiteCapacity {
 		v.capacity(p)
 	} else {
@@ -137,4 +145,24 @@ func (v *validation) capacity(p Plan) {
 	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
 	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
 	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
+}
+
+func (v *validation) gates(p Plan) {
+	const minRetrieval = 1024 // its facts take room
+	var names []string
+	for _, g := range gates {
+		names = append(names, g.group, g.name)
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, name := range p.Gates {
+		v.require(slices.Contains(names, name), "gates", "%q is not one of %s", name, strings.Join(names, ", "))
+	}
+	within(v, "contexts", minRetrieval, maxTokens, p.Contexts...)
+	within(v, "min_pass_rate", 0.01, 1, p.MinPassRate)
+	v.require(p.Requests == 0 && *p.OutputTokens == 0, "suite", "gates takes neither requests nor output_tokens")
+	v.require(p.SuiteFile != nil || !slices.Contains(p.Gates, gateSuiteFile), "gates", "%s needs a suite file", gateSuiteFile)
+	if p.SuiteFile != nil && v.err == nil {
+		v.require(p.selects(gateSuiteFile, groupQuality), "gates", "it leaves out the suite file: add %s", gateSuiteFile)
+		v.err = cmp.Or(v.err, p.SuiteFile.Validate())
+	}
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/mattn/go-runewidth"
@@ -16,8 +18,10 @@ import (
 type progress struct {
 	out      io.Writer
 	terminal bool
-	step     string
-	shownAt  time.Time
+	// Interleaved runs save from goroutines of their own.
+	mu      sync.Mutex
+	step    string
+	shownAt time.Time
 }
 
 const progressWidth = 79
@@ -27,8 +31,10 @@ func (a *app) newProgress() *progress {
 }
 
 func (p *progress) show(run *replay.Run) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch {
-	case run.Progress == nil:
+	case run.Progress == nil || strings.HasSuffix(run.Progress.Step, "its turn"):
 		return
 	case p.terminal:
 		fmt.Fprint(p.out, "\r"+runewidth.FillRight(runewidth.Truncate(report.Progress(run), progressWidth, ""), progressWidth))

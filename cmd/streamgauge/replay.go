@@ -26,6 +26,10 @@ func (a *app) replayCommand() *cobra.Command {
 			`  streamgauge replay capacity --upstream 127.0.0.1:8000 --concurrency 1,4,16 --cache cold,warm
   streamgauge replay capacity --upstream 127.0.0.1:8000 --rate 2,4 --duration 1m --slo first_output=2s
   streamgauge replay capacity --server 127.0.0.1:8401 --slo first_output=2s,itl=50ms --find-max`),
+		a.suiteCommand(replay.SuiteGates, "Check that tools, JSON, thinking, recall, vision and voice work",
+			`  streamgauge replay gates --upstream 127.0.0.1:8000
+  streamgauge replay gates --upstream 127.0.0.1:8000 --gates function,thinking --junit gates.xml
+  streamgauge replay gates --upstream 127.0.0.1:8000 --gates suite_file --suite-file mine.json`),
 		a.planCommand())
 	return cmd
 }
@@ -74,7 +78,7 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "Run the suites of a YAML file, or a run's plan again",
 		Long: `Run the suites of a YAML file, or a run's plan again, from its id or its JSON.
 
-A file's keys are the flags of replay context and replay capacity. Those beside "suites" are shared:
+A file's keys are the flags of the other replay commands. Those beside "suites" are shared:
 
   labels: {gpu: "4090"}
   suites:
@@ -82,7 +86,14 @@ A file's keys are the flags of replay context and replay capacity. Those beside 
       contexts: [2k, 16k]
     - suite: capacity
       concurrency: [1, 4, 16]
-      slo: {first_output: 2s}`,
+      slo: {first_output: 2s}
+
+With "configurations" it starts each engine in turn, runs the suites on it, and ranks them:
+
+  configurations:
+    - name: f16
+      command: llama-server -m model.gguf --port {port}
+      grid: {--parallel: [1, 4]}`,
 		Example: `  streamgauge replay plan nightly.yaml --upstream 127.0.0.1:8000
   streamgauge replay plan k3j6x2ab7qpd --label driver=580`,
 		Args: needs("one plan file, or the id of a run", cobra.ExactArgs(1)),
@@ -91,6 +102,7 @@ A file's keys are the flags of replay context and replay capacity. Those beside 
 			if err != nil {
 				return err
 			}
+			o.planFile = args[0]
 			if override.Model != "" {
 				file.Overridden = append(file.Overridden, "model")
 			}
@@ -112,7 +124,8 @@ A file's keys are the flags of replay context and replay capacity. Those beside 
 	}
 	o.register(cmd.Flags())
 	planfile.AddIdentityFlags(cmd.Flags(), &override)
-	markFlagOnly(cmd.Flags(), "model", "label")
+	cmd.Flags().BoolVar(&o.restart, "restart", false, "begin an interrupted screening again, in place of resuming it")
+	markFlagOnly(cmd.Flags(), "model", "label", "restart")
 	return cmd
 }
 
@@ -120,7 +133,7 @@ A file's keys are the flags of replay context and replay capacity. Those beside 
 func (a *app) readPlans(ctx context.Context, name string) (file planfile.File, err error) {
 	text, err := textfile.Read(name)
 	if err == nil {
-		file, err = planfile.Parse(name, text)
+		file, err = planfile.ParseOwn(name, text)
 	}
 	if err == nil {
 		return file, nil

@@ -18,6 +18,8 @@ import (
 type upstreamFlags struct {
 	upstreams, keys []string
 	caFile          string
+	// keyless are further upstreams, which no key is meant for.
+	keyless []proxy.Upstream
 }
 
 func (u *upstreamFlags) register(flags *pflag.FlagSet) {
@@ -71,7 +73,7 @@ func (u *upstreamFlags) parse() ([]proxy.Upstream, error) {
 			}
 		}
 	}
-	return all, nil
+	return append(all, u.keyless...), nil
 }
 
 // readCertificates adds a file's certificates to the system's.

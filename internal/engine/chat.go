@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -11,11 +12,13 @@ const ChatPath = "/v1/chat/completions"
 
 // ChatRequest is a request of streamgauge's own.
 type ChatRequest struct {
-	Model         string        `json:"model"`
-	Messages      []Message     `json:"messages"`
-	MaxTokens     int           `json:"max_tokens"`
-	Stream        bool          `json:"stream"`
-	StreamOptions StreamOptions `json:"stream_options,omitzero"`
+	Model          string          `json:"model"`
+	Messages       []Message       `json:"messages"`
+	MaxTokens      int             `json:"max_tokens"`
+	Stream         bool            `json:"stream"`
+	StreamOptions  StreamOptions   `json:"stream_options,omitzero"`
+	Tools          json.RawMessage `json:"tools,omitempty"`
+	ResponseFormat json.RawMessage `json:"response_format,omitempty"`
 
 	Temperature     *float64        `json:"temperature,omitempty"`
 	IgnoreEOS       bool            `json:"ignore_eos,omitempty"`
@@ -48,12 +51,6 @@ func (r *ChatRequest) SetThinking(kind Kind, thinking string) {
 	r.Template.EnableThinking, r.Template.Thinking = &on, &on
 }
 
-// Message is one turn of a conversation.
-type Message struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
-
 // StreamOptions asks for extras in a stream.
 type StreamOptions struct {
 	IncludeUsage bool `json:"include_usage"`
@@ -61,7 +58,7 @@ type StreamOptions struct {
 
 var fixOfClass = map[meter.ErrorClass]string{
 	meter.ClassAuth:            "The engine's key is missing or wrong: give it with --api-key",
-	meter.ClassNotFound:        "Check the model's name, and that the engine serves " + ChatPath,
+	meter.ClassNotFound:        "Check the model's name, and that the engine serves this API",
 	meter.ClassContextOverflow: "The prompt and its output do not fit the engine's window, which requests may share",
 	meter.ClassUnavailable:     "The engine is loading or overloaded",
 	meter.ClassConnectionLost:  "See the engine's log",

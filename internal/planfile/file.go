@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,7 +28,12 @@ type File struct {
 	LastURL string
 	// Overridden are fields that were set from elsewhere, and so have no line.
 	Overridden []string
-	places     []place
+	// Screening is nil unless the file lists engines to start.
+	Screening *Screening
+
+	places []place
+	// dir holds the file. It is empty for a plan that may name no file or command.
+	dir string
 }
 
 // place is where a plan's settings stand.
@@ -57,14 +63,26 @@ func (f File) Locate(index int, err error) error {
 
 // OfRun returns a run's plan.
 func OfRun(run *replay.Run) File {
+	if plan := run.Plan; run.Imported != nil { // someone else's addresses must not get our key
+		plan.Upstream, plan.STTUpstream, plan.TTSUpstream = "", "", ""
+		return File{Plans: []replay.Plan{plan}}
+	}
 	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL}
 }
 
 const example = "suite: capacity"
 
 // Parse reads YAML or JSON: one plan, a list of them under "suites" with shared
-// settings beside it, or a run. The name is for errors, which give the line.
-func Parse(name string, text []byte) (file File, err error) {
+// settings beside it, or a run. The name is for errors, which give the line. The
+// plan can name no file and no command.
+func Parse(name string, text []byte) (File, error) { return parse(name, text, "") }
+
+// ParseOwn is [Parse] for a file that the user named on the command line, which
+// alone may name other files and commands.
+func ParseOwn(path string, text []byte) (File, error) { return parse(path, text, filepath.Dir(path)) }
+
+func parse(name string, text []byte, dir string) (file File, err error) {
+	file.dir = dir
 	if text = bytes.TrimPrefix(text, []byte("\uFEFF")); json.Valid(text) {
 		if gjson.GetBytes(text, "schema").Exists() {
 			return parseRun(name, text)
@@ -86,6 +104,9 @@ func Parse(name string, text []byte) (file File, err error) {
 	if err != nil {
 		return file, err
 	}
+	if file.Screening, err = readScreening(name, top, dir); err != nil {
+		return file, err
+	}
 	if file.Listed = top.Has("suites"); !file.Listed {
 		_, err = file.add(place{file: name, node: body})
 		return file, err
@@ -95,7 +116,7 @@ func Parse(name string, text []byte) (file File, err error) {
 	if !ok || len(list.Values) == 0 {
 		return file, top.Errorf("suites", "suites must be a list, with lines like `- %s`", example)
 	}
-	known := []string{"suites"}
+	known := []string{"suites", "configurations"}
 	for _, node := range list.Values {
 		names, err := file.add(place{file: name, node: node, shared: top})
 		if err != nil {
@@ -128,7 +149,7 @@ func (f *File) add(at place) (names []string, err error) {
 	}
 	var plan replay.Plan
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity), "suite", "")
+	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity, replay.SuiteGates), "suite", "")
 	plan.Suite = "" // it has no default
 	if err := at.source("suite").Fill(flags.Lookup("suite")); err != nil {
 		return nil, err
@@ -136,7 +157,7 @@ func (f *File) add(at place) (names []string, err error) {
 		return nil, textfile.ErrorAt(at.file, at.node, "name the suite, as `suite: context` or `%s`", example)
 	}
 	flags.StringVar(&plan.Upstream, "upstream", "", "")
-	AddFlags(flags, &plan)
+	addFlags(flags, &plan, f.dir)
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	known := slices.Clone(names)
 	if at.own.Has("totals") { // a run's plan has them

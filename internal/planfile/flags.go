@@ -15,7 +15,29 @@ import (
 )
 
 // AddFlags adds a flag for each setting of the plan's suite but its upstream.
-func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
+func AddFlags(flags *pflag.FlagSet, p *replay.Plan) { addFlags(flags, p, ".") }
+
+// addFlags reads files that a plan names from dir, and none if that is empty.
+func addFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
+	if p.Suite == replay.SuiteGates {
+		addGateFlags(flags, p, dir)
+	} else {
+		addTimingFlags(flags, p)
+	}
+	flags.Var(settings.Size(&p.AnswerTokens, ""), "answer-tokens", "the `TOKENS` allowed for a visible answer that ends by itself (default 256)")
+	flags.Var(settings.Parsed(&p.ReasoningHeadroom, "", optionalSize), "reasoning-headroom",
+		"the further `TOKENS` allowed for its reasoning (default 2k)")
+	flags.Var(settings.Parsed(&p.Thinking, "", thinking), "thinking", "ask for reasoning on, off, or at a `LEVEL` such as low or high")
+	flags.Var(settings.JSON(&p.ExtraBody), "extra-body", "a `JSON` object to merge into every request")
+	AddIdentityFlags(flags, p)
+	flags.Var(settings.Size(&p.Window, ""), "window", "the engine's window in `TOKENS`, if it reports none or a wrong one")
+	flags.Var(settings.Parsed(&p.Seed, "", seed), "seed", "the `SEED` of the text and the arrivals")
+	flags.Var(settings.Parsed(&p.Timeout, "", duration), "timeout", "fail a request after this `DURATION` (default 30m)")
+	flags.BoolVar(&p.WhenIdle, "when-idle", false, "wait for other traffic to stop before each step")
+	flags.BoolVar(&p.SampleEngine, "sample-engine", false, "read the engine's queue and KV use from its /metrics every 2 s")
+}
+
+func addTimingFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	contexts, requests := "2k", "send `N` requests at each size, load and cache state (default 20, or twice the concurrency, or 30 s of the rate)"
 	output := "128, or 0 with --canary or --words"
 	if p.Suite == replay.SuiteContext {
@@ -30,23 +52,36 @@ func AddFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	}
 	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens",
 		"fix timed replies at this many `TOKENS`, reasoning included; 0 lets them end (default "+output+")")
-	flags.Var(settings.Size(&p.AnswerTokens, ""), "answer-tokens", "the `TOKENS` allowed for a visible answer that ends by itself (default 256)")
-	flags.Var(settings.Parsed(&p.ReasoningHeadroom, "", optionalSize), "reasoning-headroom",
-		"the further `TOKENS` allowed for its reasoning (default 2k)")
-	flags.Var(settings.Parsed(&p.Thinking, "", thinking), "thinking", "ask for reasoning on, off, or at a `LEVEL` such as low or high")
-	flags.Var(settings.JSON(&p.ExtraBody), "extra-body", "a `JSON` object to merge into every request")
-	AddIdentityFlags(flags, p)
-	flags.Var(settings.Size(&p.Window, ""), "window", "the engine's window in `TOKENS`, if it reports none or a wrong one")
-	flags.Var(settings.Parsed(&p.Seed, "", seed), "seed", "the `SEED` of the text and the arrivals")
-	flags.Var(settings.Parsed(&p.Timeout, "", duration), "timeout", "fail a request after this `DURATION` (default 30m)")
-	flags.BoolVar(&p.WhenIdle, "when-idle", false, "wait for other traffic to stop before each step")
-	flags.BoolVar(&p.SampleEngine, "sample-engine", false, "read the engine's queue and KV use from its /metrics every 2 s")
 }
 
 // AddIdentityFlags adds the flags that say what is measured.
 func AddIdentityFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	flags.StringVar(&p.Model, "model", "", "the model's `NAME` (default: the engine's first)")
 	flags.Var(settings.Pairs(&p.Labels, "gpu=4090"), "label", "describe the run with `KEY=VALUE`; repeat it for several")
+}
+
+func addGateFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
+	flags.Var(settings.List(&p.Gates, keyword[string]), "gates",
+		"the `GATES` or groups to run: function, session, thinking, retrieval, vision, voice, quality (default all)")
+	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "try each gate `N` times, with other questions (default 3)")
+	flags.Var(settings.Parsed(&p.MinPassRate, "", passRate), "min-pass-rate", "the `SHARE` of a gate's attempts that must pass (default 100%)")
+	flags.Var(settings.List(&p.Contexts, settings.ParseSize[int]), "contexts", "prompt `SIZES` for retrieval (default 8k and the window)")
+	flags.Var(settings.JSONOrText(func(text string) (err error) {
+		p.SuiteFile, err = readSuiteFile(text, dir)
+		return err
+	}), "suite-file", "a JSON or YAML `FILE` of your own questions and graders")
+	flags.StringVar(&p.STTUpstream, "stt-upstream", "", "the `UPSTREAM` for speech-to-text, by name or URL (default: the engine)")
+	flags.StringVar(&p.STTModel, "stt-model", "", "its model's `NAME` (default: its first)")
+	flags.StringVar(&p.TTSUpstream, "tts-upstream", "", "the `UPSTREAM` for text-to-speech, by name or URL (default: the engine)")
+	flags.StringVar(&p.TTSModel, "tts-model", "", "its model's `NAME` (default: its first)")
+	flags.StringVar(&p.Voice, "voice", "", "its voice's `NAME` (default alloy)")
+}
+
+func passRate(text string) (float64, error) {
+	if text == "1" || text == "1.0" || text == "100%" {
+		return 1, nil
+	}
+	return share(text)
 }
 
 func addCapacityFlags(flags *pflag.FlagSet, p *replay.Plan) {

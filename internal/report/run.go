@@ -29,9 +29,11 @@ func (p Page) Run(run *replay.Run) {
 	p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
 	p.subject(run)
 	p.gpus(run)
-	p.results(run)
+	if run.Suite != replay.SuiteGates {
+		p.results(run)
+	}
 	p.checks(run.Checks)
-	if findings := slices.Concat(contextFindings(run), capacityFindings(run)); len(findings) > 0 {
+	if findings := slices.Concat(contextFindings(run), capacityFindings(run), gateFindings(run)); len(findings) > 0 {
 		p.section("Findings")
 		for _, finding := range findings {
 			p.bullet(plain, "%s", finding)
@@ -96,6 +98,7 @@ func (p Page) subject(run *replay.Run) {
 		p.field("engine", detailed(*cmp.Or(id.Engine, new("unrecognised")), "%s", textOf(id.Version))+" at "+id.URL)
 		p.field("model", detailed(plan.Model, "window %s", countOf(id.Window)))
 	}
+	p.known("command", cmp.Or(strings.Join(id.Command, " "), unknown))
 	p.known("labels", cmp.Or(labels(id.Labels), unknown))
 	output := "ends by itself"
 	if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
@@ -140,24 +143,6 @@ func (p Page) gpus(run *replay.Run) {
 	}
 }
 
-var checkTones = map[replay.CheckStatus]tone{replay.CheckPassed: good, replay.CheckFailed: bad}
-
-func (p Page) checks(checks []*replay.Check) {
-	if len(checks) > 0 {
-		p.section("Checks")
-	}
-	for _, c := range checks {
-		title := c.Name
-		if c.TargetTokens != nil {
-			title += " at " + units.FormatSize(*c.TargetTokens)
-		}
-		// "failed: 1 of 4" would read as one failure.
-		score := fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
-		detail := strings.Replace(c.Detail, score+";", score+" passed;", 1)
-		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-24s", Printable(title)), strings.ReplaceAll(string(c.Status), "_", " ")+": "+detail)
-	}
-}
-
 func (p Page) preview(run *replay.Run) {
 	p.heading("Dry run of the %s suite: nothing was sent", run.Suite)
 	p.subject(run)
@@ -167,6 +152,9 @@ func (p Page) preview(run *replay.Run) {
 	}
 	for _, c := range run.Cells {
 		steps = append(steps, nameOf(run, c))
+	}
+	if run.Suite == replay.SuiteGates {
+		steps = gateNames(run)
 	}
 	if run.Plan.FindMax {
 		steps = searches(run.Plan)

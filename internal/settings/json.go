@@ -8,6 +8,9 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
+// AsJSON returns a node as JSON, unless it has anchors or tags.
+func AsJSON(node ast.Node) (text []byte, ok bool) { return appendJSON(nil, node) }
+
 // appendJSON writes a node as JSON. Numbers keep their spelling, where the YAML
 // library would make a string of 1e-5.
 func appendJSON(out []byte, node ast.Node) (_ []byte, ok bool) {

@@ -109,6 +109,9 @@ func JSON[B ~[]byte](target *B) pflag.Value {
 	}}
 }
 
+// JSONOrText calls set with text, or with the JSON of a YAML file's mapping.
+func JSONOrText(set func(string) error) pflag.Value { return &value{kind: typeJSON, set: set} }
+
 // Duration takes what [units.ParseDuration] does.
 func Duration(target *time.Duration, initial string) pflag.Value {
 	return Parsed(target, initial, units.ParseDuration)

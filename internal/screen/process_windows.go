@@ -1,0 +1,25 @@
+package screen
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+)
+
+func isolate(*exec.Cmd) {}
+
+// signalAll always kills, since Windows cannot ask a console program to end.
+func signalAll(p *os.Process, _ bool) {
+	if exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.Pid)).Run() != nil {
+		_ = p.Kill() // it fails only if the process has gone
+	}
+}
+
+func anyLeft(_ *os.Process, exited <-chan struct{}) bool {
+	select {
+	case <-exited:
+		return false
+	default:
+		return true
+	}
+}

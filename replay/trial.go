@@ -1,0 +1,133 @@
+package replay
+
+import (
+	"context"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A trial is one repeat of one gate.
+type trial struct {
+	*runner
+	ctx    context.Context
+	check  *Check
+	repeat int
+	tokens int // the size of its prompts
+	random *rand.Rand
+
+	resultsMu sync.Mutex
+	results   []result
+}
+
+func (t *trial) request(messages ...engine.Message) engine.ChatRequest {
+	return t.chat(t.answerBudget(t.tokens), messages...)
+}
+
+func (t *trial) send(request engine.ChatRequest) result { return t.keep(t.runner.send(t.ctx, request)) }
+
+// keep gives a result to the runner, which acts on its failure.
+func (t *trial) keep(res result) result {
+	if !res.abandoned {
+		t.tracker.requestEnded()
+		t.resultsMu.Lock()
+		defer t.resultsMu.Unlock()
+		t.results = append(t.results, res)
+	}
+	return res
+}
+
+// Engines say that they lack something under many statuses, so the words decide.
+var (
+	saysLacking = regexp.MustCompile(`(?i)not support|unsupported|not implemented|not a multimodal|text-only|mmproj|at most \d+ image|` +
+		`unknown (field|variant)|unrecognized|extra inputs|input should be|missing data required for image`)
+	saysNoModel = regexp.MustCompile(`(?i)model.*(not exist|not found|unknown)|(unknown|invalid|no such) model`)
+)
+
+// keepOptional is keep for a request about something that an engine may lack.
+func (t *trial) keepOptional(res result) result {
+	switch meter.ErrorClass(res.failure) {
+	case meter.ClassBadRequest, meter.ClassServerError:
+		if !saysLacking.MatchString(res.reply.Error) {
+			return t.keep(res)
+		}
+	case meter.ClassNotFound, meter.ClassUnsupported:
+		if saysNoModel.MatchString(res.reply.Error) && !saysLacking.MatchString(res.reply.Error) {
+			return t.keep(res)
+		}
+	default:
+		return t.keep(res)
+	}
+	t.tracker.requestEnded()
+	res.failure = failNotOffered
+	return res
+}
+
+func (t *trial) sendOptional(request engine.ChatRequest) result {
+	return t.keepOptional(t.runner.send(t.ctx, request))
+}
+
+// ending gives the class of a reply that did not end by itself, and otherwise "".
+func (res result) ending() string {
+	switch {
+	case res.failure != "":
+		return res.failure
+	case res.outOfBudget():
+		return res.missed()
+	case res.record.FinishReason != nil && !slices.Contains([]string{"stop", "tool_calls", "eos", "eos_token"}, *res.record.FinishReason):
+		return failFinishReason
+	}
+	return ""
+}
+
+// gradeAnswer takes what is wrong with the visible text, or "" if nothing is.
+func gradeAnswer(res result, item, wrong string) Attempt {
+	a := Attempt{Item: item, Failure: res.ending()}
+	switch {
+	case a.Failure != "":
+	case res.unanswered() != "":
+		a.Failure = res.unanswered()
+	case wrong != "":
+		a.Failure, a.Note = failWrongAnswer, wrong
+	}
+	return a
+}
+
+// conclude adds an attempt, whose record is res's.
+func (t *trial) conclude(res result, a Attempt, before ...result) {
+	a.Repeat = t.repeat
+	for _, earlier := range before {
+		a.Before = append(a.Before, earlier.record.ID)
+	}
+	t.addAttempt(t.check, res, a)
+}
+
+// unless returns the note if the answer is not right.
+func unless(right bool, note string) string {
+	if right {
+		return ""
+	}
+	return note
+}
+
+func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
+
+// hasWord ignores case, and the marks around a word.
+func hasWord(text, word string) bool {
+	return regexp.MustCompile(`(?i)(^|[^\pL\pN])` + regexp.QuoteMeta(word) + `($|[^\pL\pN])`).MatchString(text)
+}
+
+var codeFence = regexp.MustCompile("(?s)```[a-zA-Z]*\\s*(.*?)```")
+
+// unfenced returns the first block of code, or else all of the text.
+func unfenced(text string) string {
+	if match := codeFence.FindStringSubmatch(text); match != nil {
+		text = match[1]
+	}
+	return strings.TrimSpace(text)
+}
