@@ -117,7 +117,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records")
 	markPath(flags, "data-dir")
 	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(),
-		a.replayCommand(), a.runsCommand(), a.simCommand())
+		a.replayCommand(), a.runsCommand(), a.compareCommand(), a.simCommand())
 	return root
 }
 

@@ -67,6 +67,8 @@ type Cell struct {
 	Notes []string `json:"notes"`
 	// lost says that only the candidate failed to measure it soundly.
 	lost bool
+	// visibleAtOnce says that first output stands for first visible too.
+	visibleAtOnce bool
 }
 
 // Unmatched is a cell that one side lacks.
@@ -197,6 +199,7 @@ func (c *Cell) add(f figure, a, b sample, withheld bool) {
 		return
 	}
 	if f.field == firstVisible.field && len(c.Figures) > 0 && change.mirrors(c.Figures[0]) {
+		c.visibleAtOnce = true
 		return
 	}
 	if withheld || change.Change == nil {

@@ -80,21 +80,17 @@ func configurationsOf(runs []*replay.Run, trustLabels bool) (all []*configuratio
 			}
 			continue
 		}
-		name := names[run]
-		joined := trustLabels && run.Identity.Labels[configurationLabel] != ""
-		switch group := namesakes[name]; {
-		case joined || !overlap(group):
-			name = cmp.Or(name, group[0].ID)
-		case name == "":
-			name = run.ID
-		default:
-			name = fmt.Sprintf("%s (%s)", name, run.ID)
+		name, group := names[run], namesakes[names[run]]
+		if (trustLabels && run.Identity.Labels[configurationLabel] != "") || !overlap(group) {
+			find(cmp.Or(name, group[0].ID)).add(run, stepsOf(run), run.Checks)
+			continue
 		}
-		if !joined && overlap(namesakes[names[run]]) {
-			// Files may share an id, or have none.
-			for slices.ContainsFunc(all, func(c *configuration) bool { return c.name == name }) {
-				name += "'"
-			}
+		if name = run.ID; names[run] != "" {
+			name = fmt.Sprintf("%s (%s)", names[run], run.ID)
+		}
+		// Files may share an id.
+		for slices.ContainsFunc(all, func(c *configuration) bool { return c.name == name }) {
+			name += "'"
 		}
 		find(name).add(run, stepsOf(run), run.Checks)
 	}
@@ -103,8 +99,8 @@ func configurationsOf(runs []*replay.Run, trustLabels bool) (all []*configuratio
 
 // overlap reports whether two of the runs measure the same step or gate.
 func overlap(runs []*replay.Run) bool {
-	owners := map[any]*replay.Run{}
-	for _, run := range runs {
+	owners := map[any]int{}
+	for i, run := range runs {
 		var subjects []any
 		for _, s := range stepsOf(run) {
 			subjects = append(subjects, s.place)
@@ -116,10 +112,10 @@ func overlap(runs []*replay.Run) bool {
 			}
 		}
 		for _, subject := range subjects {
-			if owner := owners[subject]; owner != nil && owner != run {
+			if owner, taken := owners[subject]; taken && owner != i {
 				return true
 			}
-			owners[subject] = run
+			owners[subject] = i
 		}
 	}
 	return false

@@ -74,10 +74,15 @@ func (c *Candidate) conclude(advice string) {
 	}
 	broken, mended, unsettled := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.gatesWhere(Gate.unsettling)
 	losses, gains := c.confirmed(Worse), c.confirmed(Better)
-	if len(mended) > 0 {
+	switch {
+	case len(mended) > 0 && c.Requests != nil:
+		gains = sentences("Fewer of its requests failed.", gains)
+	case len(mended) > 0:
 		gains = sentences("It no longer fails "+series(mended)+".", gains)
 	}
 	switch {
+	case len(broken) > 0 && c.Requests != nil:
+		c.Verdict, c.Reason = Worse, "More of its requests failed. No speed makes up for that."
 	case len(broken) > 0:
 		c.Verdict, c.Reason = Worse, "It fails "+series(broken)+", unlike the baseline. No speed makes up for that."
 	case losses != "" && gains != "":
