@@ -13,8 +13,9 @@ import (
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	cmd := groupCommand("runs", "List, show and remove replay runs")
-	cmd.AddCommand(a.runsListCommand(), a.runsShowCommand(), a.runsRemoveCommand())
+	cmd := groupCommand("runs", "List, show, export, import and remove replay runs")
+	cmd.AddCommand(a.runsListCommand(), a.runsShowCommand(), a.runsRemoveCommand(),
+		a.runsExportCommand(), a.runsImportCommand(), a.runsBundleCommand(), a.runsVerifyCommand())
 	return cmd
 }
 

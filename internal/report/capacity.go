@@ -34,7 +34,38 @@ func nameOf(run *replay.Run, c *replay.Cell) string {
 	if c.Rate != nil {
 		load = "at " + load
 	}
-	return fmt.Sprintf("%s %s %s", units.FormatSize(c.TargetTokens), c.Cache, load)
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s", c.Configuration, units.FormatSize(c.TargetTokens), c.Cache, load))
+}
+
+// armOf splits the configuration of an imported cell from its workload.
+func armOf(c *replay.Cell) (arm, workload string) {
+	arm, workload, _ = strings.Cut(c.Configuration, "/")
+	return arm, workload
+}
+
+// cellTables writes a table for each configuration, with the workloads that it has.
+func (p Page) cellTables(run *replay.Run, t table, rows []*replay.Cell) {
+	t = sparse(run, t)
+	for from, to := 0, 0; from < len(rows); from = to {
+		arm, _ := armOf(rows[from])
+		part := table{keys: t.keys, columns: slices.Concat(t.columns, []column{{"WORKLOAD", word}})}
+		workloads := false
+		for ; to < len(rows); to++ {
+			next, workload := armOf(rows[to])
+			if next != arm {
+				break
+			}
+			part.add(slices.Concat(t.rows[to], cells(workload))...)
+			workloads = workloads || workload != ""
+		}
+		if !workloads {
+			part = part.without(len(t.columns), len(part.columns))
+		}
+		if p.blank(); arm != "" {
+			p.heading("Configuration %s", arm)
+		}
+		p.table(part)
+	}
 }
 
 func requestRate(perSecond float64) string {
@@ -56,7 +87,9 @@ func (p Page) cells(run *replay.Run) {
 	}}
 	ordered := slices.Clone(run.Cells)
 	slices.SortStableFunc(ordered, func(a, b *replay.Cell) int {
-		return cmp.Or(a.TargetTokens-b.TargetTokens, cmp.Compare(a.Cache, b.Cache), cmp.Compare(loadOf(a), loadOf(b)))
+		armA, workloadA := armOf(a)
+		armB, workloadB := armOf(b)
+		return cmp.Or(cmp.Compare(armA, armB), cmp.Compare(workloadA, workloadB), a.TargetTokens-b.TargetTokens, cmp.Compare(a.Cache, b.Cache), cmp.Compare(loadOf(a), loadOf(b)))
 	})
 	var intervals []namedIntervals
 	for _, c := range ordered {
@@ -73,8 +106,7 @@ func (p Page) cells(run *replay.Run) {
 				chunkGap.unit.of(c.Figures[chunkGap.field].Max), unit(decimal).of(c.ThroughputTokS), unit(requestRate).of(c.RequestsS), lastValue)...)...)
 		intervals = append(intervals, namedIntervals{nameOf(run, c), c.Intervals})
 	}
-	p.blank()
-	p.table(t)
+	p.cellTables(run, t, ordered)
 	load := "Load is the number of clients."
 	if len(run.Plan.Rate) > 0 {
 		load = "Load is the rate sent, and req/s the rate answered."

@@ -51,18 +51,22 @@ func (p Page) rungs(run *replay.Run) {
 			cells(firstVisible.p50(r.Cold), prefillRate.p50(r.Cold), decodeRate.p50(r.Cold)),
 			[]cell{flagged(firstOutput.p50(r.Cached), r.CachedVerified)},
 			cells(cachedTokens.p50(r.Cached), uncachedTokens.p50(r.Cached), decodeRate.p50(r.Cached)))...)
-		if r.Cold[unexplained.field].N > 0 {
+		if r.Cold[unexplained.field].N > 0 || (r.Cold[decodeRate.field].N == 0 && r.Cold[engineDecode.field].N > 0) {
 			engines.add(cells(r.String(), enginePrefill.p50(r.Cold), engineDecode.p50(r.Cold), unexplained.p50(r.Cold),
 				engineDecode.p50(r.Cached), unexplained.p50(r.Cached))...)
 		}
 		intervals = append(intervals, namedIntervals{r.String(), r.Intervals})
 	}
 	p.blank()
-	p.table(ours)
+	p.table(sparse(run, ours))
 	p.legend(ours, "Medians. Cold is a new prompt, and cached is the turn after it.")
 	if len(engines.rows) > 0 {
-		p.section("The engine's own figures, and the time to first output that they do not explain")
-		p.table(engines)
+		title := "The engine's own figures"
+		if slices.ContainsFunc(run.Rungs, func(r *replay.Rung) bool { return r.Cold[unexplained.field].N > 0 }) {
+			title += ", and the time to first output that they do not explain"
+		}
+		p.section(title)
+		p.table(sparse(run, engines))
 	}
 	p.intervals(intervals, []figure{
 		{"cold." + firstOutput.field, "COLD FIRST OUTPUT", millis}, {"cold." + decodeRate.field, "COLD DECODE TOK/S", decimal},

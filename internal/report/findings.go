@@ -24,8 +24,12 @@ func change(u unit, from, to float64) string {
 }
 
 func contextFindings(run *replay.Run) (findings []string) {
+	decode, prefill := decodeRate.field, prefillRate.field
+	if !slices.ContainsFunc(run.Rungs, func(r *replay.Rung) bool { return r.Cold[decode].N > 0 }) {
+		decode, prefill = engineDecode.field, enginePrefill.field // an imported ladder has no others
+	}
 	rungs := slices.DeleteFunc(slices.Clone(run.Rungs), func(r *replay.Rung) bool {
-		return r.ActualTokens == nil || r.Cold[decodeRate.field].N == 0
+		return r.ActualTokens == nil || r.Cold[decode].P50 == nil
 	})
 	if len(rungs) == 0 {
 		return needleFinding(run)
@@ -34,8 +38,8 @@ func contextFindings(run *replay.Run) (findings []string) {
 	low, high := rungs[0], rungs[len(rungs)-1]
 	if low != high {
 		finding := fmt.Sprintf("From %s to %s tokens, decode tok/s %s", count(*low.ActualTokens), count(*high.ActualTokens),
-			change(decimal, *low.Cold[decodeRate.field].P50, *high.Cold[decodeRate.field].P50))
-		if from, to := low.Cold[prefillRate.field].P50, high.Cold[prefillRate.field].P50; from != nil && to != nil {
+			change(decimal, *low.Cold[decode].P50, *high.Cold[decode].P50))
+		if from, to := low.Cold[prefill].P50, high.Cold[prefill].P50; from != nil && to != nil {
 			finding += " and prefill tok/s " + change(decimal, *from, *to)
 		}
 		findings = append(findings, finding+".")
@@ -47,7 +51,7 @@ func contextFindings(run *replay.Run) (findings []string) {
 	for _, c := range run.Checks {
 		if c.Name == "thinking" && c.Status == replay.CheckPassed {
 			findings = append(findings, detailed("With thinking on, first output takes "+firstOutput.p50(c.Figures),
-				"first visible %s", firstVisible.p50(c.Figures), "%s tok/s", decodeRate.p50(c.Figures),
+				"first visible %s", firstVisible.p50(c.Figures), "%s tok/s", decodeRate.unit.of(c.Figures[decode].P50),
 				"%s characters of reasoning", unit(whole).of(c.Figures["reasoning_characters"].P50),
 				"%s visible", unit(whole).of(c.Figures["visible_characters"].P50))+".")
 		}
@@ -81,6 +85,9 @@ func needleFinding(run *replay.Run) []string {
 
 // capacityFindings draws only on cells that were all valid and not in the wrong cache state.
 func capacityFindings(run *replay.Run) (findings []string) {
+	if len(run.Cells) > 0 && run.Cells[0].Configuration != "" {
+		return screeningFinding(run)
+	}
 	for _, l := range run.MaxLoads {
 		findings = append(findings, maxLoadFinding(l))
 	}
@@ -103,8 +110,11 @@ func capacityFindings(run *replay.Run) (findings []string) {
 			}
 		}
 	}
-	finding := fmt.Sprintf("With %s %s prompts, %s was %s tok/s at %s, with first output after %s",
-		units.FormatSize(best.TargetTokens), best.Cache, what, decimal(*best.ThroughputTokS), loadText(run.Plan, best), firstOutput.p50(best.Figures))
+	finding := fmt.Sprintf("With %s %s prompts, %s was %s tok/s at %s",
+		units.FormatSize(best.TargetTokens), best.Cache, what, decimal(*best.ThroughputTokS), loadText(run.Plan, best))
+	if first := firstOutput.p50(best.Figures); first != unknown {
+		finding += ", with first output after " + first
+	}
 	if best.SLOMet != nil && *best.SLOMet < 1 {
 		finding += " and " + percent(*best.SLOMet) + " of attempts within the SLO"
 	}
@@ -120,6 +130,21 @@ func capacityFindings(run *replay.Run) (findings []string) {
 		}
 	}
 	return append(findings, goodputFinding(run)...)
+}
+
+func screeningFinding(run *replay.Run) []string {
+	arms, eligible, contradicted := map[string]bool{}, 0, 0
+	for _, c := range run.Cells {
+		arm, _ := armOf(c)
+		if arms[arm] = true; c.Eligible {
+			eligible++
+		}
+		if c.CacheVerified != nil && !*c.CacheVerified {
+			contradicted++
+		}
+	}
+	return []string{fmt.Sprintf("%s of %s: %s eligible, and %s in another cache state than was meant. `streamgauge compare %s` ranks them.",
+		plural(len(run.Cells), "cell"), plural(len(arms), "configuration"), count(eligible), count(contradicted), run.ID)}
 }
 
 func wordsFinding(run *replay.Run) []string {
@@ -146,7 +171,7 @@ func goodputFinding(run *replay.Run) []string {
 	}
 	best := slices.MaxFunc(all, func(a, b *replay.Cell) int { return cmp.Compare(*a.GoodputRequestsS, *b.GoodputRequestsS) })
 	return []string{fmt.Sprintf("Goodput is highest in %s: %s requests a second within the SLO, which is %s of its attempts.",
-		nameOf(run, best), requestRate(*best.GoodputRequestsS), percent(*best.SLOMet))}
+		nameOf(run, best), requestRate(*best.GoodputRequestsS), unit(percent).of(best.SLOMet))}
 }
 
 func maxLoadFinding(l replay.MaxLoad) string {

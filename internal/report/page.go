@@ -25,6 +25,8 @@ type Page struct {
 	Now time.Time
 	// SeveralUpstreams makes a line name its upstream.
 	SeveralUpstreams bool
+
+	markdown bool
 }
 
 // A tone is an ANSI style.
@@ -65,6 +67,10 @@ func (p Page) field(label, value string) {
 
 // wrap writes text after a lead, with later lines indented as far.
 func (p Page) wrap(t tone, lead, text string) {
+	if p.markdown {
+		p.markdownLine(t, lead, text)
+		return
+	}
 	room := pageWidth - runewidth.StringWidth(lead)
 	// The second pass breaks long words, and lines of wide characters.
 	wrapped := runewidth.Wrap(wordwrap.WrapString(Printable(text), uint(room)), room)

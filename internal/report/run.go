@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/replay"
@@ -26,10 +27,15 @@ func (p Page) Run(run *replay.Run) {
 	if run.Progress != nil {
 		p.field("progress", progress(run))
 	}
-	p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
+	if !run.StartedAt.IsZero() {
+		p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
+	}
+	if from := run.Imported; from != nil {
+		p.field("imported", fmt.Sprintf("from a %s file (SHA-256 %.12s)", from.Shape, from.SHA256))
+	}
 	p.subject(run)
 	p.gpus(run)
-	if run.Suite != replay.SuiteGates {
+	if run.Suite != replay.SuiteGates || len(run.Cells) > 0 {
 		p.results(run)
 	}
 	p.checks(run.Checks)
@@ -85,6 +91,14 @@ func (p Page) runWarnings(run *replay.Run) {
 	}
 }
 
+// sparse drops the columns that another tool's file has nothing for.
+func sparse(run *replay.Run, t table) table {
+	if run.Imported == nil || run.Imported.Shape == string(runfile.ShapeOwn) {
+		return t
+	}
+	return t.known()
+}
+
 func lengthOf(start time.Time, end *time.Time) string {
 	if end == nil {
 		return unknown
@@ -97,14 +111,19 @@ func (p Page) subject(run *replay.Run) {
 	if id.URL != "" {
 		p.field("engine", detailed(*cmp.Or(id.Engine, new("unrecognised")), "%s", textOf(id.Version))+" at "+id.URL)
 		p.field("model", detailed(plan.Model, "window %s", countOf(id.Window)))
+	} else if run.Imported != nil {
+		p.known("model", textOf(id.Model))
+		p.known("window", countOf(id.Window))
 	}
 	p.known("command", cmp.Or(strings.Join(id.Command, " "), unknown))
 	p.known("labels", cmp.Or(labels(id.Labels), unknown))
 	output := "ends by itself"
 	if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
 		output = plural(*plan.OutputTokens, "token")
+	} else if plan.OutputTokens == nil && run.Imported != nil {
+		output = unknown
 	}
-	p.field("output", detailed(output, "thinking %s", cmp.Or(plan.Thinking, unknown)))
+	p.known("output", detailed(output, "thinking %s", cmp.Or(plan.Thinking, unknown)))
 	p.known("extra body", cmp.Or(gjson.GetBytes(plan.ExtraBody, "@ugly").Raw, unknown))
 	p.known("arrivals", cmp.Or(plan.Arrival, unknown))
 	p.known("SLO", cmp.Or(limits(plan.SLO), unknown))
@@ -137,7 +156,7 @@ func (p Page) gpus(run *replay.Run) {
 		p.field("GPU readings", "none: "+*run.GPUsUnavailable)
 	}
 	for _, g := range run.GPUs {
-		p.field(fmt.Sprintf("GPU %d", g.Index), detailed(g.Name, "peak %s MiB used", unit(whole).of(g.PeakMemoryUsedMiB),
+		p.field(fmt.Sprintf("GPU %d", g.Index), detailed(cmp.Or(g.Name, "unnamed"), "peak %s MiB used", unit(whole).of(g.PeakMemoryUsedMiB),
 			"least %s MiB free", unit(whole).of(g.MinMemoryFreeMiB), "peak %s C", unit(whole).of(g.PeakTemperatureC),
 			"peak %s W", unit(whole).of(g.PeakPowerW), "held down by %s", cmp.Or(strings.Join(g.Throttled, " and "), unknown)))
 	}
@@ -215,8 +234,12 @@ func (p Page) Runs(all []runs.Headline) {
 		{"UPSTREAM", name}, {"MODEL", name}, {"LABELS", name},
 	}}
 	for _, h := range all {
-		t.add(cells(p.clock(h.StartedAt), h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
-			h.Identity.Upstream, textOf(h.Identity.Model), labels(h.Identity.Labels))...)
+		started := unknown
+		if !h.StartedAt.IsZero() {
+			started = p.clock(h.StartedAt)
+		}
+		t.add(cells(started, h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
+			cmp.Or(h.Identity.Upstream, unknown), textOf(h.Identity.Model), labels(h.Identity.Labels))...)
 	}
 	p.table(t)
 }

@@ -114,7 +114,25 @@ func (t *table) without(from, to int) table {
 	return rest
 }
 
+// known leaves out the columns in which nothing was observed.
+func (t *table) known() table {
+	rest := *t
+	for i := len(t.columns) - 1; i >= 0; i-- {
+		if !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[i].text != unknown }) {
+			rest = rest.without(i, i+1)
+			if i < t.keys {
+				rest.keys--
+			}
+		}
+	}
+	return rest
+}
+
 func (p Page) table(t table) {
+	if p.markdown {
+		p.markdownTable(t)
+		return
+	}
 	rows := append(t.header(), t.rows...)
 	widths, gap := t.fit(rows)
 	if cut := overflow(widths, gap); t.keys > 0 && cut > t.keys {

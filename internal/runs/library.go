@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
@@ -54,17 +55,20 @@ func HeadlineOf(run *replay.Run) Headline {
 	return h
 }
 
+func encode(run *replay.Run) (stored store.Run, err error) {
+	stored = store.Run{ID: run.ID, StartedAt: run.StartedAt, SavedAt: time.Now()}
+	if stored.Headline, err = json.Marshal(HeadlineOf(run)); err == nil {
+		stored.Whole, err = json.Marshal(run)
+	}
+	return stored, err
+}
+
 // Save implements [replay.Store].
 func (l Library) Save(ctx context.Context, run *replay.Run, records []meter.Record) error {
-	headline, err := json.Marshal(HeadlineOf(run))
+	stored, err := encode(run)
 	if err != nil {
 		return err
 	}
-	whole, err := json.Marshal(run)
-	if err != nil {
-		return err
-	}
-	stored := store.Run{ID: run.ID, StartedAt: run.StartedAt, SavedAt: time.Now(), Headline: headline, Whole: whole}
 	// Losing the end of a run costs far more than waiting out another program's lock.
 	const triesAtTheEnd = 10
 	for try := 1; ; try++ {
@@ -108,6 +112,40 @@ func (l Library) Get(ctx context.Context, id string) (*replay.Run, error) {
 		run.Status, run.EndedAt, run.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 	}
 	return &run, nil
+}
+
+// Entry returns a run with its records.
+func (l Library) Entry(ctx context.Context, id string) (e runfile.Entry, err error) {
+	if e.Run, err = l.Get(ctx, id); err == nil {
+		e.Records, err = l.Store.RunRecords(ctx, e.ID)
+	}
+	return e, err
+}
+
+// Import stores a run from a file, unless it is there already, and returns the
+// stored run. Where another has its ids, it gets new ones.
+func (l Library) Import(ctx context.Context, e runfile.Entry) (run *replay.Run, added bool, err error) {
+	choices := []runfile.Entry{e, e.Renamed()}
+	for _, choice := range choices {
+		have, err := l.Entry(ctx, choice.ID)
+		if _, ambiguous := errors.AsType[store.InputError](err); ambiguous || errors.Is(err, store.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, false, err
+		} else if runfile.Same(have.Run, choice.Run) && len(have.Records) >= len(choice.Records) {
+			return have.Run, false, nil
+		}
+	}
+	for _, choice := range choices {
+		stored, err := encode(choice.Run)
+		if err == nil {
+			err = l.Store.AddRun(ctx, stored, choice.Records)
+		}
+		if !errors.Is(err, store.ErrTaken) {
+			return choice.Run, err == nil, err
+		}
+	}
+	return nil, false, fmt.Errorf("run %s: %w; remove run %s first, or choose another --data-dir", e.ID, store.ErrTaken, choices[1].ID)
 }
 
 // Removable returns a run if it has ended.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -20,22 +21,44 @@ type Run struct {
 
 // SaveRun stores or replaces a run, together with more of its records.
 func (s *Store) SaveRun(ctx context.Context, run Run, records []meter.Record) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return saveRun(ctx, tx, run, records) })
+}
+
+// ErrTaken says that a run or record with that id is already stored.
+var ErrTaken = errors.New("its id, or a record's, is taken")
+
+// AddRun stores a whole run, or nothing if that would touch another run or record.
+func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		var before int64
-		if err := tx.QueryRowContext(ctx, usedBytes).Scan(&before); err != nil {
+		var taken bool
+		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?)", run.ID).Scan(&taken)
+		for i := 0; i < len(records) && err == nil && !taken; i++ {
+			err = tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM records WHERE id = ?)", records[i].ID).Scan(&taken)
+		}
+		if err != nil {
 			return err
+		} else if taken {
+			return ErrTaken
 		}
-		if err := insert(ctx, tx, records); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, 0, ?, ?) ON CONFLICT (id)
-			DO UPDATE SET saved_at = excluded.saved_at, headline = excluded.headline, run = excluded.run`,
-			run.ID, run.StartedAt.UnixMicro(), run.SavedAt.UnixMicro(), string(run.Headline), string(run.Whole))
-		if err == nil {
-			_, err = tx.ExecContext(ctx, "UPDATE runs SET bytes = bytes + ("+usedBytes+") - ? WHERE id = ?", before, run.ID)
-		}
-		return err
+		return saveRun(ctx, tx, run, records)
 	})
+}
+
+func saveRun(ctx context.Context, tx *sql.Tx, run Run, records []meter.Record) error {
+	var before int64
+	if err := tx.QueryRowContext(ctx, usedBytes).Scan(&before); err != nil {
+		return err
+	}
+	if err := insert(ctx, tx, records); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, 0, ?, ?) ON CONFLICT (id)
+			DO UPDATE SET saved_at = excluded.saved_at, headline = excluded.headline, run = excluded.run`,
+		run.ID, run.StartedAt.UnixMicro(), run.SavedAt.UnixMicro(), string(run.Headline), string(run.Whole))
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "UPDATE runs SET bytes = bytes + ("+usedBytes+") - ? WHERE id = ?", before, run.ID)
+	}
+	return err
 }
 
 // Runs lists every run, newest first.
