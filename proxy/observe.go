@@ -50,4 +50,6 @@ func (x *exchange) observe(record *meter.Record) {
 	}
 	x.contain(func() { x.proxy.config.Observe(x.in.Context(), &o) })
 	x.onEnd, x.request.KeepReply = o.OnEnd, x.request.KeepReply || o.KeepReply
+	x.start = time.Now() // the observer's time is the proxy's, not the engine's
+	x.readAt = x.start
 }
