@@ -12,7 +12,7 @@ import (
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
-// maxContentBytes bounds the text in one attribute. It bounds the span queue's memory.
+// maxContentBytes bounds one attribute, and so the span queue's memory.
 const maxContentBytes = 32 << 10
 
 // message and part have the shape of the GenAI conventions.
@@ -32,7 +32,7 @@ type part struct {
 }
 
 // contentAttributes gives the prompt and the answer as JSON strings, which every backend takes.
-func contentAttributes(body []byte, c proxy.Conclusion) []attribute.KeyValue {
+func contentAttributes(body []byte, c proxy.Conclusion, limit int) []attribute.KeyValue {
 	output := message{Role: "assistant", FinishReason: *cmp.Or(c.Record.FinishReason, new(string(c.Record.Outcome)))}
 	output.addText("reasoning", c.Reply.Reasoning)
 	output.addText("text", c.Reply.Visible)
@@ -41,10 +41,10 @@ func contentAttributes(body []byte, c proxy.Conclusion) []attribute.KeyValue {
 	}
 	var all []attribute.KeyValue
 	if input := inputMessages(body); len(input) > 0 {
-		all = append(all, semconv.GenAIInputMessagesKey.String(encodeMessages(input)))
+		all = append(all, semconv.GenAIInputMessagesKey.String(encodeMessages(input, limit)))
 	}
 	if len(output.Parts) > 0 {
-		all = append(all, semconv.GenAIOutputMessagesKey.String(encodeMessages([]message{output})))
+		all = append(all, semconv.GenAIOutputMessagesKey.String(encodeMessages([]message{output}, limit)))
 	}
 	return all
 }
@@ -100,39 +100,65 @@ func (m *message) addParts(item gjson.Result, depth int) {
 			Type: "tool_call", ID: get("call_id", "id"), Name: get("function.name", "name"), Arguments: get("function.arguments", "arguments", "input"),
 		})
 	case kind == "tool_result" || kind == "function_call_output" || item.Get("role").Str == "tool":
-		response := cmp.Or(item.Get("content").Str, item.Get("output").Str, get("content.0.text", "output.0.text"))
-		m.Parts = append(m.Parts, part{Type: "tool_call_response", ID: get("tool_call_id", "tool_use_id", "call_id"), Response: response})
+		var texts []string
+		for _, block := range append(item.Get("content").Array(), item.Get("output").Array()...) {
+			if text := cmp.Or(block.Str, block.Get("text").Str); text != "" {
+				texts = append(texts, text)
+			}
+		}
+		m.Parts = append(m.Parts, part{Type: "tool_call_response", ID: get("tool_call_id", "tool_use_id", "call_id"), Response: strings.Join(texts, "\n")})
+	case kind == "reasoning_text" || kind == "summary_text":
+		m.addText("reasoning", item.Get("text").Str)
 	default:
 		m.addText("reasoning", cmp.Or(item.Get("reasoning_content").Str, item.Get("reasoning").Str, item.Get("thinking").Str))
 		m.addText("text", item.Get("text").Str)
+		m.addParts(item.Get("summary"), depth+1)
 		m.addParts(item.Get("content"), depth+1)
 		m.addParts(item.Get("tool_calls"), depth+1)
 	}
 }
 
-// encodeMessages keeps the latest text, and shortens it before encoding so that
-// the JSON stays whole.
-func encodeMessages(all []message) string {
-	const structureBytes = 64 // of a part without its text
-	room, first := maxContentBytes, len(all)
+// encodeMessages shortens the text before encoding, so that the JSON stays whole.
+// Escapes can make text six times as long, so it may take several tries.
+func encodeMessages(all []message, limit int) string {
+	for room := limit; ; {
+		all = latest(all, room)
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(all) // it holds only strings
+		encoded := strings.TrimSpace(text.String())
+		if len(encoded) <= limit || room == 0 {
+			return encoded
+		}
+		room = room * limit / len(encoded) * 31 / 32
+	}
+}
+
+// latest keeps the end of a conversation: about room bytes of it.
+func latest(all []message, room int) []message {
+	const structureBytes, nameBytes = 64, 128 // of a part without its text, and of a name
+	first := len(all)
 	for ; first > 0 && room > 0; first-- {
 		m := &all[first-1]
+		m.Role = tail(m.Role, nameBytes)
 		for i := len(m.Parts) - 1; i >= 0; i-- {
 			if room <= 0 {
 				m.Parts = m.Parts[i+1:]
 				break
 			}
 			p := &m.Parts[i]
-			for _, text := range []*string{&p.ID, &p.Name, &p.Content, &p.Arguments, &p.Response} {
-				if len(*text) > max(room, 0) {
-					*text = strings.ToValidUTF8((*text)[:max(room, 0)], "") + "…"
-				}
-				room -= len(*text)
-			}
-			room -= structureBytes
+			p.ID, p.Name = tail(p.ID, nameBytes), tail(p.Name, nameBytes)
+			p.Content, p.Arguments, p.Response = tail(p.Content, room), tail(p.Arguments, room), tail(p.Response, room)
+			room -= structureBytes + len(p.ID) + len(p.Name) + len(p.Content) + len(p.Arguments) + len(p.Response)
 		}
-		m.Role = strings.ToValidUTF8(m.Role[:min(len(m.Role), structureBytes)], "")
 	}
-	encoded, _ := json.Marshal(all[first:]) // it holds only strings
-	return string(encoded)
+	return all[first:]
+}
+
+func tail(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-size:], "")
 }

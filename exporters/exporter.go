@@ -9,11 +9,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -36,6 +36,7 @@ const scopeName = "github.com/streamgauge/streamgauge"
 type Config struct {
 	Version string
 	// Logger hears of settings that are ignored, and of export stopping and resuming.
+	// If set, it also takes the SDK's own messages, for the whole process.
 	Logger *slog.Logger
 	// Dropped counts the requests that have no stored record, by what lost them.
 	Dropped func() (store, meter int64)
@@ -61,6 +62,9 @@ type Exporter struct {
 // New reads the environment. It makes no connection. Shut the exporter down when done.
 func New(ctx context.Context, config Config) (*Exporter, error) {
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.Logger != nil {
+		routeSDKLog(log)
+	}
 	e := &Exporter{settings: readSettings(log), health: &health{log: log}}
 	// A malformed OTEL_RESOURCE_ATTRIBUTES still gives the rest.
 	identity, err := resource.New(ctx, resource.WithAttributes(
@@ -73,13 +77,14 @@ func New(ctx context.Context, config Config) (*Exporter, error) {
 	if err := e.startMetrics(ctx, identity, config); err != nil {
 		return nil, err
 	}
-	if e.settings.traces != nil {
-		exporter, err := e.settings.traces.spanExporter(ctx)
-		if err != nil {
-			return nil, errors.Join(err, e.meters.Shutdown(ctx))
-		}
+	if e.settings.traces == nil {
+		return e, nil
+	}
+	if exporter, err := e.settings.traces.spanExporter(ctx); err != nil {
+		e.health.unusable(signalTraces, err)
+	} else {
 		e.traces = sdktrace.NewTracerProvider(sdktrace.WithResource(identity),
-			sdktrace.WithBatcher(watchedSpans{exporter, e.health}, e.settings.batching()...))
+			sdktrace.WithSpanProcessor(newSpanQueue(exporter, e.health, e.settings.contentBytes > 0)))
 		e.tracer, e.propagator = e.traces.Tracer(scopeName, trace.WithInstrumentationVersion(config.Version)), e.settings.propagator
 	}
 	return e, nil
@@ -96,11 +101,11 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	e.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{EnableOpenMetrics: true, ErrorHandling: promhttp.ContinueOnError})
 	options := []sdkmetric.Option{sdkmetric.WithResource(identity), sdkmetric.WithReader(scraped)}
 	if e.settings.metrics != nil {
-		exporter, err := e.settings.metrics.metricExporter(ctx)
-		if err != nil {
-			return err
+		if exporter, err := e.settings.metrics.metricExporter(ctx); err != nil {
+			e.health.unusable(signalMetrics, err)
+		} else {
+			options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedMetrics{exporter, e.health}, sdkmetric.WithProducer(gaps))))
 		}
-		options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedMetrics{exporter, e.health}, sdkmetric.WithProducer(gaps))))
 	}
 	e.meters = sdkmetric.NewMeterProvider(options...)
 	instruments := &instruments{meter: e.meters.Meter(scopeName)}
@@ -147,5 +152,14 @@ func (e *Exporter) Shutdown(ctx context.Context) {
 	if e.traces != nil {
 		flush(signalTraces, e.traces.Shutdown)
 	}
-	flushing.Wait()
+	done := make(chan struct{})
+	go func() { flushing.Wait(); close(done) }()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(time.Second): // a log that nobody reads must not hold up the stop
+		}
+	}
 }

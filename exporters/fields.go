@@ -60,7 +60,7 @@ func fieldsOf(t reflect.Type, prefix string, index []int) (fields []field) {
 		switch {
 		case f.Anonymous:
 			fields = append(fields, fieldsOf(inner, prefix, at)...)
-		case name == "" || inner == reflect.TypeFor[time.Time]() || inner.Kind() == reflect.Slice || inner.Kind() == reflect.Map:
+		case name == "" || name == "-" || inner == reflect.TypeFor[time.Time]() || inner.Kind() == reflect.Slice || inner.Kind() == reflect.Map:
 		case inner.Kind() == reflect.Struct:
 			fields = append(fields, fieldsOf(inner, prefix+name+".", at)...)
 		default:

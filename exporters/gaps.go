@@ -3,6 +3,7 @@ package exporters
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,8 +18,9 @@ import (
 // gapHistogram adds up the records' own histograms of chunk gaps. An SDK
 // histogram takes one value a call, which would be a call for each chunk.
 type gapHistogram struct {
-	names []string
-	start time.Time
+	names     []string
+	start     time.Time
+	exemplars bool
 
 	mu     sync.Mutex
 	series map[attribute.Distinct]*metricdata.HistogramDataPoint[float64]
@@ -27,7 +29,8 @@ type gapHistogram struct {
 func newGapHistogram(names clientNames) *gapHistogram {
 	return &gapHistogram{
 		names: []string{"streamgauge.chunk_gap", names.chunkGap}, start: time.Now(),
-		series: map[attribute.Distinct]*metricdata.HistogramDataPoint[float64]{},
+		exemplars: !strings.EqualFold(variable("OTEL_METRICS_EXEMPLAR_FILTER"), "always_off"),
+		series:    map[attribute.Distinct]*metricdata.HistogramDataPoint[float64]{},
 	}
 }
 
@@ -50,7 +53,7 @@ func (h *gapHistogram) add(ctx context.Context, attributes attribute.Set, gaps *
 		point.Count += uint64(pair[1])
 	}
 	// A request's longest gap is its exemplar, in place of the last in that bucket.
-	if span := trace.SpanContextFromContext(ctx); span.IsSampled() && gaps.Max != nil {
+	if span := trace.SpanContextFromContext(ctx); h.exemplars && span.IsSampled() && gaps.Max != nil {
 		traceID, spanID, longest := span.TraceID(), span.SpanID(), *gaps.Max/1000
 		point.Exemplars = append(
 			slices.DeleteFunc(point.Exemplars, func(e metricdata.Exemplar[float64]) bool { return bucketOf(e.Value) == bucketOf(longest) }),

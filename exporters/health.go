@@ -2,20 +2,22 @@ package exporters
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
 // health counts failed exports, and logs once when they begin and once when they end.
 type health struct {
-	log *slog.Logger
+	log          *slog.Logger
+	droppedSpans atomic.Int64
 
 	mu       sync.Mutex
 	failing  map[signal]bool
@@ -30,18 +32,29 @@ func (h *health) report(s signal, err error) {
 	before := len(h.failing)
 	if delete(h.failing, s); err != nil {
 		h.failing[s] = true
-		h.failures[s]++
+		if !errors.Is(err, errTooSlow) {
+			h.failures[s]++
+		}
 	}
 	after := len(h.failing)
 	h.mu.Unlock()
 
 	if before == 0 && after > 0 {
-		h.log.Warn("cannot export "+string(s)+" to OpenTelemetry; traffic is unaffected, and export resumes by itself. "+
-			"Check OTEL_EXPORTER_OTLP_ENDPOINT, and that OTEL_EXPORTER_OTLP_PROTOCOL is grpc for port 4317",
+		advice := "Check OTEL_EXPORTER_OTLP_ENDPOINT, and that OTEL_EXPORTER_OTLP_PROTOCOL is grpc for port 4317"
+		if errors.Is(err, errTooSlow) {
+			advice = "Raise OTEL_BSP_MAX_QUEUE_SIZE, or send fewer with OTEL_TRACES_SAMPLER"
+		} else if s == signalMetrics {
+			advice += ". If the backend takes only traces, set OTEL_METRICS_EXPORTER=none"
+		}
+		h.log.Warn("cannot export "+string(s)+" to OpenTelemetry; traffic is unaffected, and export resumes by itself. "+advice,
 			"error", fmt.Sprintf("%.300s", err))
 	} else if before > 0 && after == 0 {
 		h.log.Info("exporting to OpenTelemetry again")
 	}
+}
+
+func (h *health) unusable(s signal, err error) {
+	h.log.Warn("the OTEL_EXPORTER_OTLP_* variables cannot be obeyed, so no "+string(s)+" are sent", "error", err)
 }
 
 func (h *health) observe(in *instruments, dropped func() (store, meter int64)) {
@@ -51,6 +64,9 @@ func (h *health) observe(in *instruments, dropped func() (store, meter int64)) {
 		for _, s := range []signal{signalTraces, signalMetrics} {
 			o.Observe(h.failures[s], metric.WithAttributes(attribute.String("streamgauge.signal", string(s))))
 		}
+	})
+	in.total("streamgauge.spans.dropped", "{span}", "Spans that found the export queue full.", func(o metric.Int64Observer) {
+		o.Observe(h.droppedSpans.Load())
 	})
 	if dropped == nil {
 		return
@@ -62,24 +78,17 @@ func (h *health) observe(in *instruments, dropped func() (store, meter int64)) {
 	})
 }
 
-// The watched exporters return no error, since the SDK would log each one.
-
-type watchedSpans struct {
-	sdktrace.SpanExporter
-	health *health
-}
-
-func (w watchedSpans) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
-	w.health.report(signalTraces, w.SpanExporter.ExportSpans(ctx, spans))
-	return nil
-}
-
+// watchedMetrics keeps failures from the SDK, which would log each one.
 type watchedMetrics struct {
 	sdkmetric.Exporter
 	health *health
 }
 
 func (w watchedMetrics) Export(ctx context.Context, metrics *metricdata.ResourceMetrics) error {
-	w.health.report(signalMetrics, w.Exporter.Export(ctx, metrics))
+	err := w.Exporter.Export(ctx, metrics)
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err() // a shutdown cut it short, and sends its own
+	}
+	w.health.report(signalMetrics, err)
 	return nil
 }

@@ -3,17 +3,22 @@ package exporters
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
@@ -25,7 +30,7 @@ type settings struct {
 	prometheusAddress string
 	propagator        propagation.TextMapPropagator
 	names             clientNames
-	captureContent    bool
+	contentBytes      int // the most in one attribute, or 0 if content is not captured
 }
 
 type signal string
@@ -36,6 +41,11 @@ const (
 )
 
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// option reads a signal's own form of an OTLP variable, or else the general one.
+func (s signal) option(name string) string {
+	return cmp.Or(variable("OTEL_EXPORTER_OTLP_"+strings.ToUpper(string(s))+"_"+name), variable("OTEL_EXPORTER_OTLP_"+name))
+}
 
 func keywords(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(variable(name)), func(r rune) bool { return r == ',' || r == ' ' })
@@ -49,7 +59,6 @@ func readSettings(log *slog.Logger) settings {
 	if strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") {
 		return s
 	}
-	routeSDKLog(log)
 	if variable("OTEL_CONFIG_FILE") != "" {
 		log.Warn("OTEL_CONFIG_FILE is not supported: use the other OTEL_* variables")
 	}
@@ -59,7 +68,13 @@ func readSettings(log *slog.Logger) settings {
 			cmp.Or(variable("OTEL_EXPORTER_PROMETHEUS_PORT"), "9464"))
 	}
 	if s.traces != nil {
-		s.propagator, s.captureContent = readPropagator(log), readCapture(log)
+		if s.propagator = readPropagator(log); readCapture(log) {
+			s.contentBytes = maxContentBytes
+		}
+		// The SDK would cut the JSON at this limit.
+		if limit := sdktrace.NewSpanLimits().AttributeValueLengthLimit; limit >= 0 {
+			s.contentBytes = min(s.contentBytes, limit)
+		}
 	}
 	return s
 }
@@ -85,17 +100,13 @@ func readDestination(s signal, log *slog.Logger) *destination {
 	}
 
 	d := &destination{}
-	protocol := strings.ToLower(cmp.Or(variable("OTEL_EXPORTER_OTLP_"+upper+"_PROTOCOL"), variable("OTEL_EXPORTER_OTLP_PROTOCOL")))
+	protocol := strings.ToLower(s.option("PROTOCOL"))
 	if d.grpc = protocol == "grpc"; !d.grpc && !slices.Contains([]string{"", "http/protobuf", "http/json"}, protocol) {
 		log.Warn("the OTLP protocol is not grpc, http/protobuf or http/json, so "+string(s)+" use http/protobuf", "protocol", protocol)
 	}
 	// The SDK takes "collector:4317" for a URL without a host.
 	if !strings.Contains(endpoint, "://") {
-		endpoint = "http://" + endpoint
-		insecure := cmp.Or(variable("OTEL_EXPORTER_OTLP_"+upper+"_INSECURE"), variable("OTEL_EXPORTER_OTLP_INSECURE"))
-		if strings.EqualFold(insecure, "false") || strings.HasSuffix(endpoint, ":443") {
-			endpoint = "https" + strings.TrimPrefix(endpoint, "http")
-		}
+		endpoint = s.schemeFor(endpoint) + endpoint
 		if d.url = endpoint; own == "" && !d.grpc {
 			d.url = strings.TrimSuffix(endpoint, "/") + "/v1/" + string(s)
 		}
@@ -105,6 +116,21 @@ func readDestination(s signal, log *slog.Logger) *destination {
 		return nil
 	}
 	return d
+}
+
+// schemeFor chooses plain HTTP only for what looks like a Collector's own port,
+// since the headers may hold a key.
+func (s signal) schemeFor(endpoint string) string {
+	host, _, _ := strings.Cut(endpoint, "/")
+	_, port, _ := net.SplitHostPort(host)
+	insecure, err := strconv.ParseBool(s.option("INSECURE"))
+	if err != nil {
+		insecure = port != "" && port != "443" && s.option("CERTIFICATE") == "" && s.option("CLIENT_CERTIFICATE") == ""
+	}
+	if insecure {
+		return "http://"
+	}
+	return "https://"
 }
 
 func readPropagator(log *slog.Logger) propagation.TextMapPropagator {
@@ -133,14 +159,6 @@ func readCapture(log *slog.Logger) bool {
 	return false
 }
 
-// batching keeps a batch of spans with content under gRPC's limit of 4 MiB.
-func (s settings) batching() []sdktrace.BatchSpanProcessorOption {
-	if s.captureContent && variable("OTEL_BSP_MAX_EXPORT_BATCH_SIZE") == "" {
-		return []sdktrace.BatchSpanProcessorOption{sdktrace.WithMaxExportBatchSize(32)}
-	}
-	return nil
-}
-
 // routeSDKLog gives the SDK's own messages to log, as OTEL_LOG_LEVEL asks.
 func routeSDKLog(log *slog.Logger) {
 	// The SDK's warnings have verbosity 1, its information 4 and its debugging 8.
@@ -149,6 +167,13 @@ func routeSDKLog(log *slog.Logger) {
 		least = slog.LevelError
 	}
 	otel.SetLogger(logr.FromSlogHandler(sdkLog{log.Handler(), least}))
+	// Only the first, since one may come again with every scrape.
+	var once sync.Once
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		if !errors.Is(err, context.Canceled) && !errors.Is(err, resource.ErrPartialResource) {
+			once.Do(func() { log.Warn(fmt.Sprintf("OpenTelemetry: %.300s", err)) })
+		}
+	}))
 }
 
 // sdkLog passes on only a message's words: its values may be headers with keys.

@@ -29,7 +29,7 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 	o.Record.TraceID = new(span.SpanContext().TraceID().String())
 	request := o.Request
 	var body []byte
-	if e.settings.captureContent {
+	if e.settings.contentBytes > 0 {
 		body, o.KeepReply = o.Body, true
 	}
 	return ctx, func(c proxy.Conclusion) {
@@ -40,8 +40,8 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 		r := c.Record
 		span.SetAttributes(genAIAttributes(request, r)...)
 		span.SetAttributes(fieldAttributes(r)...)
-		if e.settings.captureContent {
-			span.SetAttributes(contentAttributes(body, c)...)
+		if limit := e.settings.contentBytes; limit > 0 {
+			span.SetAttributes(contentAttributes(body, c, limit)...)
 		}
 		for _, event := range []struct {
 			name string
