@@ -65,7 +65,7 @@ func localURL(listener net.Listener) string {
 // listeners are a server's ports. The one for metrics alone is usually nil.
 type listeners struct{ proxyListener, adminListener, metricsListener net.Listener }
 
-func (l *listeners) bind(o serveOptions, metricsAddress string) (err error) {
+func (l *listeners) bind(o serveOptions) (err error) {
 	if addr, err := net.ResolveTCPAddr("tcp", o.admin); err == nil && !guard.IsLoopback(addr) && o.token.value == "" {
 		return badInputf("other machines could read the admin port at %s: set --admin-token, or keep it on 127.0.0.1", o.admin)
 	}
@@ -78,11 +78,6 @@ func (l *listeners) bind(o serveOptions, metricsAddress string) (err error) {
 	if l.adminListener, err = listen("--admin", o.admin); err != nil {
 		return err
 	}
-	if metricsAddress != "" {
-		if l.metricsListener, err = listen("OTEL_EXPORTER_PROMETHEUS_PORT", metricsAddress); err != nil {
-			return err
-		}
-	}
 	upstreams, _ := o.parse() // the proxy has accepted them
 	for _, u := range upstreams {
 		if base, err := engine.ParseURL(u.URL); err == nil && isOwnAddress(base.Host, l.proxyListener) {
@@ -94,7 +89,7 @@ func (l *listeners) bind(o serveOptions, metricsAddress string) (err error) {
 
 // unbind is for listeners that were never served.
 func (l *listeners) unbind() (err error) {
-	for _, listener := range []net.Listener{l.proxyListener, l.adminListener, l.metricsListener} {
+	for _, listener := range []net.Listener{l.proxyListener, l.adminListener} {
 		if listener != nil {
 			err = errors.Join(err, listener.Close())
 		}

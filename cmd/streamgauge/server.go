@@ -63,7 +63,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped}); err != nil {
 		return nil, err
 	}
-	if err = s.bind(o, s.exporter.PrometheusAddress()); err == nil {
+	if err = s.bind(o); err == nil {
 		s.store, err = store.Open(ctx, dataDir)
 	}
 	if err != nil {
@@ -96,7 +96,13 @@ func (s *server) startServing(ctx context.Context) {
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(),
 		Version: version(), Token: s.options.token.value,
 	}))
-	if s.metricsListener != nil {
+	if address := s.exporter.PrometheusAddress(); address != "" {
+		// The variable may be meant for another program, which then has the port.
+		var err error
+		if s.metricsListener, err = listen("OTEL_EXPORTER_PROMETHEUS_PORT", address); err != nil {
+			s.log.Warn("only the admin port has /metrics: " + err.Error())
+			return
+		}
 		mux := http.NewServeMux()
 		mux.Handle("GET /metrics", s.exporter.Handler())
 		serve(s.metricsListener, mux)
@@ -130,6 +136,9 @@ func (s *server) consume(r meter.Record) {
 func (s *server) announce(ctx context.Context) {
 	s.log.Info("clients use", "base_url", localURL(s.proxyListener)+"/v1")
 	s.log.Info("records are at", "admin_url", localURL(s.adminListener), "data_dir", s.dataDir)
+	if s.metricsListener != nil {
+		s.log.Info("metrics need no token at", "metrics_url", localURL(s.metricsListener)+"/metrics")
+	}
 	if keep := s.options.retention; keep.Age > 0 {
 		s.log.Info("live records are removed after " + units.FormatDuration(keep.Age))
 	}
