@@ -56,10 +56,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: records, mountPath: /data}
+            - {name: scratch, mountPath: /tmp}
       volumes:
         # Records last as long as the pod. A PersistentVolumeClaim keeps them.
         - name: records
           emptyDir: {sizeLimit: 2Gi}
+        # SQLite sorts large results in a temporary file.
+        - {name: scratch, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service

@@ -38,6 +38,7 @@ groups:
       - alert: StreamgaugeMeasurementsDropped
         expr: |
           sum by (instance) (increase(streamgauge_records_dropped_total[15m])) > 0
+          or sum by (instance) (increase(streamgauge_spans_dropped_total[15m])) > 0
           or sum by (instance) (increase(streamgauge_export_failures_total[15m])) > 3
         labels: {severity: warning}
         annotations:
