@@ -45,10 +45,12 @@ const interleavedRepeats = 5
 
 // variants returns a plan for each upstream that it is to measure.
 func variants(e executor, plan replay.Plan) (all []replay.Plan, names []string) {
-	if here, ok := e.(inProcess); ok {
+	here, ok := e.(inProcess)
+	if ok {
 		names = here.subjects(plan)
 	}
-	if len(names) < 2 || slices.Contains(names, plan.Upstream) {
+	// A file may choose one by name. A run's plan only says where it ran before.
+	if len(names) < 2 || (slices.Contains(names, plan.Upstream) && here.lastURL == "") {
 		return []replay.Plan{plan}, nil
 	}
 	if plan.Suite != replay.SuiteGates && !plan.FindMax {
@@ -112,9 +114,12 @@ func (b *batch) add(index int, err error, made ...*replay.Run) {
 			b.app.page(b.app.stdout).Run(run)
 		}
 		verdict := verdictOf(run)
-		// To find that one configuration does not work is what a screening is for.
-		if b.file.Screening != nil && run.Status == replay.StatusFailed {
-			verdict = exitError{exitCheckFailed, verdict}
+		if b.file.Screening != nil && verdict != nil {
+			verdict = fmt.Errorf("%s: %w", run.Identity.Labels[configurationLabel], verdict)
+			// To find that one configuration does not work is what a screening is for.
+			if run.Status == replay.StatusFailed {
+				verdict = exitError{exitCheckFailed, verdict}
+			}
 		}
 		b.result.Runs, b.problems = append(b.result.Runs, run), append(b.problems, verdict)
 	}
@@ -126,7 +131,10 @@ func (b *batch) compare(interleaved []*replay.Run) {
 	}
 	comparison, err := compare.Runs(interleaved)
 	if err != nil {
-		b.problems = append(b.problems, err)
+		// A run that stopped early has already said why there is nothing to compare.
+		if !slices.ContainsFunc(interleaved, func(run *replay.Run) bool { return run.Status != replay.StatusCompleted }) {
+			b.problems = append(b.problems, err)
+		}
 		return
 	}
 	if b.result.Comparisons = append(b.result.Comparisons, comparison); b.options.format == formatText {
@@ -140,6 +148,8 @@ func (b *batch) checkJUnitFile() error {
 	if path := b.options.junitFile; path != "" {
 		if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 			return badInputf("--junit: there is no directory %s", filepath.Dir(path))
+		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+			return badInputf("--junit: %s is a directory; name a file in it", path)
 		}
 	}
 	return nil

@@ -23,12 +23,14 @@ type screening struct {
 	done    *screen.Progress
 }
 
+const configurationLabel = "configuration"
+
 // planFor labels a plan with its configuration.
 func planFor(c planfile.Configuration, plan replay.Plan) replay.Plan {
 	labels := map[string]string{}
 	maps.Copy(labels, plan.Labels)
 	maps.Copy(labels, c.Labels)
-	labels["configuration"] = c.Name
+	labels[configurationLabel] = c.Name
 	plan.Labels, plan.Upstream = labels, ""
 	return plan
 }
@@ -92,7 +94,7 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 	if err != nil {
 		return
 	}
-	defer engine.Stop(s.app.hurry)
+	defer s.stop(ctx, c, engine)
 	here := s.here
 	here.flags.upstreams, here.overrides, here.command = []string{"screened=" + engine.URL}, true, screen.Recorded(c)
 	for _, i := range left {
@@ -101,14 +103,23 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 		}
 		run, err := here.Execute(ctx, planFor(c, s.file.Plans[i]))
 		if run == nil && ctx.Err() == nil {
-			s.fail(ctx, c, i, err)
+			s.fail(ctx, c, i, cmp.Or(engine.Died(), err))
 			continue
 		}
-		if err == nil && run.Status != replay.StatusInterrupted {
+		if err == nil && run.Status == replay.StatusCompleted {
 			err = s.done.Note(c, i, s.file.Plans[i], run.ID)
 		}
 		s.add(i, err, run)
 	}
+}
+
+func (s screening) stop(ctx context.Context, c planfile.Configuration, engine *screen.Engine) {
+	if err := engine.Died(); err != nil {
+		s.problems = append(s.problems, exitError{exitCheckFailed, fmt.Errorf("%s: %w", c.Name, err)})
+	} else if ctx.Err() != nil {
+		s.app.page(s.app.stderr).Say("Stopping the engine; another Ctrl-C kills it.")
+	}
+	s.problems = append(s.problems, engine.Stop(s.app.hurry))
 }
 
 // fail stores a failed run in place of one that could not begin, so that the

@@ -3,6 +3,8 @@ package planfile
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +13,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/screen/secret"
 	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/textfile"
 )
@@ -34,7 +38,7 @@ type Configuration struct {
 	StartupTimeout time.Duration
 }
 
-// PortMark stands for a free port in a command.
+// PortMark stands for a free port in a command or its variables.
 const PortMark = "{port}"
 
 const maxConfigurations = 256
@@ -52,8 +56,9 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 		return nil, top.Errorf(key, "configurations must be a list, each with a name and a command")
 	case !top.Has("suites"):
 		return nil, top.Errorf(key, "list what to run on each under `suites:`")
-	case top.Has("upstream"):
-		return nil, top.Errorf("upstream", "with configurations, give each its url, or put %s in its command", PortMark)
+	}
+	if err := refuseUpstreams(file, top); err != nil {
+		return nil, err
 	}
 	s := &Screening{Dir: dir}
 	for _, node := range list.Values {
@@ -72,6 +77,27 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 	}
 	return s, nil
 }
+
+func refuseUpstreams(file string, top settings.Entries) error {
+	all := []settings.Entries{top}
+	if suites, ok := top.Value("suites").(*ast.SequenceNode); ok {
+		for _, node := range suites.Values {
+			own, _ := settings.ReadEntries(file, node, "") // reading the suites reports any mistake
+			all = append(all, own)
+		}
+	}
+	for _, entries := range all {
+		if entries.Has("upstream") {
+			return entries.Errorf("upstream", "with configurations, give each its url, or put %s in its command", PortMark)
+		}
+	}
+	return nil
+}
+
+// shellWord is one that only a shell would understand.
+var shellWord = regexp.MustCompile(`^(&&?|\|\|?|;|[12&]?>>?|2>&1)$`)
+
+var assignment = regexp.MustCompile(`^\w+=`)
 
 // readConfiguration returns one for each point of the entry's grid.
 func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
@@ -99,13 +125,20 @@ func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
 			return nil, entries.Errorf("command", "command: %w", err)
 		}
 	}
+	if _, err := engine.ParseURL(c.URL); err != nil && c.URL != "" {
+		return nil, entries.Errorf("url", "url: %w", err)
+	}
 	switch {
 	case len(c.Command) == 0 || (c.Name == "" && !entries.Has("grid")):
 		return nil, textfile.ErrorAt(file, node, "a configuration needs a name and a command")
-	case slices.ContainsFunc(c.Command, func(arg string) bool { return slices.Contains([]string{"&&", "|", ";", ">", "&", "2>&1"}, arg) }):
+	case slices.ContainsFunc(c.Command, shellWord.MatchString):
 		return nil, entries.Errorf("command", "no shell reads a command: put it in a script, or after sh -c")
-	case (c.URL == "") != strings.Contains(strings.Join(c.Command, " "), PortMark):
+	case assignment.MatchString(c.Command[0]):
+		return nil, entries.Errorf("command", "no shell reads a command: put its variables under `env:`")
+	case (c.URL == "") != strings.Contains(strings.Join(slices.AppendSeq(slices.Clone(c.Command), maps.Values(c.Env)), " "), PortMark):
 		return nil, entries.Errorf("command", "either put %s in the command, for a free port, or give the configuration a url", PortMark)
+	case c.StartupTimeout <= 0:
+		return nil, entries.Errorf("startup-timeout", "startup_timeout must be above zero, like 20m")
 	case !entries.Has("grid"):
 		return []Configuration{c}, nil
 	}
@@ -117,7 +150,7 @@ func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
 func expandGrid(file string, node ast.Node, base Configuration) ([]Configuration, error) {
 	const example = "a grid maps flags to lists of values, like `--parallel: [1, 4]`"
 	grid, ok := node.(*ast.MappingNode)
-	if !ok {
+	if !ok || len(grid.Values) == 0 {
 		return nil, textfile.ErrorAt(file, node, example)
 	}
 	all := []Configuration{base}
@@ -131,11 +164,13 @@ func expandGrid(file string, node ast.Node, base Configuration) ([]Configuration
 		}
 		var wider []Configuration
 		for _, c := range all {
-			for _, value := range values.Values {
-				if _, scalar := value.(ast.ScalarNode); !scalar {
+			for i, value := range values.Values {
+				switch value.(type) {
+				case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+					wider = append(wider, c.with(flag, value, i))
+				default:
 					return nil, textfile.ErrorAt(file, value, example)
 				}
-				wider = append(wider, c.with(flag, value))
 			}
 		}
 		all = wider
@@ -143,13 +178,17 @@ func expandGrid(file string, node ast.Node, base Configuration) ([]Configuration
 	return all, nil
 }
 
-func (c Configuration) with(flag string, value ast.Node) Configuration {
+// with names a value that holds a key by its place in the list.
+func (c Configuration) with(flag string, value ast.Node, index int) Configuration {
 	text := value.GetToken().Value
 	arguments := []string{flag, text}
 	if given, ok := value.(*ast.BoolNode); ok && given.Value {
 		arguments = arguments[:1]
 	} else if ok {
 		arguments = nil
+	}
+	if len(secret.In(arguments)) > 0 {
+		text = fmt.Sprint("#", index+1)
 	}
 	c.Name = strings.TrimSpace(fmt.Sprintf("%s %s=%s", c.Name, strings.TrimLeft(flag, "-"), text))
 	c.Command = slices.Concat(c.Command, arguments)

@@ -5,22 +5,26 @@ package screen
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
+	"net/url"
 	"os/exec"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/screen/secret"
 )
 
 // stopPatience is how long an engine gets to free its GPU by itself.
 const stopPatience = 30 * time.Second
+
+// killPatience is how long killed processes get to go.
+const killPatience = 10 * time.Second
 
 // Engine is a configuration's process, with all that it starts.
 type Engine struct {
@@ -30,71 +34,66 @@ type Engine struct {
 	output  *tail
 	exited  chan struct{}
 	exitErr error
+	dismiss func()
 }
 
 // Start runs the command in dir and waits until the engine is healthy. On an
 // error nothing is left running. Ending hurry cuts any wait for a stop short.
 func Start(ctx, hurry context.Context, c planfile.Configuration, dir string) (*Engine, error) {
 	e := &Engine{output: &tail{secrets: secretsOf(c)}, exited: make(chan struct{})}
-	arguments, err := e.place(c)
+	base, err := addressOf(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if status := get(ctx, e.URL+"/health"); status != 0 {
-		return nil, fmt.Errorf("something else already answers at %s: stop it, or it would be measured instead", e.URL)
+	e.URL = base.String()
+	placed := words(c)
+	for i := range placed {
+		placed[i] = strings.ReplaceAll(placed[i], planfile.PortMark, base.Port())
 	}
+	variables, arguments := placed[:len(c.Env)], placed[len(c.Env):]
 	e.cmd = exec.Command(arguments[0], arguments[1:]...)
-	e.cmd.Dir, e.cmd.Env = dir, os.Environ()
-	for name, value := range c.Env {
-		e.cmd.Env = append(e.cmd.Env, name+"="+value)
-	}
+	e.cmd.Dir = dir
+	e.cmd.Env = append(e.cmd.Environ(), variables...)
 	// Its workers may hold the pipe after it has gone.
 	e.cmd.Stdout, e.cmd.Stderr, e.cmd.WaitDelay = e.output, e.output, time.Second
-	if err := e.launch(); err != nil {
-		return nil, err
+	isolate(e.cmd)
+	if err := e.cmd.Start(); err != nil {
+		// A whole command line may have been taken for the program's name.
+		return nil, errors.New(secret.Hide(err.Error(), e.output.secrets))
 	}
+	e.dismiss = guard(e.cmd.Process)
+	go func() {
+		defer close(e.exited)
+		if e.exitErr = e.cmd.Wait(); errors.Is(e.exitErr, exec.ErrWaitDelay) {
+			e.exitErr = nil
+		}
+	}()
 	if err := e.awaitHealth(ctx, c.StartupTimeout); err != nil {
-		e.Stop(hurry)
-		return nil, err
+		return nil, errors.Join(err, e.Stop(hurry))
 	}
 	return e, nil
 }
 
-// place sets the URL, and returns the command with its port.
-func (e *Engine) place(c planfile.Configuration) ([]string, error) {
-	if c.URL != "" {
-		base, err := engine.ParseURL(c.URL)
+// addressOf returns where the engine is to answer, and where nothing does yet.
+func addressOf(ctx context.Context, c planfile.Configuration) (*url.URL, error) {
+	if c.URL == "" {
+		free, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
-		e.URL = base.String()
-		return c.Command, nil
+		return &url.URL{Scheme: "http", Host: free.Addr().String()}, free.Close()
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	base, err := engine.ParseURL(c.URL)
 	if err != nil {
 		return nil, err
 	}
-	e.URL = "http://" + free.Addr().String()
-	var arguments []string
-	for _, argument := range c.Command {
-		arguments = append(arguments, strings.ReplaceAll(argument, planfile.PortMark, fmt.Sprint(free.Addr().(*net.TCPAddr).Port)))
+	// An engine that is loading or busy holds its port without answering.
+	dialer := net.Dialer{Timeout: 5 * time.Second}
+	if taken, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), base.Scheme))); err == nil {
+		defer taken.Close()
+		return nil, fmt.Errorf("something else already listens at %s: stop it, or it would be measured instead", base)
 	}
-	return arguments, free.Close()
-}
-
-func (e *Engine) launch() error {
-	isolate(e.cmd)
-	started := make(chan error)
-	go func() {
-		// Linux ties a child's life to the thread that started it.
-		runtime.LockOSThread()
-		defer close(e.exited)
-		err := e.cmd.Start()
-		if started <- err; err == nil {
-			e.exitErr = e.cmd.Wait()
-		}
-	}()
-	return <-started
+	return base, ctx.Err()
 }
 
 func (e *Engine) awaitHealth(ctx context.Context, timeout time.Duration) error {
@@ -121,14 +120,15 @@ func (e *Engine) awaitHealth(ctx context.Context, timeout time.Duration) error {
 }
 
 // get returns 0 if nothing answers.
-func get(ctx context.Context, url string) (status int) {
+func get(ctx context.Context, address string) (status int) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return 0
 	}
-	res, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	// This carries no key. The runs check the certificate, with --upstream-ca.
+	res, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}).RoundTrip(req)
 	if err != nil {
 		return 0
 	}
@@ -136,16 +136,41 @@ func get(ctx context.Context, url string) (status int) {
 	return res.StatusCode
 }
 
+func (e *Engine) ended() bool {
+	select {
+	case <-e.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// Died says how the engine ended by itself, and is nil while it runs.
+func (e *Engine) Died() error {
+	if !e.ended() {
+		return nil
+	}
+	return fmt.Errorf("the engine ended (%s)%s", e.cmd.ProcessState, e.output.quote())
+}
+
 // Stop asks the engine to end, and then kills whatever is left of it.
-func (e *Engine) Stop(hurry context.Context) {
-	hurry, cancel := context.WithTimeout(hurry, stopPatience)
-	defer cancel()
-	signalAll(e.cmd.Process, false)
-	for anyLeft(e.cmd.Process, e.exited) && hurry.Err() == nil {
-		time.Sleep(20 * time.Millisecond)
+func (e *Engine) Stop(hurry context.Context) error {
+	defer e.dismiss()
+	if signalAll(e.cmd.Process, false); e.awaitEnd(hurry, stopPatience) {
+		return nil
 	}
-	if anyLeft(e.cmd.Process, e.exited) {
-		signalAll(e.cmd.Process, true)
+	// The next engine needs the memory and the port that these hold.
+	if signalAll(e.cmd.Process, true); !e.awaitEnd(context.WithoutCancel(hurry), killPatience) && !e.ended() {
+		return fmt.Errorf("the engine could not be stopped: end process %d yourself", e.cmd.Process.Pid)
 	}
-	<-e.exited
+	return nil
+}
+
+func (e *Engine) awaitEnd(ctx context.Context, patience time.Duration) bool {
+	for deadline := time.Now().Add(patience); !e.ended() || workersLeft(e.cmd.Process); time.Sleep(20 * time.Millisecond) {
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
 }

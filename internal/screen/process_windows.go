@@ -8,6 +8,8 @@ import (
 
 func isolate(*exec.Cmd) {}
 
+func guard(*os.Process) (dismiss func()) { return func() {} }
+
 // signalAll always kills, since Windows cannot ask a console program to end.
 func signalAll(p *os.Process, _ bool) {
 	if exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(p.Pid)).Run() != nil {
@@ -15,11 +17,4 @@ func signalAll(p *os.Process, _ bool) {
 	}
 }
 
-func anyLeft(_ *os.Process, exited <-chan struct{}) bool {
-	select {
-	case <-exited:
-		return false
-	default:
-		return true
-	}
-}
+func workersLeft(*os.Process) bool { return false }

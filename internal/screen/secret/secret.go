@@ -1,0 +1,113 @@
+// Package secret finds the keys in a command, by the names that they go under.
+package secret
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+// Mark stands in place of a key.
+const Mark = "HIDDEN"
+
+// distinctive is the length from which a key is not also some other flag's value.
+const distinctive = 8
+
+// names leaves out the likes of --max-tokens and --api-key-file.
+const names = `(?:[\w.-]*(?:api[-_]?keys?|password|passwd|secret)|(?:[\w.-]*[-_.])?(?:key|token|hft))`
+
+var (
+	name = regexp.MustCompile(`(?i)^` + names + `$`)
+	// manyKeys is a flag that takes each word up to the next flag.
+	manyKeys = regexp.MustCompile(`^--api[-_]keys?$`)
+	// within finds a key in a pair, query or JSON, in a header, and in a URL's user.
+	within = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(?:^|[^\w.-])(?:` + names + `|(?:[\w-]*-)?sig(?:nature)?)["']?\s*[=:]\s*("[^"]*"|'[^']*'|[^\s"'&;]+)`),
+		regexp.MustCompile(`(?i)(?:\bbearer|authorization["']?\s*[=:]\s*["']?\w+)\s+([^\s"']+)`),
+		regexp.MustCompile(`://(?:[^/:@\s]*:)?([^/\s]+)@`),
+	}
+)
+
+// byWord returns the keys that each word holds.
+func byWord(words []string) [][]string {
+	found, flag := make([][]string, len(words)), ""
+	for i, word := range words {
+		before, after, joined := strings.Cut(word, "=")
+		script := !strings.HasPrefix(word, "-") && i > 0 && words[i-1] == "-c"
+		switch {
+		case flag != "" && !strings.HasPrefix(word, "--") && (words[i-1] == flag || !strings.HasPrefix(word, "-")):
+			if found[i] = []string{word}; manyKeys.MatchString(flag) {
+				continue
+			}
+		case joined && name.MatchString(before) && !script:
+			found[i] = []string{after}
+		default:
+			found[i] = inside(word)
+		}
+		if flag = ""; strings.HasPrefix(word, "-") && name.MatchString(word) {
+			flag = word
+		}
+	}
+	return found
+}
+
+// inside also reads a word as a command, which it is after sh -c.
+func inside(word string) (keys []string) {
+	for _, pattern := range within {
+		for _, match := range pattern.FindAllStringSubmatch(word, -1) {
+			keys = append(keys, strings.Trim(match[1], `"'`))
+		}
+	}
+	inner, err := shellquote.Split(word)
+	if err != nil {
+		inner = strings.Fields(word)
+	}
+	if len(inner) > 1 {
+		for _, key := range In(inner) {
+			keys = append(keys, strings.TrimRight(key, ";&|)"))
+		}
+	}
+	return keys
+}
+
+// In returns the keys in a command, whose variables are words like NAME=VALUE.
+func In(words []string) (keys []string) {
+	for _, key := range slices.Concat(byWord(words)...) {
+		if keys = append(keys, key); strings.Contains(key, ",") {
+			keys = append(keys, strings.Split(key, ",")...)
+		}
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return key == "" })
+}
+
+// Distinctive returns the keys that can be hidden wherever they appear.
+func Distinctive(keys []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return len(key) < distinctive })
+}
+
+// HideCommand returns a command without its keys.
+func HideCommand(words []string) (hidden []string) {
+	everywhere := Distinctive(In(words))
+	for i, own := range byWord(words) {
+		hidden = append(hidden, Hide(words[i], slices.Concat(own, everywhere)))
+	}
+	return hidden
+}
+
+// Hide takes keys out of a text, but not a short one out of a longer word.
+func Hide(text string, keys []string) string {
+	// One key may be a part of another.
+	for _, key := range slices.SortedFunc(slices.Values(keys), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		if len(key) >= distinctive {
+			text = strings.ReplaceAll(text, key, Mark)
+		} else if word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(key) + `($|[^\pL\pN])`); err == nil && key != "" {
+			for range 2 { // neighbours share the character between them
+				text = word.ReplaceAllString(text, "${1}"+Mark+"${2}")
+			}
+		}
+	}
+	return text
+}
