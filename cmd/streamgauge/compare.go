@@ -91,7 +91,7 @@ func (a *app) writeCompared(result compared, f format) error {
 		a.page(a.stdout).Ranking(*result.Ranking)
 	}
 	if len(result.Breaches) > 0 {
-		return exitError{exitCheckFailed, errors.New("--fail-on:\n  " + strings.Join(result.Breaches, "\n  "))}
+		return exitError{exitCheckFailed, errors.New("the comparison fails --fail-on:\n  " + strings.Join(result.Breaches, "\n  "))}
 	}
 	return nil
 }

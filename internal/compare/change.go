@@ -32,6 +32,8 @@ var (
 	firstVisible = figure{"ttft_ms", "first_visible", "first visible", false, true}
 	throughput   = figure{"throughput_tok_s", "throughput", "throughput", true, true}
 	decode       = figure{"decode_tok_s", "decode", "decode", true, false}
+	// engineDecode stands in for decode where a side has only the engine's own.
+	engineDecode = figure{"server.decode_tok_s", "decode", "engine decode", true, false}
 
 	figures = []figure{firstOutput, firstVisible, decode, {"e2e_ms", "e2e", "end to end", false, true}, throughput}
 )

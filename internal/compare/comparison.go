@@ -182,9 +182,16 @@ func compareSteps(a, b step) Cell {
 			"in the baseline and %.0f in the candidate; fix it with --output-tokens", *a.outputTokens(), *b.outputTokens()))
 	}
 	for _, f := range figures {
+		if f == decode && !observed(f, a, b) && observed(engineDecode, a, b) {
+			f = engineDecode
+		}
 		cell.add(f, a.sample(f), b.sample(f), withheld || (lengths && f.followsLength))
 	}
 	return cell
+}
+
+func observed(f figure, a, b step) bool {
+	return a.sample(f).value() != nil && b.sample(f).value() != nil
 }
 
 func interleaved(a, b *replay.Run) bool {

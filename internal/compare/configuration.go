@@ -59,8 +59,10 @@ func (c *configuration) side() Side {
 }
 
 // configurationsOf groups runs by name, in their order. Namesakes that measure
-// the same thing are rivals, unless trustLabels is set and a label joins them.
-func configurationsOf(runs []*replay.Run, trustLabels bool) (all []*configuration) {
+// the same thing are rivals. For a ranking, a label joins even those, and steps
+// are told apart by their workloads.
+func configurationsOf(runs []*replay.Run, ranking bool) (all []*configuration) {
+	workloads := workloadsOf(runs)
 	find := func(name string) *configuration {
 		if at := slices.IndexFunc(all, func(c *configuration) bool { return c.name == name }); at >= 0 {
 			return all[at]
@@ -80,9 +82,12 @@ func configurationsOf(runs []*replay.Run, trustLabels bool) (all []*configuratio
 			}
 			continue
 		}
-		name, group := names[run], namesakes[names[run]]
-		if (trustLabels && run.Identity.Labels[configurationLabel] != "") || !overlap(group) {
-			find(cmp.Or(name, group[0].ID)).add(run, stepsOf(run), run.Checks)
+		name, group, steps := names[run], namesakes[names[run]], stepsOf(run)
+		for i := 0; ranking && i < len(steps); i++ {
+			steps[i].workload = workloads[run]
+		}
+		if (ranking && run.Identity.Labels[configurationLabel] != "") || !overlap(group) {
+			find(cmp.Or(name, group[0].ID)).add(run, steps, run.Checks)
 			continue
 		}
 		if name = run.ID; names[run] != "" {
@@ -92,7 +97,7 @@ func configurationsOf(runs []*replay.Run, trustLabels bool) (all []*configuratio
 		for slices.ContainsFunc(all, func(c *configuration) bool { return c.name == name }) {
 			name += "'"
 		}
-		find(name).add(run, stepsOf(run), run.Checks)
+		find(name).add(run, steps, run.Checks)
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -55,6 +56,9 @@ func traitsOf(run *replay.Run) map[trait]string {
 	} {
 		all[trait{kindIdentity, identityTraits[i]}] = value
 	}
+	if _, address, _ := strings.Cut(id.URL, "://"); address == id.Upstream {
+		delete(all, trait{kindIdentity, "upstream"}) // it has no name of its own
+	}
 	for key, value := range id.Labels {
 		all[trait{kindLabel, key}] = value
 	}
@@ -67,6 +71,9 @@ func traitsOf(run *replay.Run) map[trait]string {
 		if !slices.Contains([]string{"upstream", "labels", "totals"}, key) && (key != "model" || value.Str != text(id.Model)) {
 			all[trait{kindPlan, key}] = value.String()
 		}
+	}
+	if file := run.Plan.SuiteFile; file != nil {
+		all[trait{kindPlan, "suite_file"}] = fmt.Sprintf("%s, %d items %.12s", file.Suite, len(file.Evals), file.SHA256)
 	}
 	maps.DeleteFunc(all, func(_ trait, value string) bool { return value == "" || value == "[]" })
 	return all
@@ -96,7 +103,7 @@ func varying(all ...map[trait]string) (traits []trait) {
 var incidental = map[string][]string{
 	kindIdentity: {"upstream", "url", "streamgauge_version"},
 	kindLabel:    {configurationLabel},
-	kindPlan:     {"suite", "seed", "repeat", "contexts", "concurrency", "cache", "rate", "timeout", "when_idle", "slo", "find_max"},
+	kindPlan:     {"suite", "seed", "repeat", "contexts", "concurrency", "cache", "rate", "timeout", "when_idle", "slo", "find_max", "gates"},
 }
 
 // describe fills in what differs, between the runs of each suite that both sides have.

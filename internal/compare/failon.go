@@ -94,7 +94,7 @@ func (l limit) breaches(c Candidate) (all []string) {
 	const rounding = 1e-9
 	found := false
 	for _, cell := range c.Cells {
-		at := slices.IndexFunc(cell.Figures, func(change Change) bool { return change.figure == l.figure })
+		at := slices.IndexFunc(cell.Figures, func(change Change) bool { return change.figure.flag == l.figure.flag })
 		if at < 0 && l.figure == firstVisible && cell.visibleAtOnce {
 			at = 0
 		}

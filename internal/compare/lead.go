@@ -1,8 +1,6 @@
 package compare
 
-import (
-	"math"
-)
+import "math"
 
 // Lead says how far to trust first place.
 type Lead struct {

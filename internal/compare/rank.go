@@ -49,7 +49,7 @@ type entrant struct {
 func Rank(runs []*replay.Run) Ranking {
 	all := configurationsOf(runs, true)
 	r := Ranking{Configurations: make([]Configuration, len(all)), Workloads: []Workload{}, LeftOut: []LeftOut{}, Warnings: []meter.Warning{}}
-	workloads, contests := workloadsOf(runs), map[place][]entrant{}
+	contests := map[place][]entrant{}
 	for i, c := range all {
 		r.Configurations[i] = Configuration{c.name, c.side().RunIDs, []string{}}
 		for _, check := range c.checks {
@@ -62,32 +62,12 @@ func Rank(runs []*replay.Run) Ranking {
 			r.LeftOut = append(r.LeftOut, LeftOut{Configuration: c.name, Code: notMeasured, Reason: *reason})
 		}
 		for _, s := range c.steps {
-			s.workload = cmp.Or(s.workload, workloads[s.run])
 			contests[s.place] = append(contests[s.place], entrant{s, &r.Configurations[i]})
 		}
 	}
 	r.rank(contests)
 	r.warn(all, runs)
 	return r
-}
-
-// workloadsOf names each run's workload by the settings in which those of its suite differ.
-func workloadsOf(runs []*replay.Run) map[*replay.Run]string {
-	traits, bySuite := map[*replay.Run]map[trait]string{}, map[replay.Suite][]map[trait]string{}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *replay.Run) bool { return HoldsSeveral(run) || len(stepsOf(run)) == 0 })
-	for _, run := range runs {
-		traits[run] = traitsOf(run)
-		bySuite[run.Suite] = append(bySuite[run.Suite], traits[run])
-	}
-	names := map[*replay.Run]string{}
-	for _, run := range runs {
-		for _, t := range varying(bySuite[run.Suite]...) {
-			if t.kind == kindPlan && slices.Contains([]string{"output_tokens", "words", "words_policy", "canary", "shared_prefix", "arrival"}, t.name) {
-				names[run] = strings.TrimSpace(names[run] + " " + t.say(traits[run][t]))
-			}
-		}
-	}
-	return names
 }
 
 func rankedBy(suite replay.Suite) figure {

@@ -63,7 +63,7 @@ func stepsOf(run *replay.Run) (steps []step) {
 			}
 		}
 		steps = append(steps, turn(replay.CacheCold, r.Cold, r.ColdVerified))
-		if len(r.Cached) > 0 || r.Valid < r.Attempted || r.Attempted == 0 {
+		if r.Cached[firstOutput.field].P50 != nil || r.Valid < r.Attempted || r.Attempted == 0 {
 			steps = append(steps, turn(cachedTurn, r.Cached, r.CachedVerified))
 		}
 	}

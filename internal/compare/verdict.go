@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 )
@@ -94,7 +95,8 @@ func (c *Candidate) conclude(advice string) {
 	case len(lost) > 0:
 		c.Verdict, c.Reason = Inconclusive, sentences("Unlike the baseline, it has no sound measurement of "+series(lost)+".", gains)
 	case gains != "":
-		c.Verdict, c.Reason = Better, sentences(gains, "Nothing is shown to be worse.", c.unjudged())
+		c.Verdict, c.Reason = Better, sentences(gains, "Nothing is shown to be worse.",
+			c.unjudged(func(f Change) bool { return f.PValue == nil }))
 	default:
 		c.Verdict, c.Reason = c.withoutChange(advice)
 	}
@@ -103,11 +105,11 @@ func (c *Candidate) conclude(advice string) {
 	}
 }
 
-// unjudged names the cells in which a verdict was withheld, or is empty.
-func (c *Candidate) unjudged() string {
+// unjudged names the cells that have no figures or an unfit one, or is empty.
+func (c *Candidate) unjudged(unfit func(Change) bool) string {
 	var names []string
 	for _, cell := range c.Cells {
-		if len(cell.Figures) == 0 || slices.ContainsFunc(cell.Figures, func(f Change) bool { return f.Withheld }) {
+		if len(cell.Figures) == 0 || slices.ContainsFunc(cell.Figures, unfit) {
 			names = append(names, cell.Name)
 		}
 	}
@@ -131,7 +133,7 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 			few++
 		}
 	}
-	reason := c.unjudged()
+	reason := c.unjudged(func(f Change) bool { return f.Withheld })
 	switch {
 	case len(c.Cells) == 0 && c.GatesPassed+len(c.gatesThatAre(Same)) == 0:
 		return Inconclusive, "No gate passed or failed on both sides, and no speed was compared."
@@ -146,8 +148,8 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 		reason = sentences(reason, fmt.Sprintf("%d of %d figures moved, but among so many that could be chance.", moved, c.Comparisons))
 	}
 	if same < c.Comparisons {
-		return Inconclusive, sentences(reason, fmt.Sprintf("No change is shown, but only %d of %d figures are surely within 3%%. "+
-			"Measuring for longer narrows the intervals.", same, c.Comparisons))
+		return Inconclusive, sentences(reason, fmt.Sprintf("No change is shown, but one of 3%% is not ruled out in %d of %s. "+
+			"Measuring for longer narrows the intervals.", c.Comparisons-same, english.Plural(c.Comparisons, "figure", "")))
 	} else if same > 0 {
 		reason = sentences(reason, "The rest is within 3% of the baseline.")
 	}
@@ -169,6 +171,9 @@ func series(names []string) string {
 	const most = 4
 	if more := len(names) - most; more > 1 {
 		names = append(slices.Clone(names[:most]), fmt.Sprintf("%d more", more))
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, ",") }) {
+		return strings.Join(names, "; ")
 	}
 	return cmp.Or(english.WordSeries(names, "and"), "nothing")
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -56,6 +57,36 @@ type Entry struct {
 	TimeToFirstOutputMS *float64 `json:"time_to_first_output_ms"`
 	DecodeTokS          *float64 `json:"decode_tok_s"`
 	OutputTokens        *float64 `json:"output_tokens"`
+}
+
+// workloadsOf names each run's workload by the settings in which those of its suite differ.
+func workloadsOf(runs []*replay.Run) map[*replay.Run]string {
+	settings := []string{"output_tokens", "words", "words_policy", "canary", "shared_prefix", "arrival"}
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run *replay.Run) bool { return HoldsSeveral(run) || len(stepsOf(run)) == 0 })
+	traits, bySuite, byLabel := map[*replay.Run]map[trait]string{}, map[replay.Suite][]map[trait]string{}, map[string]map[trait]string{}
+	for _, run := range runs {
+		traits[run] = traitsOf(run)
+		bySuite[run.Suite] = append(bySuite[run.Suite], traits[run])
+		// These tell configurations apart, unless one was measured both ways.
+		if label := run.Identity.Labels[configurationLabel]; label != "" {
+			key := string(run.Suite) + " " + label
+			for _, name := range []string{"thinking", "extra_body"} {
+				if t := (trait{kindPlan, name}); byLabel[key] != nil && byLabel[key][t] != traits[run][t] {
+					settings = append(settings, name)
+				}
+			}
+			byLabel[key] = traits[run]
+		}
+	}
+	names := map[*replay.Run]string{}
+	for _, run := range runs {
+		for _, t := range varying(bySuite[run.Suite]...) {
+			if t.kind == kindPlan && slices.Contains(settings, t.name) {
+				names[run] = strings.TrimSpace(names[run] + " " + t.say(traits[run][t]))
+			}
+		}
+	}
+	return names
 }
 
 // A field is the entrants that are ranked in one cell, in order.

@@ -14,7 +14,7 @@ import (
 
 var (
 	totalRate       = figure{"throughput_tok_s", "throughput tok/s", decimal}
-	comparedFigures = []figure{firstOutput, firstVisible, decodeRate, endToEnd, totalRate}
+	comparedFigures = []figure{firstOutput, firstVisible, decodeRate, engineDecode, endToEnd, totalRate}
 	verdictTones    = map[compare.Verdict]tone{compare.Better: good, compare.Worse: bad, compare.Inconclusive: doubt}
 )
 
@@ -84,9 +84,6 @@ func (p Page) comparedGates(c compare.Candidate) {
 	if len(c.Gates)+c.GatesPassed == 0 {
 		return
 	}
-	status := func(s *replay.CheckStatus) string {
-		return strings.ReplaceAll(string(*cmp.Or(s, new(replay.CheckNotRun))), "_", " ")
-	}
 	p.section("Gates and checks")
 	var onlyBaseline, onlyCandidate []string
 	for _, g := range c.Gates {
@@ -98,20 +95,29 @@ func (p Page) comparedGates(c compare.Candidate) {
 		case g.Baseline == nil && *g.Candidate == replay.CheckPassed:
 			onlyCandidate = append(onlyCandidate, g.Name)
 		default:
-			// "failed: 1 of 4" would read as one failure.
-			detail := g.Detail
-			if score, rest, ok := strings.Cut(detail, ";"); ok && len(strings.Fields(score)) == 3 && strings.Contains(score, " of ") {
-				detail = score + " passed;" + rest
-			}
-			p.bullet(cmp.Or(verdictTones[g.Verdict], bad), "%s: %s -> %s",
-				g.Name, status(g.Baseline), detailed(status(g.Candidate), "%s", cmp.Or(detail, unknown)))
+			p.bullet(cmp.Or(verdictTones[g.Verdict], bad), "%s: %s", g.Name, gateChange(g))
 		}
 	}
 	p.namesAfter("Passed in the baseline, and not run in the candidate", onlyBaseline)
 	p.namesAfter("Passed in the candidate, and not run in the baseline", onlyCandidate)
 	if c.GatesPassed > 0 {
-		p.bullet(plain, "%s passed on both sides.", count(c.GatesPassed))
+		p.bullet(plain, "%s passed on both sides.", plural(c.GatesPassed, "check"))
 	}
+}
+
+// gateChange puts the detail beside the side that it is about.
+func gateChange(g compare.Gate) string {
+	// "failed (1 of 4)" would read as one failure.
+	detail := cmp.Or(g.Detail, unknown)
+	if score, rest, ok := strings.Cut(detail, ";"); ok && len(strings.Fields(score)) == 3 && strings.Contains(score, " of ") {
+		detail = score + " passed;" + rest
+	}
+	from, to := *cmp.Or(g.Baseline, new(replay.CheckNotRun)), *cmp.Or(g.Candidate, new(replay.CheckNotRun))
+	before, after := strings.ReplaceAll(string(from), "_", " "), strings.ReplaceAll(string(to), "_", " ")
+	if from == replay.CheckFailed && to != replay.CheckFailed {
+		return detailed(before, "%s", detail) + " -> " + after
+	}
+	return before + " -> " + detailed(after, "%s", detail)
 }
 
 func (p Page) namesAfter(lead string, names []string) {
@@ -129,7 +135,7 @@ func signed(change float64) string {
 		return fmt.Sprintf("%.0fx", change+1)
 	case math.Abs(change) < 0.0005:
 		return "0.0%"
-	case change >= 1:
+	case change >= 0.9995:
 		return fmt.Sprintf("%+.0f%%", change*100)
 	}
 	return fmt.Sprintf("%+.1f%%", change*100)
@@ -178,10 +184,11 @@ func (p Page) comparedCells(c compare.Candidate) {
 }
 
 func speedLegend(c compare.Candidate, unconfirmed bool) string {
-	legend := "Better and worse need a change of 3% and an interval clear of zero; same needs it all within 3%."
+	legend := "Times and decode are medians. An interval needs three repeats."
+	if c.Comparisons > 0 {
+		legend += " Better and worse need a change of 3% and an interval clear of zero; same needs the whole interval within 3%."
+	}
 	switch {
-	case c.Comparisons == 0:
-		return "Times and decode are medians."
 	case c.Requests != nil:
 		legend += " Equal slices of each window stand in for repeats."
 	case slices.ContainsFunc(c.Cells, func(cell compare.Cell) bool { return cell.Paired }):

@@ -64,11 +64,11 @@ func (p Page) rankedCell(w compare.Workload, ranked compare.RankedCell) {
 			firstOutput.unit.of(e.TimeToFirstOutputMS), decodeRate.unit.of(e.DecodeTokS), outputTokens.unit.of(e.OutputTokens)),
 			gateFailures(e.FailedGates))...)
 	}
+	title := ranked.Name
 	if w.Suite == replay.SuiteContext {
-		t = t.without(2, 3)
+		t, title = t.without(2, 3), title+" in the context suite"
 	}
-	p.blank()
-	p.heading("%s", inWorkload(ranked.Name, w.Name))
+	p.section(inWorkload(title, w.Name))
 	p.table(t)
 	p.lead(ranked.Entries[0].Configuration, ranked.Lead)
 }
@@ -83,8 +83,7 @@ func (p Page) standings(w compare.Workload) {
 	if w.Suite == replay.SuiteContext {
 		title = "Overall in the context suite, by first output"
 	}
-	p.blank()
-	p.heading("%s", inWorkload(title, w.Name))
+	p.section(inWorkload(title, w.Name))
 	p.table(t)
 	p.lead(w.Overall[0].Configuration, w.Lead)
 }
@@ -129,8 +128,7 @@ func (p Page) leftOut(all []compare.LeftOut) {
 		}
 		names[cause] = append(names[cause], l.Configuration)
 	}
-	p.blank()
-	p.heading("Left out: %s", count(len(all)))
+	p.section("Left out: " + plural(len(all), "measurement"))
 	for _, cause := range causes {
 		p.bullet(plain, "%s: %s", strings.Join(names[cause], ", "), cause)
 	}
