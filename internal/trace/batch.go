@@ -2,7 +2,6 @@ package trace
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -37,7 +36,7 @@ func (s *source) readBatchRow(d *decoder, p *part) error {
 	r := row{thread: 1}
 	for _, name := range []string{"max_tokens", "max_completion_tokens"} {
 		if limit := body.Get(name); limit.Type != gjson.Null {
-			r.output = cmp.Or(f.count("body."+name, scalar(limit.String())), r.output)
+			r.output = f.count("body."+name, scalar(limit.Raw))
 		}
 	}
 	if f.err != nil {

@@ -40,9 +40,8 @@ func newCSV(r io.Reader, comma rune) *csv.Reader {
 // findHeader looks past any title for the header, with each separator.
 func findHeader(head []byte) (*header, error) {
 	var partial error
-	number := 0
-	for line := range bytes.Lines(head) {
-		number++
+	lines := bytes.Split(head, []byte("\n"))
+	for i, line := range lines {
 		for _, comma := range ",;\t|" {
 			cells, err := newCSV(bytes.NewReader(line), comma).Read()
 			if err != nil || len(cells) < 2 {
@@ -52,12 +51,14 @@ func findHeader(head []byte) (*header, error) {
 				{names: [columnKinds]string{"TIMESTAMP", "ContextTokens", "GeneratedTokens"}},
 				{names: [columnKinds]string{"Timestamp", "Request tokens", "Response tokens", "Session ID", "Elapsed time"}, burstGPT: true},
 			} {
-				h.line, h.comma, h.cells = number, comma, cells
+				h.line, h.comma, h.cells = i+1, comma, cells
 				found, err := h.locate()
 				if err == nil {
 					return h, nil
-				} else if found >= 2 && partial == nil {
-					partial = atLine(number, err)
+				}
+				// Prose may name the columns too, but no row follows it.
+				if found >= 2 && partial == nil && i+1 < len(lines) && bytes.Count(lines[i+1], []byte{byte(comma)}) >= len(cells)-1 {
+					partial = atLine(h.line, err)
 				}
 			}
 		}

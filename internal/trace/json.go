@@ -2,12 +2,15 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // errEnough ends the reading of a file early.
@@ -53,7 +56,9 @@ func (s *source) readJSON(keys []string) error {
 	case has("input_length", "output_length", "hash_ids"):
 		next = func() error { return s.readLengthsRow(d, &p, false) }
 	default:
-		if _, err := d.row(new(struct{})); err != nil {
+		if _, err := d.row(new(json.RawMessage)); err != nil && has("timestamp") {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%w: %s", errUnknown, err.Error())
 		}
 		return fmt.Errorf("%w: its first row has %.80q, and no input_length, requests or body", errUnknown, strings.Join(keys, ", "))
@@ -123,10 +128,10 @@ func (d *decoder) row(into any) (line int, err error) {
 	line = d.lines.at(d.InputOffset() - int64(len(raw)))
 	err = json.Unmarshal(raw, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%.60q is not a row: delete it", raw)
 		if wrong.Field != "" {
-			err = fmt.Errorf("%s cannot be a JSON %s: write it as the other rows do, or delete the row", wrong.Field, wrong.Value)
+			raw = []byte(gjson.GetBytes(raw, wrong.Field).Raw)
 		}
+		err = fmt.Errorf("%s %.60q is the wrong kind of JSON: write it as the other rows do, or delete the row", cmp.Or(wrong.Field, "the value"), raw)
 	}
 	return line, atLine(line, err)
 }

@@ -29,7 +29,7 @@ func (w warning) text() (code, message string) {
 		warnFailedRows: {"trace_failed_rows", "failed requests, with 0 response tokens, were left out"},
 		warnEstimated:  {"trace_tokens_estimated", "a batch file has no token counts, so prompt sizes are estimated at 4 bytes a token"},
 		warnBlockCount: {"trace_block_count", "the number of hash_ids does not fit the prompt at the format's block size, so shared prefixes may be wrong"},
-		warnScope:      {"trace_hash_scope", "hash_id_scope is not local, but prefixes are shared only inside each conversation"},
+		warnScope:      {"trace_hash_scope", "hash_id_scope is global, but prefixes are shared only inside each conversation"},
 		warnSeconds:    {"trace_times_cut", "the times are cut to whole seconds, as a spreadsheet does, so requests arrive in bursts" + original},
 		warnMinutes:    {"trace_times_cut", "the times are cut to whole minutes, as a spreadsheet does, so requests arrive in bursts" + original},
 		warnDayNumbers: {"trace_times_cut", "the times are a spreadsheet's day numbers, which may be rounded" + original},

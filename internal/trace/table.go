@@ -68,6 +68,9 @@ func (t *table) readRow(cells []string, line int) (err error) {
 		return fmt.Errorf("%.80q has %d cells and the header %d: put quotes around a value that holds %q",
 			strings.Join(cells, string(t.comma)), len(cells), len(t.cells), t.comma)
 	}
+	if len(cells) == 1 {
+		return fmt.Errorf("%.60q has no %q between its values, as the header has: correct or delete the row", cells[0], t.comma)
+	}
 	var r row
 	if r.prompt, err = t.prompts.read(cell[colPrompt], line); err != nil {
 		return err

@@ -3,7 +3,6 @@ package trace
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -42,7 +41,7 @@ func (s *source) readConversation(d *decoder) error {
 		switch {
 		case err != nil:
 			return err
-		case key == "hash_id_scope" && value != "local":
+		case key == "hash_id_scope" && value == "global":
 			s.note(warnScope, line)
 		case key == "block_size":
 			if c.blocks.size, _ = parseCount(string(value)); c.blocks.size == 0 {
@@ -104,11 +103,19 @@ func (c *conversation) readRequests(agent, stem, depth int) error {
 
 // field returns where the value of a key goes.
 func (e *wekaEntry) field(key string) any {
-	if key == "hash_ids" {
+	switch key {
+	case "t":
+		return &e.T
+	case "in":
+		return &e.In
+	case "out":
+		return &e.Out
+	case "type":
+		return &e.Type
+	case "api_time":
+		return &e.Took
+	case "hash_ids":
 		return &e.HashIDs
-	}
-	if i := slices.Index([]string{"t", "in", "out", "type", "api_time"}, key); i >= 0 {
-		return []*scalar{&e.T, &e.In, &e.Out, &e.Type, &e.Took}[i]
 	}
 	return new(scalar)
 }
