@@ -20,6 +20,7 @@ type inProcess struct {
 	overrides bool
 	lastURL   string
 	command   []string
+	workload  func(context.Context, replay.Plan) (*replay.Workload, error)
 	// These are nil in a dry run.
 	store    replay.Store
 	exporter *exporters.Exporter
@@ -27,7 +28,7 @@ type inProcess struct {
 
 func (e inProcess) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
 	if len(e.flags.upstreams) == 0 && plan.Upstream == "" {
-		return replay.Preview(ctx, replay.Config{Version: version()}, plan)
+		return replay.Preview(ctx, replay.Config{Workload: e.workload, Version: version()}, plan)
 	}
 	return e.call(ctx, plan, replay.Preview)
 }
@@ -51,11 +52,22 @@ func (e inProcess) call(ctx context.Context, plan replay.Plan,
 func (e inProcess) subjects(plan replay.Plan) (names []string) {
 	all, _ := e.flags.parse() // connect reports any mistake
 	for _, u := range all {
-		if name := nameOf(u); e.overrides && name != plan.STTUpstream && name != plan.TTSUpstream {
-			names = append(names, name)
+		if e.overrides && !refersTo(plan.STTUpstream, u) && !refersTo(plan.TTSUpstream, u) {
+			names = append(names, nameOf(u))
 		}
 	}
+	// One engine may do the voice as well as the rest.
+	if e.overrides && len(all) == 1 {
+		return []string{nameOf(all[0])}
+	}
 	return names
+}
+
+// refersTo reports whether given is an upstream's name or address.
+func refersTo(given string, u proxy.Upstream) bool {
+	a, errA := engine.ParseURL(given)
+	b, errB := engine.ParseURL(u.URL)
+	return given == nameOf(u) || (errA == nil && errB == nil && *a == *b)
 }
 
 func nameOf(u proxy.Upstream) string {
@@ -98,7 +110,7 @@ func (e inProcess) connect(plan *replay.Plan) (config replay.Config, err error) 
 	}
 	e.addVoiceUpstreams(plan)
 
-	config = replay.Config{Store: e.store, Version: version(), Command: e.command}
+	config = replay.Config{Store: e.store, Workload: e.workload, Version: version(), Command: e.command}
 	var proxyConfig proxy.Config
 	if e.exporter != nil {
 		config.Observer, proxyConfig.Observe = e.exporter, e.exporter.Observe
@@ -112,15 +124,25 @@ func (e inProcess) connect(plan *replay.Plan) (config replay.Config, err error) 
 // addVoiceUpstreams adds those that the plan gives by address. They get no key:
 // one that needs it must be among the upstreams.
 func (e *inProcess) addVoiceUpstreams(plan *replay.Plan) {
-	for _, given := range []*string{&plan.STTUpstream, &plan.TTSUpstream} {
-		base, err := engine.ParseURL(*given)
-		if err != nil || !strings.Contains(*given, ":") || len(e.flags.upstreams) == 0 {
+	for _, stage := range []struct {
+		name  string
+		given *string
+	}{{"stt", &plan.STTUpstream}, {"tts", &plan.TTSUpstream}} {
+		base, err := engine.ParseURL(*stage.given)
+		if err != nil || !strings.Contains(*stage.given, ":") || len(e.flags.upstreams) == 0 {
 			continue
 		}
 		all, _ := e.flags.parse() // newProxy reports any mistake
-		if *given = base.Host; !slices.ContainsFunc(all, func(u proxy.Upstream) bool { return nameOf(u) == base.Host }) {
-			e.flags.keyless = append(slices.Clip(e.flags.keyless), proxy.Upstream{URL: base.String()})
+		if at := slices.IndexFunc(all, func(u proxy.Upstream) bool { return refersTo(*stage.given, u) }); at >= 0 {
+			*stage.given = nameOf(all[at])
+			continue
 		}
+		added := proxy.Upstream{URL: base.String()}
+		// A gateway has several services on one host.
+		if slices.ContainsFunc(all, func(u proxy.Upstream) bool { return nameOf(u) == base.Host }) {
+			added.Name = stage.name
+		}
+		e.flags.keyless, *stage.given = append(slices.Clip(e.flags.keyless), added), nameOf(added)
 	}
 }
 

@@ -114,7 +114,7 @@ func TestReplayExitCodesAndWhatIsSaid(t *testing.T) {
 
 func TestAReplayThatCannotStartSaysWhyAndKeepsNothing(t *testing.T) {
 	engine := watchEngine(t, sim.Config{APIKey: "right"})
-	at := " --upstream " + engine.url
+	at, dead := " --upstream "+engine.url, " --upstream b="+deadAddress()
 	for args, c := range map[string]struct {
 		code int
 		says string
@@ -126,7 +126,7 @@ func TestAReplayThatCannotStartSaysWhyAndKeepsNothing(t *testing.T) {
 		"replay plan absent.yaml":                            {exitBadInput, "neither a file nor the id of a run"},
 		"replay capacity --find-max" + at:                    {exitBadInput, "--find-max: it needs an slo"},
 		"replay capacity --slo itl=50" + at:                  {exitBadInput, "write it like 500ms"},
-		"replay capacity --upstream b=127.0.0.1:1" + at:      {exitBadInput, "a run measures one upstream"},
+		"replay capacity --api-key right" + at + dead:        {exitCannotRun, "upstream b ("},
 		"replay capacity --api-key right --model other" + at: {exitBadInput, `--model: the engine has no "other"; it serves simulated`},
 		"replay capacity --api-key SECRET" + at:              {exitCannotRun, "key is missing or wrong: give it with --api-key"},
 		"replay capacity --upstream " + deadAddress():        {exitCannotRun, "the engine is down or still starting, or the address is wrong"},

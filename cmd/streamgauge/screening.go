@@ -38,7 +38,7 @@ func planFor(c planfile.Configuration, plan replay.Plan) replay.Plan {
 func (b *batch) previewScreening(ctx context.Context) error {
 	for _, c := range b.file.Screening.Configurations {
 		for i, plan := range b.file.Plans {
-			run, err := replay.Preview(ctx, replay.Config{Version: version(), Command: screen.Recorded(c)}, planFor(c, plan))
+			run, err := replay.Preview(ctx, replay.Config{Workload: b.app.workload, Version: version(), Command: screen.Recorded(c)}, planFor(c, plan))
 			b.add(i, err, run)
 		}
 	}
@@ -94,7 +94,7 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 	if err != nil {
 		return
 	}
-	defer s.stop(ctx, c, engine)
+	defer s.stop(ctx, engine)
 	here := s.here
 	here.flags.upstreams, here.overrides, here.command = []string{"screened=" + engine.URL}, true, screen.Recorded(c)
 	for _, i := range left {
@@ -102,9 +102,15 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 			return
 		}
 		run, err := here.Execute(ctx, planFor(c, s.file.Plans[i]))
+		var died error
+		if ctx.Err() == nil && (run == nil || run.Status == replay.StatusFailed) {
+			died = engine.Died(2 * time.Second)
+		}
 		if run == nil && ctx.Err() == nil {
-			s.fail(ctx, c, i, cmp.Or(engine.Died(), err))
+			s.fail(ctx, c, i, cmp.Or(died, err))
 			continue
+		} else if died != nil {
+			s.problems = append(s.problems, exitError{exitCheckFailed, fmt.Errorf("%s: %w", c.Name, died)})
 		}
 		if err == nil && run.Status == replay.StatusCompleted {
 			err = s.done.Note(c, i, s.file.Plans[i], run.ID)
@@ -113,10 +119,8 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 	}
 }
 
-func (s screening) stop(ctx context.Context, c planfile.Configuration, engine *screen.Engine) {
-	if err := engine.Died(); err != nil {
-		s.problems = append(s.problems, exitError{exitCheckFailed, fmt.Errorf("%s: %w", c.Name, err)})
-	} else if ctx.Err() != nil {
+func (s screening) stop(ctx context.Context, engine *screen.Engine) {
+	if ctx.Err() != nil {
 		s.app.page(s.app.stderr).Say("Stopping the engine; another Ctrl-C kills it.")
 	}
 	s.problems = append(s.problems, engine.Stop(s.app.hurry))
@@ -125,7 +129,7 @@ func (s screening) stop(ctx context.Context, c planfile.Configuration, engine *s
 // fail stores a failed run in place of one that could not begin, so that the
 // ranking and `runs list` show what became of the configuration.
 func (s screening) fail(ctx context.Context, c planfile.Configuration, index int, cause error) {
-	run, err := replay.Preview(ctx, replay.Config{Version: version(), Command: screen.Recorded(c)}, planFor(c, s.file.Plans[index]))
+	run, err := replay.Preview(ctx, replay.Config{Workload: s.app.workload, Version: version(), Command: screen.Recorded(c)}, planFor(c, s.file.Plans[index]))
 	if err == nil {
 		run.Status, run.EndedAt, run.Error = replay.StatusFailed, new(time.Now().UTC()), new(cause.Error())
 		run.Cells, run.Rungs, run.Checks = run.Cells[:0], run.Rungs[:0], run.Checks[:0]

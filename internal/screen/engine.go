@@ -21,7 +21,7 @@ import (
 )
 
 // stopPatience is how long an engine gets to free its GPU by itself.
-const stopPatience = 30 * time.Second
+var stopPatience = 30 * time.Second
 
 // killPatience is how long killed processes get to go.
 const killPatience = 10 * time.Second
@@ -145,9 +145,12 @@ func (e *Engine) ended() bool {
 	}
 }
 
-// Died says how the engine ended by itself, and is nil while it runs.
-func (e *Engine) Died() error {
-	if !e.ended() {
+// Died says how the engine ended by itself, and is nil if it runs on for so long.
+func (e *Engine) Died(patience time.Duration) error {
+	// Its port closes a moment before its end is known.
+	select {
+	case <-e.exited:
+	case <-time.After(patience):
 		return nil
 	}
 	return fmt.Errorf("the engine ended (%s)%s", e.cmd.ProcessState, e.output.quote())
