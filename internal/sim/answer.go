@@ -16,7 +16,7 @@ var (
 
 const (
 	passphraseQuestion = "What is the passphrase?"
-	wrongPassphrase    = "forgotten"
+	forgotten          = "forgotten"
 )
 
 // answer adds the visible text: what the prompt's phrases ask for, or filler.
@@ -25,7 +25,11 @@ func (e *Engine) answer(s *script, g *generation) {
 	if marker := e.marker(g); marker != "" {
 		s.say(contentChannel, marker)
 	}
-	passphrase, asked := e.passphrase(g)
+	if solution := g.solve(); solution != "" {
+		s.say(contentChannel, solution)
+		return
+	}
+	passphrase, asked := g.passphrase()
 	if asked {
 		s.say(contentChannel, passphrase)
 	}
@@ -50,7 +54,7 @@ func (e *Engine) marker(g *generation) string {
 	return own
 }
 
-func (e *Engine) passphrase(g *generation) (value string, asked bool) {
+func (g *generation) passphrase() (value string, asked bool) {
 	question := g.prompt
 	if g.api == chatAPI {
 		question = g.req.lastUserText()
@@ -58,9 +62,9 @@ func (e *Engine) passphrase(g *generation) (value string, asked bool) {
 	if !strings.Contains(question, passphraseQuestion) {
 		return "", false
 	}
-	match := lastMatch(passphrasePhrase, g.prompt)
-	if recall := e.config.RecallTokens; match == nil || recall > 0 && len(g.promptTokens) > recall {
-		return wrongPassphrase, true
+	match := lastMatch(passphrasePhrase, g.memory)
+	if match == nil {
+		return forgotten, true
 	}
 	return match[1], true
 }

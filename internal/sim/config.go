@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 )
 
 // The engines whose wire behaviour can be simulated.
@@ -59,9 +61,20 @@ type Config struct {
 	// TokensPerChunk is how many tokens a streamed chunk holds, apart from the
 	// first, which holds one. Default 1.
 	TokensPerChunk int
-	// RecallTokens is the longest prompt in which the passphrase is recalled
-	// correctly. Zero means any length.
+	// RecallTokens is the longest prompt in which the passphrase and other
+	// facts are recalled correctly. Zero means any length.
 	RecallTokens int
+	// CallTokens is the longest prompt after which a tool is called. Zero means
+	// any length.
+	CallTokens int
+	// ThinkingSwitch is the only one obeyed, out of ThinkingSwitches. By default
+	// both enable_thinking and reasoning_effort are.
+	ThinkingSwitch string
+	// Vision takes images, and answers from the pixels of a PNG.
+	Vision bool
+	// Audio serves speech, with first audio after 100 ms and the rest 10 ms a word
+	// later, and transcribes that speech in 200 ms.
+	Audio bool
 
 	// HideCachedTokens is vLLM without --enable-prompt-tokens-details: the
 	// cache works and usage does not say so. llama.cpp ignores it.
@@ -114,6 +127,7 @@ func (c Config) validate() error {
 		{"answer tokens", c.AnswerTokens, maxWindow},
 		{"tokens per chunk", c.TokensPerChunk, maxWindow},
 		{"recall tokens", c.RecallTokens, maxWindow},
+		{"call tokens", c.CallTokens, maxWindow},
 	} {
 		if count.value < 0 || count.value > count.most {
 			return fmt.Errorf("%s is %d: use 1 to %d, or 0 for the default", count.name, count.value, count.most)
@@ -128,6 +142,9 @@ func (c Config) validate() error {
 	if !c.NoCache && c.CacheTokens < c.BlockTokens {
 		return fmt.Errorf("a cache of %d tokens cannot hold one block of %d: enlarge the cache or turn it off",
 			c.CacheTokens, c.BlockTokens)
+	}
+	if c.ThinkingSwitch != "" && !slices.Contains(ThinkingSwitches(), c.ThinkingSwitch) {
+		return fmt.Errorf("unknown thinking switch %q: use one of %s", c.ThinkingSwitch, strings.Join(ThinkingSwitches(), ", "))
 	}
 	return c.Fault.validate()
 }

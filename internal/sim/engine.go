@@ -18,6 +18,9 @@
 // The question must be in the last user message, and is answered from "The
 // passphrase is VALUE." anywhere in the conversation. A request with tools gets
 // a call to the first one, unless its last message is a tool result.
+//
+// It also works out the answers to the questions of replay's gates, and follows
+// a response_format schema.
 package sim
 
 import (
@@ -39,10 +42,14 @@ type Engine struct {
 	compute *slots // the single place to prefill, under PrefillStalls
 	cache   *prefixCache
 	serial  atomic.Uint64
+	// switchedOff counts requests for no reasoning, under flaky_switch.
+	switchedOff atomic.Uint64
 
 	mu         sync.Mutex
 	fault      Fault
 	lastMarker string
+	calling    int    // calls in flight, under crossed_calls
+	firstCity  string // of the call that began them
 }
 
 // Stats counts generations. A refused request is in none of the counts.
@@ -74,6 +81,10 @@ func New(config Config) (*Engine, error) {
 	e.routes = e.dialect.routes()
 	e.routes["POST /v1/chat/completions"] = func(x exchange) *refusal { return e.generate(x, chatAPI) }
 	e.routes["POST /v1/completions"] = func(x exchange) *refusal { return e.generate(x, completionsAPI) }
+	e.routes["POST /v1/audio/transcriptions"] = e.serveTranscription
+	if config.Audio {
+		e.routes["POST /v1/audio/speech"] = e.serveSpeech
+	}
 	if config.NoTokenizer {
 		delete(e.routes, "POST /tokenize")
 		delete(e.routes, "POST /apply-template")

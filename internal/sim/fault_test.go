@@ -32,7 +32,7 @@ func TestUnknownFaultListsTheValidOnes(t *testing.T) {
 	withRig(t, sim.Config{}, func(t *testing.T, r *rig) {
 		got := r.post(chatPath, chatBody("Hi"), faultHeader, "slow")
 		equal(t, "status", got.status, http.StatusBadRequest)
-		equal(t, "faults", len(sim.Faults()), 10)
+		equal(t, "faults", len(sim.Faults()), 25)
 		for _, fault := range sim.Faults() {
 			contains(t, got.body, string(fault))
 		}

@@ -16,6 +16,8 @@ type generation struct {
 	envelope     envelope // what every event of the reply repeats
 	prompt       string
 	promptTokens []uint32
+	memory       string  // what is recalled of the prompt
+	city         string  // of its call, if that is about the weather
 	tokens       []token // the whole reply
 	finishReason string
 
@@ -49,6 +51,7 @@ func (e *Engine) accept(x exchange, a api) (*generation, *refusal) {
 	case g.fault == faultEchoError:
 		return nil, e.dialect.refuse(http.StatusBadRequest, fmt.Sprintf("cannot process the prompt '%s'", prompt))
 	}
+	g.memory, g.city = e.memoryOf(g), e.beginCall(g)
 	g.tokens, g.finishReason = e.compose(g)
 	g.envelope = e.newEnvelope(g)
 	g.arrived = time.Now()

@@ -23,6 +23,7 @@ type dialect interface {
 	refuse(status int, message string) *refusal
 	badJSON(err error) *refusal
 	notFound() *refusal
+	noTranscription() *refusal
 
 	// closing returns the events from the last output up to, not including, [DONE].
 	closing(g *generation, last output) []any

@@ -150,6 +150,10 @@ func (llamaCpp) notFound() *refusal {
 	return llamaCppRefusal(http.StatusNotFound, "not_found_error", "File Not Found")
 }
 
+func (llamaCpp) noTranscription() *refusal {
+	return llamaCppRefusal(http.StatusNotImplemented, "not_supported_error", "The current model does not support audio input.")
+}
+
 type llamaCppError struct {
 	Error llamaCppErrorDetail `json:"error"`
 }

@@ -12,6 +12,7 @@ func (e *Engine) generate(x exchange, a api) *refusal {
 	if refused != nil {
 		return refused
 	}
+	defer e.endCall(g)
 	if !g.req.Stream {
 		return e.replyWhole(x, g)
 	}

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 type api int
@@ -24,6 +26,8 @@ type request struct {
 	ToolChoice json.RawMessage   `json:"tool_choice"`
 	Choices    int               `json:"n"`
 
+	ResponseFormat json.RawMessage `json:"response_format"`
+
 	Stream        bool `json:"stream"`
 	StreamOptions *struct {
 		IncludeUsage bool `json:"include_usage"`
@@ -39,7 +43,8 @@ type request struct {
 
 	ReasoningEffort string `json:"reasoning_effort"`
 	TemplateOptions struct {
-		EnableThinking *bool `json:"enable_thinking"`
+		EnableThinking *bool           `json:"enable_thinking"`
+		Thinking       json.RawMessage `json:"thinking"` // templates take more than booleans
 	} `json:"chat_template_kwargs"`
 }
 
@@ -52,22 +57,30 @@ type message struct {
 
 // content is a string, null or a list of parts on the wire.
 type content struct {
-	text  string
-	media bool // some part is not text
+	text   string
+	images []string // their URLs
+	media  bool     // some part is neither text nor an image
 }
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
 		return json.Unmarshal(data, &c.text)
 	}
-	var parts []struct{ Type, Text string }
+	var parts []struct {
+		Type, Text string
+		Image      json.RawMessage `json:"image_url"`
+	}
 	if err := json.Unmarshal(data, &parts); err != nil {
 		return err
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {
 		texts[i] = part.Text
-		c.media = c.media || part.Type != "text"
+		if part.Type == "image_url" {
+			c.images = append(c.images, gjson.GetBytes(part.Image, "url").Str)
+		} else if part.Type != "text" {
+			c.media = true
+		}
 	}
 	c.text = strings.Join(texts, "\n")
 	return nil
@@ -78,7 +91,7 @@ func (e *Engine) parse(body []byte) (*request, *refusal) {
 	if err := json.Unmarshal(body, &req); err != nil {
 		return nil, e.dialect.badJSON(err)
 	}
-	if slices.ContainsFunc(req.Messages, func(m message) bool { return m.Content.media }) {
+	if slices.ContainsFunc(req.Messages, func(m message) bool { return m.Content.media || (m.Content.images != nil && !e.config.Vision) }) {
 		return nil, e.dialect.refuse(e.dialect.traits().mediaStatus, "only text input is supported: this is not a multimodal model")
 	}
 	return &req, nil
@@ -103,11 +116,6 @@ func (r *request) maxTokens() *int { return cmp.Or(r.MaxCompletionTokens, r.MaxT
 func (r *request) wantsUsage() bool { return r.StreamOptions != nil && r.StreamOptions.IncludeUsage }
 
 func (r *request) wantsCache() bool { return r.CachePrompt == nil || *r.CachePrompt }
-
-func (r *request) wantsReasoning() bool {
-	enabled := r.TemplateOptions.EnableThinking
-	return r.ReasoningEffort != "none" && (enabled == nil || *enabled)
-}
 
 func (r *request) wantsToolCall() bool {
 	return len(r.Tools) > 0 && string(r.ToolChoice) != `"none"` && r.Messages[len(r.Messages)-1].Role != "tool"

@@ -105,13 +105,12 @@ func (e *Engine) compose(g *generation) (tokens []token, finishReason string) {
 		limit = min(limit, max(*asked, 1))
 	}
 	s := newScript(limit, hashTokens(fnvOffset, g.promptTokens))
-	if g.api == chatAPI && g.req.wantsReasoning() {
+	if g.api == chatAPI && e.thinks(g) {
 		s.reason(e.config.ReasoningTokens, e.config.InlineThink)
 	}
 	finishReason = "stop"
-	if g.api == chatAPI && g.req.wantsToolCall() {
-		s.callTool(g.req.Tools[0])
-		finishReason = "tool_calls"
+	if g.api == chatAPI && e.calls(g) {
+		finishReason = s.callTool(g)
 	} else {
 		e.answer(s, g)
 	}

@@ -2,7 +2,7 @@ package sim
 
 import (
 	"cmp"
-	"encoding/json"
+	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -11,15 +11,56 @@ import (
 // maxSchemaDepth bounds the work that a deeply nested schema can cause.
 const maxSchemaDepth = 16
 
-// callTool adds the tool's name as one token, and then its arguments.
-func (s *script) callTool(tool json.RawMessage) {
-	function := gjson.GetBytes(tool, "function")
+// exampleText is each string that the request gives no value for.
+const exampleText = "example"
+
+var weatherPhrase = regexp.MustCompile(`What is the weather in (\w+)\? Use the tool`)
+
+func (e *Engine) calls(g *generation) bool {
+	most := e.config.CallTokens
+	return g.req.wantsToolCall() && g.fault != faultNoCall && (most == 0 || len(g.promptTokens) <= most)
+}
+
+// beginCall returns the city that g's call is to name, if any. endCall must follow.
+func (e *Engine) beginCall(g *generation) string {
+	match := weatherPhrase.FindStringSubmatch(g.req.question())
+	if match == nil {
+		return ""
+	} else if g.fault != faultCrossedCalls {
+		return match[1]
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.calling++; e.calling == 1 {
+		e.firstCity = match[1]
+	}
+	return e.firstCity
+}
+
+func (e *Engine) endCall(g *generation) {
+	if g.city != "" && g.fault == faultCrossedCalls {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.calling--
+	}
+}
+
+// callTool adds the first tool's name as one token, and then its arguments.
+func (s *script) callTool(g *generation) (finishReason string) {
+	function := gjson.GetBytes(g.req.Tools[0], "function")
 	s.add(toolNameChannel, cmp.Or(function.Get("name").Str, "unnamed"))
-	s.say(argumentsChannel, exampleObject(function.Get("parameters"), 0))
+	arguments := exampleObject(function.Get("parameters"), cmp.Or(g.city, exampleText), 0)
+	if g.fault == faultBadArguments && g.req.Stream {
+		arguments = strings.TrimSuffix(arguments, "}")
+	}
+	if s.say(argumentsChannel, arguments); g.fault == faultCallStops {
+		return "stop"
+	}
+	return "tool_calls"
 }
 
 // exampleObject returns a JSON object with each property that schema requires.
-func exampleObject(schema gjson.Result, depth int) string {
+func exampleObject(schema gjson.Result, text string, depth int) string {
 	if depth == maxSchemaDepth {
 		return "{}"
 	}
@@ -29,13 +70,13 @@ func exampleObject(schema gjson.Result, depth int) string {
 	for _, required := range schema.Get("required").Array() {
 		if name := required.Str; !seen[name] {
 			seen[name] = true
-			members = append(members, string(marshal(name))+": "+exampleValue(properties[name], depth))
+			members = append(members, string(marshal(name))+": "+exampleValue(properties[name], text, depth))
 		}
 	}
 	return "{" + strings.Join(members, ", ") + "}"
 }
 
-func exampleValue(schema gjson.Result, depth int) string {
+func exampleValue(schema gjson.Result, text string, depth int) string {
 	if fixed := cmp.Or(schema.Get("const").Raw, schema.Get("enum.0").Raw); fixed != "" {
 		return fixed
 	}
@@ -49,8 +90,8 @@ func exampleValue(schema gjson.Result, depth int) string {
 	case "array":
 		return "[]"
 	case "object":
-		return exampleObject(schema, depth+1)
+		return exampleObject(schema, text, depth+1)
 	default:
-		return `"example"`
+		return string(marshal(text))
 	}
 }

@@ -135,6 +135,11 @@ func (vllm) notFound() *refusal {
 	}{"Not Found"}}
 }
 
+// noTranscription is an error under status 200.
+func (v vllm) noTranscription() *refusal {
+	return &refusal{http.StatusOK, v.refuse(http.StatusBadRequest, "The model does not support Transcriptions API").body}
+}
+
 func vllmRefusal(status int, kind, message string) *refusal {
 	type detail struct {
 		Message string  `json:"message"`
