@@ -28,7 +28,7 @@ var diagnosticKinds = [...]func(*rand.Rand) (kind, question, answer string){
 			time.Weekday((today + days) % 7).String()
 	},
 	func(r *rand.Rand) (string, string, string) {
-		things := strings.Fields("anchor barrel crate drum engine safe")
+		things := slices.Clone(heavyThings)
 		r.Shuffle(len(things), func(i, j int) { things[i], things[j] = things[j], things[i] })
 		return "logic", fmt.Sprintf("The %[2]s is heavier than the %[3]s. The %[1]s is heavier than the %[2]s. "+
 			"The %[3]s is heavier than the %[4]s. Which is the second lightest?", things[0], things[1], things[2], things[3]), things[2]
@@ -39,9 +39,14 @@ var diagnosticKinds = [...]func(*rand.Rand) (kind, question, answer string){
 	},
 }
 
+var (
+	heavyThings = strings.Fields("anchor barrel crate drum engine safe")
+	wordAnswers = append(strings.Fields("sunday monday tuesday wednesday thursday friday saturday"), heavyThings...)
+)
+
 const diagnosticItems = 2 * len(diagnosticKinds)
 
-var finalAnswer = regexp.MustCompile(`(?is).*answer\W*?:[\s*]*([^\n]*)`)
+var finalAnswer = regexp.MustCompile(`(?is).*answer\W*?:[\s*$\\[]*([^\n]*)`)
 
 func tryDiagnostic(t *trial) {
 	for i := range diagnosticItems {
@@ -49,7 +54,11 @@ func tryDiagnostic(t *trial) {
 		res := t.send(t.request(user(question + " End your reply with a line like ANSWER: value.")))
 		wrong := "no ANSWER line"
 		if match := finalAnswer.FindStringSubmatch(res.reply.Visible); match != nil {
-			wrong = unless(hasWord(match[1], answer), kind)
+			candidates := numbersIn
+			if !numeral.MatchString(answer) {
+				candidates = among(wordAnswers)
+			}
+			wrong = unless(settlesOn(match[1], answer, candidates), kind)
 		}
 		if t.conclude(res, gradeAnswer(res, question, wrong)); res.fatal() {
 			return

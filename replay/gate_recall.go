@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 )
@@ -28,7 +27,7 @@ func trySession(t *trial) {
 		history = append(history, user(text))
 		res := t.send(t.request(history...))
 		last := turn == sessionTurns-1
-		a := gradeAnswer(res, "passphrase "+fmt.Sprint(t.repeat), unless(!last || strings.Contains(res.reply.Visible, secret), "not recalled"))
+		a := gradeAnswer(res, "passphrase "+fmt.Sprint(t.repeat), unless(!last || hasValues(res.reply.Visible, secret), "not recalled"))
 		if last || a.Failure != "" || res.abandoned {
 			t.conclude(res, a, before...)
 			return
@@ -60,7 +59,7 @@ func newHaystack(random *rand.Rand, depth float64) (h haystack) {
 		n[i] = sixDigits(random)
 	}
 	ids := []string{
-		"TK-" + n[7], fmt.Sprintf("%07x", 1<<24+random.IntN(1<<27)), fmt.Sprintf("v%s.%s.%s", n[8][:1], n[8][1:3], n[8][3:]),
+		"TK-" + n[7], fmt.Sprintf("%07x", 1<<24+random.IntN(1<<27)), fmt.Sprintf("%s.%s.%s", n[8][:1], n[8][1:3], n[8][3:]),
 		fmt.Sprintf("20%s-0%d-1%d", n[9][:2], 1+random.IntN(9), random.IntN(10)), "/srv/" + n[10] + "/data",
 	}
 	from, via, to := "A"+n[11][:3], "B"+n[11][3:], "C"+n[0][3:]
@@ -84,24 +83,14 @@ func newHaystack(random *rand.Rand, depth float64) (h haystack) {
 		{name: "needle", question: needleTask, want: n[:1]},
 		{name: "order", question: "Give the first, second and third gate code, in order.", want: n[1:4]},
 		{name: "look-alikes", question: "What is the key of vault 4471? Give only that key.", want: n[5:6], wrong: []string{n[4], n[6]}},
-		{name: "identifiers", question: "Give the incident's ticket, commit, version, date and path, in order.", want: ids},
-		{name: "chain", question: "Start at box " + from + " and follow it. What number do you reach?", want: []string{prize}},
+		{name: "identifiers", question: "Give the incident's ticket, commit, version, date and path, in order and exactly as written.", want: ids},
+		{name: "chain", question: "Start at box " + from + " and follow the boxes to the last. What number does it hold?", want: []string{prize}},
 	}
 	return h
 }
 
 func (c retrievalCase) answeredBy(text string) bool {
-	text = strings.ToLower(text)
-	if slices.ContainsFunc(c.wrong, func(decoy string) bool { return strings.Contains(text, decoy) }) {
-		return false
-	}
-	for _, want := range c.want {
-		var found bool
-		if _, text, found = strings.Cut(text, strings.ToLower(want)); !found {
-			return false
-		}
-	}
-	return true
+	return hasValues(text, c.want...) && !slices.ContainsFunc(c.wrong, func(decoy string) bool { return hasValues(text, decoy) })
 }
 
 func tryRetrieval(t *trial) {
@@ -118,12 +107,11 @@ func tryRetrieval(t *trial) {
 	}
 }
 
-// effectiveContext is the last size before retrieval falls under a floor, or too
-// far below the smallest size's. The checks are in order of size.
+// effectiveContext is the last size before retrieval falls under a floor.
+// The checks are in order of size.
 func effectiveContext(checks []*Check) (tokens *int) {
-	const floor, mostLoss = 0.75, 0.25
+	const floor = 0.75
 	checks = slices.DeleteFunc(slices.Clone(checks), func(c *Check) bool { return c.Name != gateRetrieval || c.TargetTokens == nil })
-	baseline := -1.0
 	for size := range slices.Chunk(checks, len(retrievalDepths)) {
 		var passed, attempted float64
 		var actual *float64
@@ -134,10 +122,7 @@ func effectiveContext(checks []*Check) (tokens *int) {
 			passed, attempted = passed+float64(c.Valid), attempted+float64(c.Attempted)
 			actual = cmp.Or(actual, c.Figures["prompt_tokens"].Min)
 		}
-		if baseline < 0 {
-			baseline = passed / attempted
-		}
-		if actual == nil || passed/attempted < max(floor, baseline*(1-mostLoss)) {
+		if actual == nil || passed/attempted < floor {
 			return tokens
 		}
 		tokens = new(int(*actual))

@@ -3,21 +3,20 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/tidwall/sjson"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 )
 
-type thinkingSwitch struct {
-	name string
-	set  func(request *engine.ChatRequest, on bool)
-}
+// A thinkingSwitch is a path in the request, with its two values in JSON.
+type thinkingSwitch struct{ name, on, off string }
 
 var thinkingSwitches = []thinkingSwitch{
-	{"chat_template_kwargs.enable_thinking", func(r *engine.ChatRequest, on bool) { r.Template.EnableThinking = &on }},
-	{"chat_template_kwargs.thinking", func(r *engine.ChatRequest, on bool) { r.Template.Thinking = &on }},
-	{"reasoning_effort", func(r *engine.ChatRequest, on bool) {
-		r.ReasoningEffort = map[bool]string{true: "medium", false: "none"}[on]
-	}},
+	{"chat_template_kwargs.enable_thinking", "true", "false"},
+	{"chat_template_kwargs.thinking", "true", "false"},
+	{"reasoning_effort", `"medium"`, `"none"`},
 }
 
 // tryThinking looks for a switch that works, and in later repeats holds the engine to it.
@@ -35,12 +34,13 @@ func tryThinking(t *trial) {
 		a := Attempt{Item: question, Failure: off.failure}
 		switch {
 		case off.failure == failNotOffered && known == "":
+			seen = append(seen, reasoned(&on.record))
 			continue
 		case off.failure == failNotOffered:
 			a.Failure = failSwitchIgnored
 		case off.failure != "" || off.abandoned:
 		case reasoned(&on.record) && !reasoned(&off.record):
-			t.update(func() { t.check.Switch = s.name })
+			t.update(func() { t.check.foundSwitch(s.name) })
 		case known == "":
 			seen = append(seen, reasoned(&on.record), reasoned(&off.record))
 			continue
@@ -66,16 +66,31 @@ func tryThinking(t *trial) {
 	t.conclude(last, a)
 }
 
-// flip asks with the switch on and then off. If the first fails, it is both results.
-func (t *trial) flip(s thinkingSwitch, question string) (on, off result) {
-	ask := func(on bool) result {
-		request := t.request(user(question))
-		request.ReasoningEffort, request.Template = "", engine.TemplateOptions{}
-		s.set(&request, on)
-		return t.sendOptional(request)
+// foundSwitch also fails the repeats in which it did nothing.
+func (c *Check) foundSwitch(name string) {
+	c.Switch = name
+	for i := range c.Attempts {
+		if a := &c.Attempts[i]; a.Failure == failNotOffered {
+			a.Failure, a.Note = failSwitchIgnored, "it worked later"
+		}
 	}
-	if on = ask(true); on.failure != "" || on.abandoned {
+}
+
+// flip asks with the switch on and then off, whatever the plan and its extra
+// body say of thinking. If the first fails, it is both results.
+func (t *trial) flip(s thinkingSwitch, question string) (on, off result) {
+	request := t.request(user(question))
+	request.ReasoningEffort, request.Template = "", engine.TemplateOptions{}
+	neutral := t.encode(request)
+	for _, other := range thinkingSwitches {
+		neutral, _ = sjson.DeleteBytes(neutral, other.name) // fails only for a bad path
+	}
+	ask := func(value string) result {
+		body, _ := sjson.SetRawBytes(neutral, s.name, []byte(value)) // likewise
+		return t.keepOptional(t.sendBody(t.ctx, body, time.Time{}), aboutThinking)
+	}
+	if on = ask(s.on); on.failure != "" || on.abandoned {
 		return on, on
 	}
-	return on, ask(false)
+	return on, ask(s.off)
 }

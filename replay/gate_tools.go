@@ -37,7 +37,7 @@ func (t *trial) toolRequest(messages ...engine.Message) engine.ChatRequest {
 }
 
 // gradeCall judges the first call. A nil argument may be any text but none.
-func gradeCall(res result, item, name string, arguments map[string]*string, same func(got, want string) bool) Attempt {
+func gradeCall(res result, item, name string, arguments map[string]*string, same func(got gjson.Result, want string) bool) Attempt {
 	a := Attempt{Item: item, Failure: res.ending()}
 	if a.Failure != "" {
 		return a
@@ -48,7 +48,7 @@ func gradeCall(res result, item, name string, arguments map[string]*string, same
 		a.Note = unless(call.Name == name, "a well-formed call to the wrong tool")
 		for key, want := range arguments {
 			got := given.Get(gjson.Escape(key))
-			right := got.String() != "" && (want == nil || same(got.String(), *want))
+			right := got.String() != "" && (want == nil || same(got, *want))
 			a.Note = cmp.Or(a.Note, unless(right, "a well-formed call with wrong arguments"))
 		}
 		a.Note = cmp.Or(unless(json.Valid([]byte(call.Arguments)) && given.IsObject(), "arguments that are not a JSON object"), a.Note)
@@ -61,7 +61,8 @@ func gradeCall(res result, item, name string, arguments map[string]*string, same
 
 // gradeWeather lets a model add the country.
 func gradeWeather(res result, city string) Attempt {
-	return gradeCall(res, city, "get_weather", map[string]*string{"city": &city}, hasWord)
+	return gradeCall(res, city, "get_weather", map[string]*string{"city": &city},
+		func(got gjson.Result, want string) bool { return hasWord(got.Str, want) })
 }
 
 // unstreamed takes the engine's other tool parser.
@@ -90,7 +91,7 @@ func tryToolParallel(t *trial) {
 	const systemCharacters = 3000
 	p := prompt{filler: t.fillerOf(min(systemCharacters, t.warmUpSize()/parallelCalls*3)), front: freshHalf(0), back: freshHalf(1)}
 	p.task = "That was background. Answer questions about the weather with the tool."
-	t.tokens = systemCharacters / 2
+	t.tokens = p.filler.characters / 2
 	var asking sync.WaitGroup
 	results := make([]result, parallelCalls)
 	for i := range results {
@@ -106,6 +107,9 @@ func tryToolParallel(t *trial) {
 
 // tryToolLong keeps one long text over the repeats, so that only the first prefills it.
 func tryToolLong(t *trial) {
+	if t.window > 0 { // the tool must not take the answer's room
+		t.tokens = max(min(t.tokens, t.maxPrompt()-toolTokens), minContext)
+	}
 	if t.longText == nil {
 		t.longText = new(t.promptOf(t.filler(t.ctx, t.tokens), t.nextOrder()))
 	}
@@ -127,5 +131,5 @@ func tryToolResult(t *trial) {
 	calls[0].ID = cmp.Or(calls[0].ID, "call00001")
 	second := t.send(t.toolRequest(question, engine.Message{Role: "assistant", Content: first.reply.Visible, ToolCalls: calls},
 		engine.Message{Role: "tool", ToolCallID: calls[0].ID, Content: `{"temperature_c": ` + degrees + `}`}))
-	t.conclude(second, gradeAnswer(second, city, unless(strings.Contains(second.reply.Visible, degrees), "the tool's result was not used")), first)
+	t.conclude(second, gradeAnswer(second, city, unless(hasValues(second.reply.Visible, degrees), "the tool's result was not used")), first)
 }

@@ -21,7 +21,6 @@ const imageSide = 448
 var (
 	barNames   = []string{"red", "green", "blue", "orange"}
 	barColours = []color.RGBA{{220, 30, 30, 255}, {30, 160, 50, 255}, {30, 70, 220, 255}, {255, 150, 0, 255}}
-	countWords = strings.Fields("zero one two three four five six seven")
 )
 
 func tryVision(t *trial) {
@@ -30,33 +29,31 @@ func tryVision(t *trial) {
 	tallest, more := slices.Index(heights, len(heights)-1), t.random.IntN(2)
 	pair, sides := [][]byte{circles(t.random, 2), circles(t.random, 2)}, []string{"first", "second"}
 	pair[more] = circles(t.random, 6)
-	only := func(words []string, right int) func(string) bool {
-		return func(text string) bool {
-			return !slices.ContainsFunc(words, func(word string) bool { return hasWord(text, word) != (word == words[right]) })
-		}
-	}
 	for _, c := range []struct {
 		name, question string
 		images         [][]byte
-		right          func(string) bool
+		want           string
+		candidates     func(string) []string
 	}{
-		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)},
-			func(text string) bool {
-				return strings.Contains(strings.NewReplacer(" ", "", ",", "").Replace(text), number)
-			}},
-		{"chart", "What colour is the tallest bar? Answer in one word.", [][]byte{chart(heights)}, only(barNames, tallest)},
-		{"count", "How many circles are in the image? Give only the number.", [][]byte{circles(t.random, count)},
-			func(text string) bool { return hasWord(text, fmt.Sprint(count)) || hasWord(text, countWords[count]) }},
-		{"compare", "Which image has more circles, the first or the second? Answer in one word.", pair, only(sides, more)},
+		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)}, number,
+			func(text string) []string { return numbersIn(strings.ReplaceAll(text, " ", "")) }},
+		{"chart", "What colour is the tallest bar? Answer in one word.", [][]byte{chart(heights)}, barNames[tallest], among(barNames)},
+		{"count", "How many circles are in the image? Give only the number.", [][]byte{circles(t.random, count)}, fmt.Sprint(count), numbersIn},
+		{"compare", "Which image has more circles, the first or the second? Answer in one word.", pair, sides[more], among(sides)},
 	} {
 		message := user(c.question)
 		message.Images, t.tokens = c.images, min(imageTokens*len(c.images), t.window/2)
-		res := t.sendOptional(t.request(message))
-		a := gradeAnswer(res, fmt.Sprint(c.name, " ", t.repeat), unless(c.right(res.reply.Visible), c.name))
+		res := t.runner.send(t.ctx, t.request(message))
+		if t.check.Attempted == 0 || len(c.images) > 1 {
+			res = t.keepOptional(res, aboutImages)
+		} else {
+			t.keep(res) // it has taken one before
+		}
+		a := gradeAnswer(res, fmt.Sprint(c.name, " ", t.repeat), unless(settlesOn(res.reply.Visible, c.want, c.candidates), c.name))
 		if a.Failure == failNotOffered {
 			a.Note = map[int]string{1: "the engine takes no images", 2: "the engine takes only one image"}[len(c.images)]
 		}
-		if t.conclude(res, a); a.Failure == failNotOffered {
+		if t.conclude(res, a); a.Failure == failNotOffered || res.fatal() {
 			return
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"mime/multipart"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -84,7 +86,7 @@ func tryVoice(t *trial) {
 // isAudio takes any format, since some servers ignore the one asked for.
 func isAudio(body []byte) bool {
 	const headerBytes = 44
-	return len(body) > headerBytes && !json.Valid(body) && body[0] != '<'
+	return len(body) > headerBytes && !strings.HasPrefix(http.DetectContentType(body), "text/")
 }
 
 func (t *trial) speak(text string) (result, []byte) {
@@ -114,7 +116,7 @@ func (t *trial) callAudio(upstream string, call proxy.Call) (result, []byte) {
 	call.Upstream, call.Response = cmp.Or(upstream, t.plan.Upstream), &response
 	res := t.call(t.ctx, call)
 	if upstream == "" {
-		return t.keepOptional(res), response.Bytes()
+		return t.keepOptional(res, aboutAudio), response.Bytes()
 	}
 	// An upstream that was named for this must do it, and its failure is not the engine's.
 	if t.tracker.requestEnded(); res.failure != "" {

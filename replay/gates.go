@@ -99,8 +99,9 @@ func (r *runner) gatePass(g gate, c *Check, repeat int) pass {
 	p := pass{name: "the gate " + c.String(), part: c, seconds: r.speed.seconds(float64(tokens), float64(g.requests*r.plan.AnswerTokens))}
 	p.totals.add(g.requests, tokens, r.answerBudget(tokens))
 	p.run = func(ctx context.Context) []result {
-		if c.Status == CheckUnsupported {
-			return nil // asking again would say the same
+		// A refusal would be the same again, but a thinking switch may work only at times.
+		if c.Status == CheckUnsupported && g.name != checkThinking {
+			return nil
 		}
 		t := &trial{runner: r, ctx: ctx, check: c, repeat: repeat, tokens: tokens, random: r.randomFor(c.String(), repeat)}
 		g.try(t)

@@ -127,6 +127,8 @@ func (r *rig) start(config sim.Config) {
 		if c.status != 0 {
 			if strings.HasPrefix(c.reply, "data:") {
 				w.Header().Set("Content-Type", "text/event-stream")
+			} else if strings.HasPrefix(c.reply, "{") {
+				w.Header().Set("Content-Type", "application/json")
 			}
 			w.WriteHeader(c.status)
 			_, _ = io.WriteString(w, c.reply) // the run shows a lost reply

@@ -58,7 +58,7 @@ func wipe(run *replay.Run) {
 	asked := func(s replay.Size) replay.Size {
 		return replay.Size{TargetTokens: s.TargetTokens, ClampedTokens: s.ClampedTokens}
 	}
-	run.UsableContextTokens, run.MaxLoads, run.GPUs = nil, nil, nil
+	run.UsableContextTokens, run.MaxLoads, run.GPUs, run.EffectiveContextTokens = nil, nil, nil, nil
 	for _, c := range run.Cells {
 		*c = replay.Cell{
 			Size: asked(c.Size), Concurrency: c.Concurrency, Rate: c.Rate, Cache: c.Cache,
@@ -69,7 +69,7 @@ func wipe(run *replay.Run) {
 		*r = replay.Rung{Size: asked(r.Size), LiveRequests: r.LiveRequests, ColdAttempts: r.ColdAttempts, CachedAttempts: r.CachedAttempts}
 	}
 	for _, c := range run.Checks {
-		*c = replay.Check{Name: c.Name, TargetTokens: c.TargetTokens, Attempts: c.Attempts}
+		*c = replay.Check{Name: c.Name, Group: c.Group, TargetTokens: c.TargetTokens, Depth: c.Depth, Switch: c.Switch, Attempts: c.Attempts}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -89,6 +90,8 @@ func (e Eval) validate(strength string, require func(bool, string, ...any)) {
 	require((strings.TrimSpace(e.Prompt) != "") != (len(e.Messages) > 0), "give it a prompt or messages, and not both")
 	for _, m := range e.Messages {
 		require(json.Valid(m) && gjson.GetBytes(m, "role").Str != "", "each message needs a role")
+		require(gjson.GetBytes(m, "content").String() != "" || gjson.GetBytes(m, "tool_calls").IsArray() || gjson.GetBytes(m, "role").Str == "tool",
+			"each message needs content")
 	}
 	require(len(e.Checks) > 0 || e.ExpectTool != nil, "it asserts nothing: give it checks or expect_tool")
 	require(min(e.MaxTokens, e.VisibleAnswerTokens, e.ReasoningHeadroomTokens) >= 0 &&
@@ -102,11 +105,23 @@ func (e Eval) validate(strength string, require func(bool, string, ...any)) {
 	if e.ExpectTool != nil {
 		require(slices.Contains(tools, e.ExpectTool.Name), "expect_tool names %q, which is not among its tools", e.ExpectTool.Name)
 	}
-	anchored := len(e.Checks) == 1 && e.Checks[0].MatchesRegex != nil &&
-		strings.HasPrefix(*e.Checks[0].MatchesRegex, "^") && strings.HasSuffix(*e.Checks[0].MatchesRegex, "$")
-	require(strength != "exact_choice" || anchored, "exact_choice needs one check, a regex from ^ to $")
+	anchored := len(e.Checks) == 1 && e.Checks[0].MatchesRegex != nil && spansAnswer(*e.Checks[0].MatchesRegex)
+	require(strength != "exact_choice" || anchored, "exact_choice needs one check, a regex from ^ to $ like ^(a|b)$")
 	require(strength != "typed_structure" || (e.ExpectTool != nil && len(e.ExpectTool.RequiredArgs) > 0),
 		"typed_structure needs expect_tool with required_args")
+}
+
+// spansAnswer is true of ^(a|b)$, and false of ^a|b$.
+func spansAnswer(pattern string) bool {
+	var spans func(*syntax.Regexp) bool
+	spans = func(r *syntax.Regexp) bool {
+		if r.Op == syntax.OpAlternate || r.Op == syntax.OpCapture {
+			return !slices.ContainsFunc(r.Sub, func(branch *syntax.Regexp) bool { return !spans(branch) })
+		}
+		return r.Op == syntax.OpConcat && r.Sub[0].Op == syntax.OpBeginText && r.Sub[len(r.Sub)-1].Op == syntax.OpEndText
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	return err != nil || spans(parsed) // the check itself reports the error
 }
 
 func (a Assertion) validate(require func(bool, string, ...any)) {
@@ -124,7 +139,7 @@ func (a Assertion) validate(require func(bool, string, ...any)) {
 	require(len(texts) > 0 && !slices.ContainsFunc(texts, func(s string) bool { return strings.TrimSpace(s) == "" }),
 		"it is empty, so it tests nothing")
 	if a.MatchesRegex != nil {
-		_, err := regexp.Compile("(?i)" + *a.MatchesRegex)
+		_, err := regexp.Compile(*a.MatchesRegex)
 		require(err == nil, "%v", err)
 		require(err != nil || !a.holds(""), "its regex matches an empty answer, so it tests nothing")
 	}
@@ -148,7 +163,8 @@ func trySuiteFile(t *trial) {
 		res := t.send(t.evalRequest(e))
 		var a Attempt
 		if e.ExpectTool != nil {
-			a = gradeCall(res, e.ID, e.ExpectTool.Name, e.ExpectTool.RequiredArgs, func(got, want string) bool { return got == want })
+			a = gradeCall(res, e.ID, e.ExpectTool.Name, e.ExpectTool.RequiredArgs,
+				func(got gjson.Result, want string) bool { return got.String() == want })
 		}
 		if a.Failure == "" && len(e.Checks) > 0 {
 			var wrong string
@@ -167,7 +183,14 @@ func trySuiteFile(t *trial) {
 }
 
 func (t *trial) evalRequest(e Eval) engine.ChatRequest {
-	request := t.request(user(e.Prompt))
+	characters := len(e.Prompt)
+	for _, part := range slices.Concat(e.Messages, e.Tools) {
+		characters += len(part)
+	}
+	// The size is a guess, so it may take the reasoning's room but not the answer's.
+	const margin = 1.2
+	budget := t.answerBudget(shortPrompt + int(margin*float64(characters)/t.sizer.charactersPerToken))
+	request := t.chat(max(budget, t.plan.AnswerTokens), user(e.Prompt))
 	if len(e.Messages) > 0 {
 		request.Messages = nil
 	}

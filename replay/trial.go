@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -44,23 +43,29 @@ func (t *trial) keep(res result) result {
 
 // Engines say that they lack something under many statuses, so the words decide.
 var (
-	saysLacking = regexp.MustCompile(`(?i)not support|unsupported|not implemented|not a multimodal|text-only|mmproj|at most \d+ image|` +
-		`unknown (field|variant)|unrecognized|extra inputs|input should be|missing data required for image`)
-	saysNoModel = regexp.MustCompile(`(?i)model.*(not exist|not found|unknown)|(unknown|invalid|no such) model`)
+	saysLacking = regexp.MustCompile(`(?i)(not|n't) support|unsupported|only supported|not implemented|not a multimodal|text-only|mmproj|` +
+		`at most \d+ image|unknown (field|variant)|unrecognized|extra inputs|input should be|missing data required for image`)
+	saysNoModel  = regexp.MustCompile(`(?i)model.*(not exist|not found|unknown)|(unknown|invalid|no such) model`)
+	saysBadInput = regexp.MustCompile(`(?i)(image|audio|file|response)[ _](format|size)|\bvoice\b`)
+
+	// The words must be about the thing, which "CUDA error: operation not supported" is not.
+	aboutImages   = regexp.MustCompile(`(?i)image|vision|multi-?modal|mmproj|text-only`)
+	aboutAudio    = regexp.MustCompile(`(?i)audio|speech|transcri|\b(tts|stt)\b`)
+	aboutThinking = regexp.MustCompile(`(?i)think|reason|effort|chat_template_kwargs`)
 )
 
 // keepOptional is keep for a request about something that an engine may lack.
-func (t *trial) keepOptional(res result) result {
+func (t *trial) keepOptional(res result, about *regexp.Regexp) result {
+	words := res.reply.Error
+	lacks := saysLacking.MatchString(words) && about.MatchString(words) && !saysBadInput.MatchString(words)
 	switch meter.ErrorClass(res.failure) {
 	case meter.ClassBadRequest, meter.ClassServerError:
-		if !saysLacking.MatchString(res.reply.Error) {
-			return t.keep(res)
-		}
 	case meter.ClassNotFound, meter.ClassUnsupported:
-		if saysNoModel.MatchString(res.reply.Error) && !saysLacking.MatchString(res.reply.Error) {
-			return t.keep(res)
-		}
+		lacks = lacks || !saysNoModel.MatchString(words)
 	default:
+		lacks = false
+	}
+	if !lacks {
 		return t.keep(res)
 	}
 	t.tracker.requestEnded()
@@ -68,15 +73,13 @@ func (t *trial) keepOptional(res result) result {
 	return res
 }
 
-func (t *trial) sendOptional(request engine.ChatRequest) result {
-	return t.keepOptional(t.runner.send(t.ctx, request))
-}
-
 // ending gives the class of a reply that did not end by itself, and otherwise "".
 func (res result) ending() string {
 	switch {
 	case res.failure != "":
 		return res.failure
+	case res.outOfBudget() && !reasoned(&res.record):
+		return failAnswerBudget // as well for a call that was cut short
 	case res.outOfBudget():
 		return res.missed()
 	case res.record.FinishReason != nil && !slices.Contains([]string{"stop", "tool_calls", "eos", "eos_token"}, *res.record.FinishReason):
@@ -116,18 +119,3 @@ func unless(right bool, note string) string {
 }
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
-
-// hasWord ignores case, and the marks around a word.
-func hasWord(text, word string) bool {
-	return regexp.MustCompile(`(?i)(^|[^\pL\pN])` + regexp.QuoteMeta(word) + `($|[^\pL\pN])`).MatchString(text)
-}
-
-var codeFence = regexp.MustCompile("(?s)```[a-zA-Z]*\\s*(.*?)```")
-
-// unfenced returns the first block of code, or else all of the text.
-func unfenced(text string) string {
-	if match := codeFence.FindStringSubmatch(text); match != nil {
-		text = match[1]
-	}
-	return strings.TrimSpace(text)
-}

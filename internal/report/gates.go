@@ -18,7 +18,7 @@ func (p Page) checks(checks []*replay.Check) {
 		// "failed: 1 of 4" would read as one failure.
 		score := fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
 		detail := strings.Replace(c.Detail, score+";", score+" passed;", 1)
-		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-24s", Printable(c.String())), strings.ReplaceAll(string(c.Status), "_", " ")+": "+detail)
+		p.wrap(checkTones[c.Status], fmt.Sprintf("  %-23s ", Printable(c.String())), strings.ReplaceAll(string(c.Status), "_", " ")+": "+detail)
 	}
 }
 
@@ -32,7 +32,7 @@ func gateNames(run *replay.Run) (names []string) {
 }
 
 func gateFindings(run *replay.Run) (findings []string) {
-	retrieved := false
+	missed := false
 	for _, c := range run.Checks {
 		if c.Group == "" || c.Attempted == 0 {
 			continue
@@ -40,7 +40,9 @@ func gateFindings(run *replay.Run) (findings []string) {
 		median := func(name string) string { return unit(millis).of(c.Figures["voice."+name].P50) }
 		switch {
 		case c.Group == "retrieval":
-			retrieved = true
+			missed = missed || c.Failures["deterministic_check_failed"] > 0
+		case c.Switch != "" && c.Valid < c.Attempted:
+			findings = append(findings, fmt.Sprintf("The thinking switch %s is not verified: it was seen to work in %d of %d tries.", c.Switch, c.Valid, c.Attempted))
 		case c.Switch != "":
 			findings = append(findings, fmt.Sprintf("The thinking switch %s is verified: reasoning came with it on, and none with it off.", c.Switch))
 		case c.Group == "voice" && median("turn_ms") != unknown:
@@ -53,7 +55,7 @@ func gateFindings(run *replay.Run) (findings []string) {
 	}
 	if run.EffectiveContextTokens != nil {
 		return append(findings, fmt.Sprintf("Retrieval holds up to %s tokens, which is the effective context that this run shows.", count(*run.EffectiveContextTokens)))
-	} else if retrieved {
+	} else if missed {
 		return append(findings, "Retrieval did not hold up at the smallest size, so this run shows no effective context.")
 	}
 	return findings
