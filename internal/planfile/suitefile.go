@@ -2,6 +2,7 @@ package planfile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -62,6 +63,11 @@ func parseSuiteFile(path string, text []byte) (*replay.SuiteFile, error) {
 			return nil, fmt.Errorf("%s has YAML anchors or tags: write the values out", path)
 		}
 	}
+	for _, eval := range itemsAt(body, "evals") {
+		if entry := blankAssertion(append([]ast.Node{eval}, itemsAt(eval, "checks")...)); entry != nil {
+			return nil, textfile.ErrorAt(path, entry.Key, "%s is empty, so it tests nothing", entry.Key.GetToken().Value)
+		}
+	}
 	var suite replay.SuiteFile
 	if err := decodeStrictly(text, &suite); err != nil {
 		return nil, locateDecodingError(path, body, err)
@@ -71,6 +77,22 @@ func parseSuiteFile(path string, text []byte) (*replay.SuiteFile, error) {
 		return nil, textfile.ErrorAt(path, nodeAt(body, where), "%s", mistake.Problem)
 	}
 	return &suite, nil
+}
+
+var assertionKey = regexp.MustCompile(`^(checks|expect_tool|contains|contains_all|contains_any|matches_regex)$`)
+
+// blankAssertion finds one without a value, which decoding would take as left out.
+func blankAssertion(nodes []ast.Node) *ast.MappingValueNode {
+	for _, node := range nodes {
+		if mapping, ok := node.(*ast.MappingNode); ok {
+			for _, entry := range mapping.Values {
+				if entry.Value.Type() == ast.NullType && assertionKey.MatchString(entry.Key.GetToken().Value) {
+					return entry
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // nodeAt follows a path like evals[2].checks, and stays at the root if it leads nowhere.
@@ -88,9 +110,10 @@ var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
 // locateDecodingError finds the line, which JSON's errors lack, by decoding ever smaller parts.
 func locateDecodingError(path string, root ast.Node, err error) error {
 	at := root
-	if eval := firstUndecodable[replay.Eval](nodeAt(root, "evals"), &err); eval != nil {
-		if at = firstUndecodable[replay.Assertion](nodeAt(eval, "checks"), &err); at == nil {
-			at = eval
+	if eval := firstUndecodable[replay.Eval](itemsAt(root, "evals"), &err); eval != nil {
+		at = cmp.Or(firstUndecodable[replay.Assertion](itemsAt(eval, "checks"), &err), eval)
+		if call, ok := nodeAt(eval, "expect_tool").(*ast.MappingNode); ok && at == eval && ast.Node(call) != eval {
+			at = cmp.Or(firstUndecodable[replay.ExpectedCall]([]ast.Node{call}, &err), eval)
 		}
 	}
 	key, problem := "", err.Error()
@@ -98,24 +121,30 @@ func locateDecodingError(path string, root ast.Node, err error) error {
 		key = match[1]
 		problem = fmt.Sprintf("unknown key %q; the manual's page on gates lists the keys", key)
 	} else if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		key = mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
+		key, _, _ = strings.Cut(mistyped.Field, ".")
 		wanted := map[string]string{"string": "text in quotes", "int": "a whole number", "slice": "a list", "struct": "an object", "map": "an object"}
-		problem = strings.TrimSpace(fmt.Sprintf("%s must be %s", key, wanted[mistyped.Type.Kind().String()]))
+		problem = fmt.Sprintf("%s needs %s here", cmp.Or(key, "the list"), wanted[mistyped.Type.Kind().String()])
 	}
-	for _, node := range ast.Filter(ast.MappingValueType, at) {
-		if entry := node.(*ast.MappingValueNode); entry.Key.GetToken().Value == key {
-			return textfile.ErrorAt(path, entry.Key, "%s", problem)
+	// Only its own keys count: a tool's schema may have the same ones.
+	if mapping, ok := at.(*ast.MappingNode); ok {
+		for _, entry := range mapping.Values {
+			if entry.Key.GetToken().Value == key {
+				at = entry.Key
+			}
 		}
 	}
 	return textfile.ErrorAt(path, at, "%s", problem)
 }
 
-func firstUndecodable[T any](list ast.Node, err *error) ast.Node {
-	sequence, ok := list.(*ast.SequenceNode)
-	if !ok {
-		return nil
+func itemsAt(parent ast.Node, key string) []ast.Node {
+	if list, ok := nodeAt(parent, key).(*ast.SequenceNode); ok && ast.Node(list) != parent {
+		return list.Values
 	}
-	for _, item := range sequence.Values {
+	return nil
+}
+
+func firstUndecodable[T any](items []ast.Node, err *error) ast.Node {
+	for _, item := range items {
 		text, _ := settings.AsJSON(item) // the whole has been converted
 		if itemErr := decodeStrictly(text, new(T)); itemErr != nil {
 			*err = itemErr
