@@ -72,9 +72,12 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 		return err
 	}
 	var all []*replay.Run
-	for _, e := range entries {
-		if all = append(all, e.Run); recipe != nil {
-			e.SetRecipe(recipe.Raw, recipe.Parsed)
+	for i, e := range entries {
+		if entries[i], err = e.WithoutKeys(a.private().Keys...); err != nil {
+			return fmt.Errorf("run %s: %w", e.ID, err)
+		}
+		if all = append(all, entries[i].Run); recipe != nil {
+			entries[i].SetRecipe(recipe.Raw, recipe.Parsed)
 		}
 	}
 	var out bytes.Buffer

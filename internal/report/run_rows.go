@@ -56,6 +56,23 @@ func RunsCSV(w io.Writer, runs []*replay.Run) error {
 	return err
 }
 
+// countsOf falls back on the figures for an imported rung, which lists no attempts.
+func countsOf(attempts []replay.Attempt, figures meter.Figures) replay.Counts {
+	if len(attempts) == 0 {
+		n := figures[firstOutput.field].N
+		return replay.Counts{Attempted: n, Valid: n}
+	}
+	counts := replay.Counts{Attempted: len(attempts), Failures: map[string]int{}}
+	for _, a := range attempts {
+		if a.Failure == "" {
+			counts.Valid++
+		} else {
+			counts.Failures[a.Failure]++
+		}
+	}
+	return counts
+}
+
 func rowsOf(run *replay.Run) (rows []runRow) {
 	for _, c := range run.Cells {
 		rows = append(rows, runRow{
@@ -65,8 +82,9 @@ func rowsOf(run *replay.Run) (rows []runRow) {
 		})
 	}
 	for _, r := range run.Rungs {
-		cold := runRow{Kind: "rung", Name: r.String(), TargetTokens: &r.TargetTokens, ActualTokens: r.ActualTokens, Counts: r.Counts}
+		cold := runRow{Kind: "rung", Name: r.String(), TargetTokens: &r.TargetTokens, ActualTokens: r.ActualTokens}
 		cached := cold
+		cold.Counts, cached.Counts = countsOf(r.ColdAttempts, r.Cold), countsOf(r.CachedAttempts, r.Cached)
 		cold.Cache, cold.CacheVerified, cold.Figures = replay.CacheCold, r.ColdVerified, r.Cold
 		cached.Cache, cached.CacheVerified, cached.Figures = "cached", r.CachedVerified, r.Cached
 		rows = append(rows, cold, cached)

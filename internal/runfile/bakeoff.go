@@ -3,6 +3,7 @@ package runfile
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -204,6 +205,10 @@ func (b *bakeoff) toRun(run *replay.Run) error {
 		c := b.Suites[name].addCheck(run, "suite_file", "quality")
 		c.Detail += " (" + name + ")"
 	}
+	if n := len(b.Failures); n > 0 {
+		c := addCheck(run, "failures", "", 0, n)
+		c.Detail = fmt.Sprintf("the file lists %d, the first in %s: %.200s", n, b.Failures[0].Suite, b.Failures[0].Error)
+	}
 	b.doubt(run)
 	return nil
 }
@@ -275,9 +280,6 @@ func (b *bakeoff) doubt(run *replay.Run) {
 	}
 	if (missed(b.Score.ToolPassed) && b.Tool.Status == "not_run") || (missed(b.Score.SessionPassed) && b.Session.Status == "not_run") {
 		warn(run, "not_run_as_failed", "The file scores tool calls or session recall as false where they were not run. That is no failure.")
-	}
-	if len(b.Failures) > 0 {
-		warn(run, "failures_listed", "The file lists failures (%d), the first in %s: %.200s", len(b.Failures), b.Failures[0].Suite, b.Failures[0].Error)
 	}
 	warn(run, "identity_unverified", "The engine, GPU, recipe, thinking status and any voice times are the file's word: this shape does not show that they were observed.")
 }

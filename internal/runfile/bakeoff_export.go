@@ -35,6 +35,11 @@ func (b *bakeoff) fromRuns(entries []Entry) error {
 	}
 	p := &b.Protocol
 	p.Version, p.LeastRepetitions, p.LeastPassRate, p.Repetitions = new(3), new(3), new(1.0), nilIfZero(run.Plan.Repeat)
+	for _, e := range entries {
+		if e.Suite == replay.SuiteGates { // both settings are the gates'
+			p.LeastPassRate, p.Repetitions = nilIfZero(e.Plan.MinPassRate), nilIfZero(e.Plan.Repeat)
+		}
+	}
 	p.KeepsFinishReason, p.KeepsAnswer, p.KeepsReasoningData = new(true), new(false), new(true)
 	p.AnswerTokens, p.ReasoningHeadroom = nilIfZero(run.Plan.AnswerTokens), run.Plan.ReasoningHeadroom
 	b.Timing.Chat.pool(b.Context.Targets, main[0].from(ShapeBakeoff))

@@ -34,7 +34,7 @@ func (d *candidate) fromRuns(entries []Entry) error {
 	var attempted *int
 	g.FunctionPassed, attempted = append(group(entries, "function"), group(entries, "session")...).score()
 	g.FunctionFailed = orZero(attempted) - orZero(g.FunctionPassed)
-	g.ReasoningPassed, attempted = gateOf(entries, func(c *replay.Check) bool { return c.Name == "thinking" }).score()
+	g.ReasoningPassed, attempted = group(entries, "thinking").score()
 	g.ReasoningFailed = orZero(attempted) - orZero(g.ReasoningPassed)
 	g.VisionPassed, g.VisionAttempts = group(entries, "vision").score()
 	d.fillCapacity(entries)

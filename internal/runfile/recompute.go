@@ -37,7 +37,12 @@ func (e Entry) Differences() (found []string) {
 	return differences("", gjson.ParseBytes(stated), gjson.ParseBytes(computed))
 }
 
-var numberInText = regexp.MustCompile(`\d+`)
+var numberOrPlaceholder = regexp.MustCompile(`\[\w+-\d+\]|\d+`)
+
+// countsIn leaves out the numbers of a bundle's placeholders.
+func countsIn(sentence string) []string {
+	return slices.DeleteFunc(numberOrPlaceholder.FindAllString(sentence, -1), func(match string) bool { return match[0] == '[' })
+}
 
 func differences(path string, stated, computed gjson.Result) (found []string) {
 	switch {
@@ -66,7 +71,7 @@ func differences(path string, stated, computed gjson.Result) (found []string) {
 		}
 	case strings.HasSuffix(path, ".detail"), strings.HasSuffix(path, ".message"):
 		// Another release may word a sentence otherwise, but not count otherwise.
-		if slices.Equal(numberInText.FindAllString(stated.Str, -1), numberInText.FindAllString(computed.Str, -1)) {
+		if slices.Equal(countsIn(stated.Str), countsIn(computed.Str)) {
 			return nil
 		}
 	}

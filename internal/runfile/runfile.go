@@ -81,7 +81,7 @@ func Parse(text []byte) (File, error) {
 	}
 	for _, e := range file.Entries {
 		if keys > 0 {
-			e.note("keys_hidden", "What looked like keys in the file was replaced by %s.", Hidden)
+			e.note("keys_hidden", "The file held what looked like keys, and %s stands in their place.", Hidden)
 		}
 		e.MarkImported(digest)
 	}
@@ -175,12 +175,15 @@ func (e Entry) note(code, format string, args ...any) {
 	}
 }
 
-// Same reports whether two runs are one, apart from what importing adds.
+// Same reports whether two runs are one, apart from what importing adds or hides.
 func Same(a, b *replay.Run) bool { return bytes.Equal(essence(*a), essence(*b)) }
 
 func essence(run replay.Run) []byte {
 	run.Imported, run.Warnings = nil, nil
 	encoded, _ := json.Marshal(run) // it was decoded from JSON
+	if hidden, _, err := HideKeys(encoded); err == nil {
+		return hidden
+	}
 	return encoded
 }
 

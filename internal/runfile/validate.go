@@ -26,6 +26,9 @@ var kindWords = map[reflect.Kind]string{
 // decode reads JSON into a struct, and checks its numbers and the fields tagged "need".
 func decode(text []byte, into any) error {
 	err := json.Unmarshal(text, into)
+	if err != nil {
+		err = json.Unmarshal(respell(text), into)
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The library names embedded structs too.
 		path := slices.DeleteFunc(strings.Split(wrong.Field, "."), func(name string) bool { return name == "Run" || name == "Size" || name == "Counts" })
@@ -37,6 +40,23 @@ func decode(text []byte, into any) error {
 		return err
 	}
 	return checkValue(reflect.ValueOf(into), "")
+}
+
+var (
+	stringOrWholeNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d\.0+\b`)
+	looseTime           = regexp.MustCompile(`^"(\d{4}-\d\d-\d\d)[ T]([\d:.]+)(?:(Z)|([+-]\d\d):?(\d\d))"$`)
+)
+
+// respell rewrites counts like 12.0 and times as Python prints them, which Go does not read.
+func respell(text []byte) []byte {
+	return stringOrWholeNumber.ReplaceAllFunc(text, func(token []byte) []byte {
+		if token[0] != '"' {
+			return token[:1]
+		} else if m := looseTime.FindSubmatch(token); m != nil {
+			return fmt.Appendf(nil, `"%sT%s%s"`, m[1], m[2], cmp.Or(string(m[3]), fmt.Sprintf("%s:%s", m[4], m[5])))
+		}
+		return token
+	})
 }
 
 func checkValue(v reflect.Value, path string) (err error) {
@@ -123,7 +143,7 @@ func (e Entry) validate() error {
 	for i, c := range e.Cells {
 		field := fmt.Sprintf("cells[%d]", i)
 		v.require(c.TargetTokens > 0 && c.Concurrency > 0, "%s needs target_tokens and concurrency above 0", field)
-		oneOf(&v, field+".cache", c.Cache, replay.CacheCold, replay.CacheWarm, replay.CacheShared)
+		oneOf(&v, field+".cache", c.Cache, replay.CacheCold, replay.CacheWarm, replay.CacheShared, replay.CacheTraffic)
 		v.counts(field, c.Counts)
 		v.require(!c.Eligible || (c.Valid > 0 && c.Valid == c.Attempted), "%s is eligible with %d valid of %d attempted", field, c.Valid, c.Attempted)
 	}
