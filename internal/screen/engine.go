@@ -90,7 +90,7 @@ func addressOf(ctx context.Context, c planfile.Configuration) (*url.URL, error) 
 	// An engine that is loading or busy holds its port without answering.
 	dialer := net.Dialer{Timeout: 5 * time.Second}
 	if taken, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), base.Scheme))); err == nil {
-		defer taken.Close()
+		_ = taken.Close() // nothing was sent
 		return nil, fmt.Errorf("something else already listens at %s: stop it, or it would be measured instead", base)
 	}
 	return base, ctx.Err()

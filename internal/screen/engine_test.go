@@ -44,7 +44,7 @@ func TestNothingIsStartedOnATakenPortOrAfterAnInterruption(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer silent.Close()
+	defer func() { _ = silent.Close() }()
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	for want, ctx := range map[string]context.Context{"already listens": t.Context(), "context canceled": interrupted} {
