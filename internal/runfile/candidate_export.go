@@ -49,7 +49,10 @@ func (d *candidate) fillCapacity(entries []Entry) {
 	var plan replay.Plan
 	for _, e := range entries {
 		for _, c := range e.Cells {
-			if c.Rate == nil && (cell == nil || cmp.Or(cmp.Compare(c.Cache, cell.Cache), c.Concurrency-cell.Concurrency, c.TargetTokens-cell.TargetTokens) < 0) {
+			if c.Rate != nil || c.Cache == cacheTraffic {
+				continue
+			}
+			if cell == nil || cmp.Or(cmp.Compare(c.Cache, cell.Cache), c.Concurrency-cell.Concurrency, c.TargetTokens-cell.TargetTokens) < 0 {
 				cell, plan = c, e.Plan
 			}
 		}

@@ -173,3 +173,11 @@ func TestKeysAreHidden(t *testing.T) {
 		t.Errorf("the key or the command is in\n%s", text)
 	}
 }
+
+func TestACellOfTrafficImportsButIsNoCapacityCell(t *testing.T) {
+	e := parse(t, set(t, set(t, export(t, runfile.ShapeOwn, measured(t)), "records", ""), "cells.0.cache", `"traffic"`))
+	has(t, export(t, runfile.ShapeCandidate, e), map[string]string{"capacity.throughput_tok_s": "null"})
+	if err := runfile.WriteShape(new(strings.Builder), runfile.ShapeScreening, e); err == nil {
+		t.Error("it was exported as a screening")
+	}
+}
