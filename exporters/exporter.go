@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/otlptranslator"
 	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -40,6 +41,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Dropped counts the requests that have no stored record, by what lost them.
 	Dropped func() (store, meter int64)
+	// Unexplained counts the requests that came too fast to be explained.
+	Unexplained func() int64
 }
 
 // Exporter is safe for concurrent use. Give its Observe to a proxy, and itself
@@ -111,6 +114,10 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	instruments := &instruments{meter: e.meters.Meter(scopeName)}
 	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.names, gaps), newRunMetrics(instruments)
 	e.health.observe(instruments, config.Dropped)
+	if config.Unexplained != nil {
+		instruments.total("streamgauge.explain.skipped", "{request}", "Requests that came too fast to be explained.",
+			func(o metric.Int64Observer) { o.Observe(config.Unexplained()) })
+	}
 	return instruments.err
 }
 

@@ -22,6 +22,7 @@ type requestMetrics struct {
 	inputUsage, outputUsage            metric.Float64Histogram
 	tokens                             []tokenCounter
 	requests, warnings, parseFailures  metric.Int64Counter
+	verdicts, lostTokens               metric.Int64Counter
 	inFlight                           metric.Int64UpDownCounter
 	gaps                               *gapHistogram
 	// typedTokens says that one histogram takes both kinds of token.
@@ -68,6 +69,8 @@ func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *
 				func(r *meter.Record) *int { return r.UncachedTokens }},
 		},
 		requests:      in.counter("streamgauge.requests", "{request}", "Requests that have ended, by outcome."),
+		verdicts:      in.counter("streamgauge.cache.verdicts", "{request}", "Requests by why the prefix cache served them as it did."),
+		lostTokens:    in.counter("streamgauge.cache.lost_tokens", "{token}", "Prompt tokens that were processed again, by cause."),
 		inFlight:      in.upDown("streamgauge.requests.in_flight", "{request}", "Requests with an engine now."),
 		warnings:      in.counter("streamgauge.warnings", "{request}", "Requests with a missing or doubtful figure."),
 		parseFailures: in.counter("streamgauge.parse.failures", "{request}", "Responses that were relayed but not wholly read."),
@@ -104,6 +107,12 @@ func (m *requestMetrics) begin(ctx context.Context, t target) (end func(proxy.Co
 			m.warnings.Add(ctx, 1, with(upstream, keyWarning.String(w.Code)))
 			if w.Code == "event_unreadable" || w.Code == "event_too_large" || w.Code == "encoding_unreadable" {
 				unread = 1
+			}
+		}
+		if v := c.Record.Cache; v != nil {
+			byCause := with(upstream, keyCause.String(string(v.Cause)))
+			if m.verdicts.Add(ctx, 1, byCause); v.LostTokens != nil {
+				m.lostTokens.Add(ctx, int64(*v.LostTokens), byCause)
 			}
 		}
 		m.parseFailures.Add(ctx, unread, byUpstream) // adding 0 makes the series exist

@@ -18,6 +18,7 @@ const (
 	keyUpstream attribute.Key = ownPrefix + "upstream"
 	keySource   attribute.Key = ownPrefix + "source"
 	keyOutcome  attribute.Key = ownPrefix + "outcome"
+	keyCause    attribute.Key = ownPrefix + "cache.cause"
 	keyWarning  attribute.Key = ownPrefix + "warning"
 	keyLostBy   attribute.Key = ownPrefix + "lost_by"
 	keySuite    attribute.Key = ownPrefix + "suite"

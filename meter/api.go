@@ -49,8 +49,8 @@ func APIFor(urlPath string) (API, bool) {
 	return "", false
 }
 
-// generates reports whether the API produces text token by token.
-func (a API) generates() bool {
+// Generates reports whether the API produces text token by token.
+func (a API) Generates() bool {
 	switch a {
 	case APIEmbeddings, APIRerank, APITranscription, APISpeech:
 		return false

@@ -7,7 +7,7 @@ import (
 
 // fill works out a record's figures. Its outcome must be set.
 func (a *accumulator) fill(r *Record, end time.Duration, streamed, reportsHits bool) {
-	if a.api.generates() && a.documents > 0 {
+	if a.api.Generates() && a.documents > 0 {
 		a.fillChannels(r, streamed)
 	}
 	if streamed && a.pace.events > 0 {
@@ -96,7 +96,7 @@ func (a *accumulator) fillTokens(r *Record, streamed bool) {
 	case streamed && a.pace.events > 0:
 		r.OutputTokens, r.OutputTokenSource = new(a.pace.events), new(FromChunks)
 	}
-	if !output.ok && r.Outcome == OutcomeOK && a.api.generates() && a.documents > 0 && !a.warnings.has(warnSeveralPrompts) {
+	if !output.ok && r.Outcome == OutcomeOK && a.api.Generates() && a.documents > 0 && !a.warnings.has(warnSeveralPrompts) {
 		a.warnings.add(warnUsageMissing)
 	}
 
@@ -124,7 +124,7 @@ func (a *accumulator) fillCache(r *Record, reportsHits bool) {
 		return
 	}
 	// Running usage has no cache detail, so only a finished response can imply a miss.
-	finished := r.Outcome == OutcomeOK && a.api.generates()
+	finished := r.Outcome == OutcomeOK && a.api.Generates()
 	fixedZero := a.zeroCachedIsFixed && a.usage.cached.value == 0 && !reportsHits
 	cached, source := optional[int]{}, FromUsage
 	switch {

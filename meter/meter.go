@@ -38,13 +38,13 @@ func (m *Meter) Headers(at time.Duration, status int, header http.Header) {
 
 	// The response decides: a request for a stream can be answered with plain JSON.
 	contentType, _, _ := mime.ParseMediaType(header.Get("Content-Type")) // empty if malformed
-	m.webPage = contentType == "text/html" && m.request.API.generates()
+	m.webPage = contentType == "text/html" && m.request.API.Generates()
 	switch {
 	case contentType == "text/event-stream":
 		m.framer.framing = framingSSE
 	case contentType == "application/x-ndjson", contentType == "application/jsonl":
 		m.framer.framing = framingLines
-	case m.request.API.generates():
+	case m.request.API.Generates():
 	case strings.HasSuffix(contentType, "json"), m.request.API == APIEmbeddings, m.request.API == APIRerank:
 		m.framer.skimmer = &skimmer{}
 	default:

@@ -79,8 +79,10 @@ type Record struct {
 	EffectivePrefillTokS *float64 `json:"effective_prefill_tok_s"`
 	UncachedPrefillTokS  *float64 `json:"uncached_prefill_tok_s"`
 
-	Server   *ServerFigures `json:"server"`
-	Warnings []Warning      `json:"warnings"`
+	Server *ServerFigures `json:"server"`
+	// Cache is nil until the request has been explained, and for one that never is.
+	Cache    *CacheVerdict `json:"cache"`
+	Warnings []Warning     `json:"warnings"`
 }
 
 // ServerFigures are the engine's own measurements of a request.

@@ -83,6 +83,9 @@ func (l load) lanes() int {
 }
 
 func (r *runner) cellPass(c *Cell, repeat int) pass {
+	if c.Cache == CacheTraffic {
+		return r.trafficPass(c, repeat)
+	}
 	l, budget := r.loadOf(c, repeat), r.timedBudget(c.aim())
 	p := pass{name: c.String(), part: c, unbounded: l.rate == 0 && l.duration > 0}
 	if r.plan.Repeat > 1 {
@@ -177,10 +180,14 @@ func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (resu
 			}
 		}
 	})
+	r.addToCell(c, attempts, live(), starting.Err() != nil)
+	return results
+}
+
+func (r *runner) addToCell(c *Cell, attempts []Attempt, live int, stopped bool) {
 	r.update(func() {
-		c.Attempts, c.LiveRequests = append(c.Attempts, attempts...), c.LiveRequests+live()
-		c.Partial = c.Partial || (starting.Err() != nil && len(attempts) > 0)
+		c.Attempts, c.LiveRequests = append(c.Attempts, attempts...), c.LiveRequests+live
+		c.Partial = c.Partial || (stopped && len(attempts) > 0)
 		c.summarize(r.plan, r.journal.byID)
 	})
-	return results
 }

@@ -19,7 +19,11 @@ func (c *Cell) summarize(plan Plan, all records) {
 	}
 	c.Eligible = c.Attempted > 0 && c.Valid == c.Attempted && !c.Partial
 	c.verify(c.Figures)
-	c.verifyCache(plan, valid)
+	if c.Cache == CacheTraffic {
+		c.verifyTurns(all)
+	} else {
+		c.verifyCache(plan, valid)
+	}
 	c.fillRates(plan, all)
 	c.fillAnswers(plan)
 }

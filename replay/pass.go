@@ -28,7 +28,7 @@ type pass struct {
 // layOut gives the run its cells, rungs and checks, and returns their passes.
 func (r *runner) layOut() (passes []pass) {
 	r.update(func() {
-		if r.window > 0 {
+		if r.window > 0 && r.plan.Suite != SuiteTraffic {
 			r.run.MaxPromptTokens = new(r.maxPrompt())
 		}
 		switch r.plan.Suite {
@@ -38,6 +38,8 @@ func (r *runner) layOut() (passes []pass) {
 			passes = r.layOutCapacity()
 		case SuiteGates:
 			passes = r.layOutGates()
+		case SuiteTraffic:
+			passes = r.layOutTraffic()
 		}
 		if r.plan.FindMax || slices.ContainsFunc(passes, func(p pass) bool { return p.unbounded }) {
 			return
@@ -47,10 +49,12 @@ func (r *runner) layOut() (passes []pass) {
 		}
 		t := Totals{SetupRequests: warmUpRequests}
 		for _, p := range passes {
-			t = Totals{
-				t.Requests + p.totals.Requests, t.PromptTokens + p.totals.PromptTokens,
-				t.OutputTokens + p.totals.OutputTokens, t.SetupRequests + p.totals.SetupRequests,
-			}
+			t.Requests, t.SetupRequests = t.Requests+p.totals.Requests, t.SetupRequests+p.totals.SetupRequests
+			t.PromptTokens, t.OutputTokens = t.PromptTokens+p.totals.PromptTokens, t.OutputTokens+p.totals.OutputTokens
+			t.SharedTokens, t.LeastSeconds = t.SharedTokens+p.totals.SharedTokens, t.LeastSeconds+p.totals.LeastSeconds
+		}
+		if r.plan.Suite == SuiteTraffic && t.PromptTokens > 0 {
+			t.BestCacheHit = new(float64(t.SharedTokens) / float64(t.PromptTokens))
 		}
 		r.plan.Totals = &t
 	})

@@ -17,6 +17,7 @@ const (
 	SuiteContext  Suite = "context"
 	SuiteCapacity Suite = "capacity"
 	SuiteGates    Suite = "gates"
+	SuiteTraffic  Suite = "traffic"
 )
 
 // Cache says what a cell's prompts should find in the prefix cache.
@@ -77,6 +78,22 @@ type Plan struct {
 	TTSModel    string `json:"tts_model,omitzero"`
 	Voice       string `json:"voice,omitzero"`
 
+	// These are for the traffic suite, which takes one of a recording, Agents and
+	// Trace. It also takes SLO and FindMax.
+
+	Recording
+	// Agents each take so many Turns.
+	Agents int `json:"agents,omitzero"`
+	Turns  int `json:"turns,omitzero"`
+	// Trace holds the paths of files or folders.
+	Trace []string `json:"trace,omitempty"`
+	// Scale is the number of independent copies of a recording or trace.
+	Scale int `json:"scale,omitzero"`
+	// MaxIdle shortens longer silences, and Speed then divides all times.
+	MaxIdle Duration `json:"max_idle,omitzero"`
+	Speed   float64  `json:"speed,omitzero"`
+	Limit   int      `json:"limit,omitzero"`
+
 	// These are for the capacity suite.
 
 	// Concurrency is the number of clients, or with Rate the most in flight.
@@ -118,6 +135,13 @@ type Totals struct {
 	OutputTokens int `json:"output_tokens"`
 	// SetupRequests warm the engine and fill its cache, and are not in the above.
 	SetupRequests int `json:"setup_requests"`
+
+	// These are for traffic. SharedTokens were in earlier prompts, and BestCacheHit
+	// is their share: the hit of a cache that never forgets.
+	SharedTokens int      `json:"shared_tokens,omitzero"`
+	BestCacheHit *float64 `json:"best_cache_hit,omitempty"`
+	// LeastSeconds is how long the pauses alone take. Only a dry run has it.
+	LeastSeconds float64 `json:"least_seconds,omitzero"`
 }
 
 func (t *Totals) add(requests, promptTokens, outputTokens int) {
@@ -160,6 +184,11 @@ func (p Plan) withDefaults() Plan {
 		p.OutputTokens = cmp.Or(p.OutputTokens, new(0)) // a fixed length could end within the reasoning
 	}
 	p.OutputTokens = cmp.Or(p.OutputTokens, new(128))
+	if p.Suite == SuiteTraffic && p.Agents > 0 {
+		p.Speed, p.Turns = cmp.Or(p.Speed, 1), cmp.Or(p.Turns, 8)
+	} else if p.Suite == SuiteTraffic {
+		p.Speed, p.Scale = cmp.Or(p.Speed, 1), cmp.Or(p.Scale, 1)
+	}
 	if p.Suite != SuiteCapacity {
 		p.Contexts = append([]int{}, p.Contexts...) // a list even before the window gives the ladder
 		return p

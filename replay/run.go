@@ -37,8 +37,10 @@ type Run struct {
 	// UsableContextTokens is the largest prompt whose needle was found.
 	UsableContextTokens *int `json:"usable_context_tokens"`
 	// EffectiveContextTokens is the largest size at which retrieval held up.
-	EffectiveContextTokens *int      `json:"effective_context_tokens"`
-	MaxLoads               []MaxLoad `json:"max_loads"`
+	EffectiveContextTokens *int `json:"effective_context_tokens"`
+	// Original summarises the recorded traffic that a traffic run made again.
+	Original *meter.Summary `json:"original,omitempty"`
+	MaxLoads []MaxLoad      `json:"max_loads"`
 
 	Cells  []*Cell  `json:"cells"`
 	Rungs  []*Rung  `json:"rungs"`
@@ -130,6 +132,10 @@ type Attempt struct {
 	CanaryPassed *bool  `json:"canary_passed,omitempty"`
 	WordsExact   *bool  `json:"words_exact,omitempty"`
 
+	// TargetTokens and OutputTokens are the sizes that a turn of traffic was to have.
+	TargetTokens int `json:"target_tokens,omitzero"`
+	OutputTokens int `json:"output_tokens,omitzero"`
+
 	// Item names what a gate asked, and Note says more of a failure.
 	Item string `json:"item,omitzero"`
 	Note string `json:"note,omitzero"`
@@ -192,6 +198,9 @@ type Cell struct {
 
 // String names the cell for people.
 func (c *Cell) String() string {
+	if c.Cache == CacheTraffic {
+		return fmt.Sprintf("traffic x%d", c.Concurrency)
+	}
 	if c.Rate != nil {
 		rate := fmt.Sprintf("%.3g", *c.Rate)
 		if *c.Rate >= 100 {

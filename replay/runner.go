@@ -20,6 +20,8 @@ type Config struct {
 	Proxy *proxy.Proxy
 	// Store may be nil.
 	Store Store
+	// Workload reads the recording or the traces that a traffic plan names.
+	Workload func(context.Context, Plan) (*Workload, error)
 	// Observer may be nil.
 	Observer Observer
 	// Version is streamgauge's, for the run's identity.
@@ -58,6 +60,8 @@ type runner struct {
 	passes       int
 	turns        *turns  // nil unless the run is interleaved
 	longText     *prompt // of the gate tool_long
+	workload     *Workload
+	ruler        *ruler
 	idleness     idleness
 
 	journal journal
@@ -153,6 +157,9 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 	}
 	if plan.Labels != nil {
 		r.run.Identity.Labels = plan.Labels
+	}
+	if err := r.loadWorkload(ctx); err != nil {
+		return nil, err
 	}
 	if config.Proxy != nil {
 		if err := r.identify(ctx); err != nil {

@@ -15,31 +15,39 @@ const (
 	ratePrecision = 0.05
 )
 
+// A search is over a number of clients or a rate.
+type search struct {
+	start, least, most float64
+	open               bool
+	addCell            func(load float64) *Cell
+}
+
 func (r *runner) findMaxLoads(ctx context.Context) {
+	if r.plan.Suite == SuiteTraffic {
+		r.findMaxLoad(ctx, search{float64(r.plan.clients()), 1, float64(r.mostClients()), false,
+			func(load float64) *Cell { return r.addTrafficCell(int(load)) }})
+	}
 	for _, target := range r.plan.Contexts {
 		for _, cache := range r.plan.Cache {
-			r.findMaxLoad(ctx, target, cache)
+			clients := r.plan.Concurrency[0]
+			s := search{float64(clients), 1, float64(max(searchedConcurrency, clients)), false,
+				func(load float64) *Cell { return r.addCell(target, cache, int(load), 0) }}
+			if len(r.plan.Rate) > 0 {
+				// At a low rate each try takes long, and a miss is not from load.
+				s = search{r.plan.Rate[0], r.plan.Rate[0] / 8, maxRate, true,
+					func(load float64) *Cell { return r.addCell(target, cache, clients, load) }}
+			}
+			r.findMaxLoad(ctx, s)
 		}
 	}
 }
 
 // findMaxLoad doubles the load until it misses the SLO, and then bisects.
-func (r *runner) findMaxLoad(ctx context.Context, target int, cache Cache) {
-	open := len(r.plan.Rate) > 0
-	next, least, most := float64(r.plan.Concurrency[0]), 1.0, float64(max(searchedConcurrency, r.plan.Concurrency[0]))
-	if open {
-		// At a low rate each try takes long, and a miss is not from load.
-		next, least, most = r.plan.Rate[0], r.plan.Rate[0]/8, maxRate
-	}
+func (r *runner) findMaxLoad(ctx context.Context, s search) {
+	next, least, most, open := s.start, s.least, s.most, s.open
 	for met, missed := 0.0, math.Inf(1); ; {
 		var c *Cell
-		r.update(func() {
-			if open {
-				c = r.addCell(target, cache, r.plan.Concurrency[0], next)
-			} else {
-				c = r.addCell(target, cache, int(next), 0)
-			}
-		})
+		r.update(func() { c = s.addCell(next) })
 		for repeat := 1; repeat <= r.plan.Repeat; repeat++ {
 			r.runPass(ctx, r.cellPass(c, repeat))
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -25,9 +26,10 @@ type sizer struct {
 // promptOf returns a prompt, as the suite sends them, around some filler.
 func (r *runner) promptOf(f filler, order uint64) prompt {
 	p := prompt{filler: f, front: freshHalf(order), back: freshHalf(order + 1), task: r.plan.task(r.marker(0))}
-	if r.plan.Suite == SuiteContext {
+	switch r.plan.Suite {
+	case SuiteContext:
 		p.needle = needleOf(newPassphrase())
-	} else if r.plan.Suite == SuiteGates {
+	case SuiteGates:
 		p.facts = newHaystack(r.randomFor("size", 0), 0).facts
 	}
 	return p
@@ -103,7 +105,10 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 // count asks the tokenizer, or else sends a calibration request. Zero without a
 // failure means that the engine gives no counts.
 func (r *runner) count(ctx context.Context, p prompt) (tokens int, failure string) {
-	ask := r.ask(p, 1)
+	return r.countRequest(ctx, r.ask(p, 1))
+}
+
+func (r *runner) countRequest(ctx context.Context, ask engine.ChatRequest) (tokens int, failure string) {
 	if r.sizer.tokenizer {
 		if tokens, err := r.tokenize(ctx, ask); err == nil {
 			return tokens + r.sizer.offset, ""

@@ -53,7 +53,7 @@ var thinkingLevel = regexp.MustCompile(`^(|on|off|none|minimal|low|medium|high|x
 // Validate returns the first mistake as a [*PlanError]. It needs no engine.
 func (p Plan) Validate() error {
 	var v validation
-	v.require(slices.Contains([]Suite{SuiteContext, SuiteCapacity, SuiteGates}, p.Suite), "suite", "%q is not context, capacity or gates", p.Suite)
+	v.require(slices.Contains([]Suite{SuiteContext, SuiteCapacity, SuiteGates, SuiteTraffic}, p.Suite), "suite", "%q is not context, capacity, gates or traffic", p.Suite)
 	given := p
 	p = p.withDefaults()
 	v.require(len(p.Contexts)*max(len(p.Concurrency), 1)*max(len(p.Rate), 1)*max(len(p.Cache), 1) <= maxCells,
@@ -79,6 +79,13 @@ func (p Plan) Validate() error {
 	} else {
 		v.require(len(p.Gates) == 0 && p.MinPassRate == 0 && p.SuiteFile == nil && p.STTUpstream+p.STTModel+p.TTSUpstream+p.TTSModel+p.Voice == "",
 			"suite", "the plan has settings that only gates takes")
+	}
+	if p.Suite == SuiteTraffic {
+		v.traffic(p)
+		given.FindMax, given.SLO = false, SLO{}
+	} else {
+		v.require(p.Recording == Recording{} && p.Agents+p.Turns+len(p.Trace)+p.Scale+p.Limit == 0 && p.MaxIdle == 0 && p.Speed == 0,
+			"suite", "the plan has settings that only traffic takes")
 	}
 	if p.Suite == SuiteCapacity {
 		v.capacity(p)
@@ -165,4 +172,22 @@ func (v *validation) gates(p Plan) {
 		v.require(p.selects(gateSuiteFile, groupQuality), "gates", "it leaves out the suite file: add %s", gateSuiteFile)
 		v.err = cmp.Or(v.err, p.SuiteFile.Validate())
 	}
+}
+
+func (v *validation) traffic(p Plan) {
+	recorded, traced := p.Recording != Recording{}, len(p.Trace) > 0
+	v.require(p.Agents > 0 || traced || !p.Since.IsZero(), "since", "say what to replay: --since 2h, --agents N or --trace FILE")
+	v.require(!traced || !recorded, "trace", "give a trace or filters on recorded traffic, and not both")
+	v.require(p.Agents == 0 || (!traced && !recorded && p.Scale+p.Limit == 0), "agents", "agents take no recording, trace, scale or limit")
+	v.require(p.Agents > 0 || p.Turns == 0, "turns", "it needs agents")
+	v.require(p.Until.IsZero() || p.Until.After(p.Since), "until", "it is before since")
+	within(v, "agents", 0, searchedConcurrency, p.Agents)
+	within(v, "scale", 0, searchedConcurrency, p.Scale)
+	within(v, "turns", 0, maxPassRequests/max(p.Agents, 1), p.Turns)
+	within(v, "limit", 0, maxPassRequests, p.Limit)
+	within(v, "speed", 0.001, 1e6, p.Speed)
+	v.require(p.MaxIdle >= 0, "max_idle", "it must be positive")
+	v.require(len(p.Contexts)+p.Requests == 0, "suite", "traffic takes neither contexts nor requests")
+	v.require(*p.OutputTokens > 0, "output_tokens", "traffic needs replies of a set length")
+	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
 }

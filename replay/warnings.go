@@ -13,10 +13,20 @@ import (
 // note gives the run a warning, unless it has one with that code.
 func (r *runner) note(code, format string, args ...any) {
 	r.mu.Lock()
-	known := slices.ContainsFunc(r.notes, func(w meter.Warning) bool { return w.Code == code })
+	known := r.noted(code)
 	r.mu.Unlock()
 	if !known {
-		r.update(func() { r.notes = append(r.notes, meter.Warning{Code: code, Message: fmt.Sprintf(format, args...)}) })
+		r.update(func() { r.noteLocked(code, format, args...) })
+	}
+}
+
+func (r *runner) noted(code string) bool {
+	return slices.ContainsFunc(r.notes, func(w meter.Warning) bool { return w.Code == code })
+}
+
+func (r *runner) noteLocked(code, format string, args ...any) {
+	if !r.noted(code) {
+		r.notes = append(r.notes, meter.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -58,7 +68,7 @@ var doubts = []doubt{
 	{"size_clamped", func(_ Plan, s subject) bool { return s.ClampedTokens != nil },
 		"The target of %s leaves no room in the window, so it was clamped."},
 	{"size_missed", func(_ Plan, s subject) bool { return isFalse(s.SizeVerified) },
-		"Prompts of %s missed their size by over 1%% and 16 tokens. The engine may cut long prompts; give --window."},
+		"Prompts of %s missed their sizes. The engine may cut long prompts, so give --window; and none can be shorter than its template."},
 	{"usage_missing", func(_ Plan, s subject) bool { return s.figures["output_tokens"].N < s.valid },
 		"The engine sent no token counts for %s, so sizes are guesses and there are no rates."},
 	{"cache_mismatch", func(_ Plan, s subject) bool { return isFalse(s.cacheVerified) },
@@ -73,7 +83,7 @@ var doubts = []doubt{
 			"Its prefix cache may be off, or not reported: `streamgauge doctor` names the flags."},
 	{"output_not_fixed", func(_ Plan, s subject) bool { return isFalse(s.outputFixed) },
 		"The output length of %s was not fixed, so throughput depends on how long the answers were."},
-	{"no_visible_text", func(_ Plan, s subject) bool { return s.figures["ttft_ms"].N < s.valid },
+	{"no_visible_text", func(p Plan, s subject) bool { return s.figures["ttft_ms"].N < s.valid && p.Suite != SuiteTraffic },
 		"Some replies of %s ended while still reasoning, and have no first visible time. " +
 			"To get it, raise --output-tokens or use --thinking off."},
 	{"thinking_not_off", func(p Plan, s subject) bool { return thinkingOff(p.Thinking) && s.reasoned() },

@@ -26,6 +26,8 @@ type Turn struct {
 	At    time.Duration
 	After int
 	Pause time.Duration
+	// Primer marks a prefix that was cached before the traffic began. It is sent first, and not measured.
+	Primer bool
 	// Body, if set, is a chat request to send in place of made-up text. The
 	// token counts are then estimates, and OutputTokens is only a limit.
 	Body json.RawMessage

@@ -65,7 +65,10 @@ func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) er
 		client.Watch = b.progress.show
 		return b.execute(ctx, client)
 	}
-	here := inProcess{flags: o.upstreamFlags, overrides: given("upstream"), lastURL: file.LastURL}
+	if file.FromRunFile && file.LastURL != "" && len(o.keys) > 0 && len(o.upstreams) == 0 {
+		return badInputf("a key is not sent to an address from a run's file: give --upstream %s if you trust it", file.LastURL)
+	}
+	here := inProcess{flags: o.upstreamFlags, overrides: given("upstream"), lastURL: file.LastURL, workload: a.workload}
 	if o.dryRun && file.Screening != nil {
 		return b.previewScreening(ctx)
 	} else if o.dryRun {

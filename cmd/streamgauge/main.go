@@ -116,7 +116,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.configFile, "config", "", "a YAML `FILE` of settings, named as the flags are")
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records")
 	markPath(flags, "data-dir")
-	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(),
+	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(), a.explainCommand(),
 		a.replayCommand(), a.runsCommand(), a.compareCommand(), a.simCommand())
 	return root
 }

@@ -30,6 +30,10 @@ func (a *app) replayCommand() *cobra.Command {
 			`  streamgauge replay gates --upstream 127.0.0.1:8000
   streamgauge replay gates --upstream 127.0.0.1:8000 --gates function,thinking --junit gates.xml
   streamgauge replay gates --upstream 127.0.0.1:8000 --gates suite_file --suite-file mine.json`),
+		a.suiteCommand(replay.SuiteTraffic, "Replay the shape of your own traffic, of coding agents, or of a trace",
+			`  streamgauge replay traffic --upstream 127.0.0.1:8080 --since 2h --max-idle 10s
+  streamgauge replay traffic --upstream 127.0.0.1:8080 --agents 1 --slo first_output=2s,itl=50ms --find-max
+  streamgauge replay traffic --trace conversation_trace.jsonl.gz --limit 500 --dry-run`),
 		a.planCommand())
 	return cmd
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
+// formatMooncake is a trace of sizes, times and shared prefixes, for other tools.
+const formatMooncake format = "mooncake"
+
 // requestsOptions are the flags of the requests command.
 type requestsOptions struct {
 	filter store.Filter
@@ -39,10 +42,17 @@ func (a *app) requestsCommand() *cobra.Command {
 			switch {
 			case o.limit < 0:
 				return badInputf("--limit is %d: give a number of requests, or 0 for all", o.limit)
-			case len(args) == 1 && (o.follow || filters(o.filter)):
-				return badInputf("an id names one request: leave out the filters and --follow, or the id")
+			case len(args) == 1 && (o.follow || filters(o.filter) || o.format == formatMooncake):
+				return badInputf("an id names one request: leave out the filters, --follow and --format mooncake, or the id")
 			case len(args) == 1:
 				return a.read(ctx, func(s *store.Store) error { return a.showRequest(ctx, s, args[0], o.format) })
+			case o.format == formatMooncake && o.follow:
+				return badInputf("a trace has an end: leave out --follow")
+			case o.format == formatMooncake:
+				if !cmd.Flags().Changed("limit") {
+					o.limit = 0
+				}
+				return a.read(ctx, func(s *store.Store) error { return a.exportTrace(ctx, s, o.filter, o.limit) })
 			case o.follow:
 				return a.followRequests(ctx, o)
 			}
@@ -51,7 +61,7 @@ func (a *app) requestsCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	addFilterFlags(flags)
-	addFormatFlag(flags, &o.format, formatJSONL, formatCSV)
+	addFormatFlag(flags, &o.format, formatJSONL, formatCSV, formatMooncake)
 	flags.IntVarP(&o.limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
 	flags.StringVar(&o.cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")

@@ -19,9 +19,10 @@ type serveOptions struct {
 	log           format
 	quiet         bool
 
-	askUsage     bool
-	retention    store.Retention
-	drainTimeout time.Duration
+	fingerprintKey string
+	askUsage       bool
+	retention      store.Retention
+	drainTimeout   time.Duration
 }
 
 func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
@@ -59,6 +60,7 @@ func (a *app) serveCommand() *cobra.Command {
 	o.register(flags)
 	o.registerShared(flags)
 	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
+	flags.StringVar(&o.fingerprintKey, "fingerprint-key", "", "the `KEY` for hashing prompts (default: one made in the data directory)")
 	flags.Var(settings.Duration(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
 	flags.Var(settings.Size(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
 	flags.Var(settings.Duration(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")

@@ -13,12 +13,12 @@ import (
 
 	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/admin"
+	"github.com/streamgauge/streamgauge/internal/explain"
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/units"
-	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -30,6 +30,7 @@ type server struct {
 	log     *slog.Logger
 
 	proxy      *proxy.Proxy
+	stage      *explain.Stage
 	exporter   *exporters.Exporter
 	store      *store.Store
 	writer     *store.Writer
@@ -54,13 +55,12 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 	}
 	s = &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 3)}
 	s.proxy, err = o.newProxy(proxy.Config{
-		AskUsage: o.askUsage, Logger: s.log, OnRecord: s.consume,
-		Observe: func(ctx context.Context, o *proxy.Observation) { s.exporter.Observe(ctx, o) },
+		AskUsage: o.askUsage, Logger: s.log, Observe: s.observe,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped}); err != nil {
+	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped, Unexplained: s.unexplained}); err != nil {
 		return nil, err
 	}
 	if err = s.bind(o); err == nil {
@@ -72,8 +72,10 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 		return nil, errors.Join(err, s.unbind())
 	}
 	s.writer = s.store.NewWriter(o.retention, s.log)
-	s.runs = runs.NewManager(replay.Config{Proxy: s.proxy, Observer: s.exporter, Version: version()}, runs.Library{Store: s.store}, s.log)
+	s.runs = runs.NewManager(replay.Config{Proxy: s.proxy, Observer: s.exporter, Workload: s.workload, Version: version()},
+		runs.Library{Store: s.store}, s.log)
 	s.requestLog = a.startRequestLog(o, s.log)
+	s.startStage(ctx)
 	s.ready.Store(true)
 	s.startServing(ctx)
 	return s, nil
@@ -93,7 +95,7 @@ func (s *server) startServing(ctx context.Context) {
 		go func() { s.failed <- server.Serve(listener) }()
 	}
 	serve(s.adminListener, admin.New(admin.Config{
-		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(),
+		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), Unexplained: s.unexplained,
 		Version: version(), Token: s.options.token.value,
 	}))
 	if address := s.exporter.PrometheusAddress(); address != "" {
@@ -116,6 +118,13 @@ func (s *server) dropped() (byStore, byMeter int64) {
 	return s.writer.Stats().Dropped, s.proxy.Lost()
 }
 
+func (s *server) unexplained() int64 {
+	if !s.ready.Load() {
+		return 0
+	}
+	return s.stage.Skipped()
+}
+
 // flush sends what an exporter holds, without waiting long for a Collector that is gone.
 func flush(hurry context.Context, exporter *exporters.Exporter) {
 	const patience, leastPatience = 5 * time.Second, time.Second
@@ -123,13 +132,6 @@ func flush(hurry context.Context, exporter *exporters.Exporter) {
 	defer cancel()
 	defer context.AfterFunc(hurry, func() { time.AfterFunc(leastPatience, cancel) })()
 	exporter.Shutdown(ctx)
-}
-
-func (s *server) consume(r meter.Record) {
-	if r.Source == meter.SourceLive { // a run stores its own
-		s.writer.Add(r)
-		s.requestLog.add(r)
-	}
 }
 
 // announce says where the server is and what it found upstream.
@@ -180,6 +182,7 @@ func (s *server) serveUntil(stop, hurry context.Context) (err error) {
 		err = errors.Join(err, server.Close())
 	}
 	s.proxy.Close()
+	s.stage.Close()
 	s.writer.Close()
 	flush(hurry, s.exporter)
 	s.requestLog.close()

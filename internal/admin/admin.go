@@ -22,7 +22,9 @@ type Config struct {
 	Runs   *runs.Manager
 	// Metrics serves /metrics.
 	Metrics http.Handler
-	Version string
+	// Unexplained counts the requests that came too fast to be explained. It may be nil.
+	Unexplained func() int64
+	Version     string
 	// Token, if set, is required on everything but /healthz.
 	Token string
 }
@@ -46,6 +48,8 @@ func New(config Config) http.Handler {
 	api := router.Group("/api/v1", refuseOtherSites)
 	api.GET("/requests", answer(s.listRequests))
 	api.GET("/requests/:id", answer(s.getRequest))
+	api.GET("/requests/:id/explain", answer(s.explainRequest))
+	api.GET("/explain", answer(s.explainWindow))
 	api.GET("/summary", answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
 	api.GET("/status", answer(s.status))
@@ -69,7 +73,9 @@ const index = `streamgauge admin port. Clients use the proxy port, not this one.
 GET /healthz
 GET /api/v1/requests
 GET /api/v1/requests/{id}
+GET /api/v1/requests/{id}/explain
 GET /api/v1/summary
+GET /api/v1/explain
 GET /api/v1/upstreams
 GET /api/v1/status
 GET /api/v1/runs

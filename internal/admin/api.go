@@ -12,6 +12,8 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/recorded"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -67,6 +69,18 @@ func (s server) summarize(c *gin.Context) (store.Summary, error) {
 	return s.Store.Summarize(c.Request.Context(), f, c.Query("by"))
 }
 
+func (s server) explainRequest(c *gin.Context) (explain.Story, error) {
+	return recorded.Story(c.Request.Context(), s.Store, c.Param("id"))
+}
+
+func (s server) explainWindow(c *gin.Context) (recorded.Explanation, error) {
+	f, err := filter(c)
+	if err != nil {
+		return recorded.Explanation{}, err
+	}
+	return recorded.Explain(c.Request.Context(), s.Store, f)
+}
+
 type upstreamList struct {
 	Upstreams []proxy.UpstreamStatus `json:"upstreams"`
 }
@@ -81,8 +95,13 @@ type status struct {
 	Records store.WriterStats `json:"records"`
 	// LostMeasurements counts requests that were served but gave no record.
 	LostMeasurements int64 `json:"lost_measurements"`
+	Unexplained      int64 `json:"unexplained"`
 }
 
 func (s server) status(*gin.Context) (status, error) {
-	return status{s.Version, s.Writer.Stats(), s.Proxy.Lost()}, nil
+	current := status{Version: s.Version, Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost()}
+	if s.Unexplained != nil {
+		current.Unexplained = s.Unexplained()
+	}
+	return current, nil
 }

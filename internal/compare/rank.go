@@ -71,7 +71,7 @@ func Rank(runs []*replay.Run) Ranking {
 }
 
 func rankedBy(suite replay.Suite) figure {
-	if suite == replay.SuiteContext {
+	if suite == replay.SuiteContext || suite == replay.SuiteTraffic {
 		return firstOutput
 	}
 	return throughput

@@ -47,10 +47,14 @@ const cachedTurn replay.Cache = "cached"
 func stepsOf(run *replay.Run) (steps []step) {
 	for _, c := range run.Cells {
 		configuration, workload, _ := strings.Cut(c.Configuration, "/")
+		suite, verified := replay.SuiteCapacity, c.CacheVerified
+		if c.Cache == replay.CacheTraffic {
+			suite, verified = replay.SuiteTraffic, new(true) // its hits are a result, not a premise
+		}
 		steps = append(steps, step{
-			place: place{replay.SuiteCapacity, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
+			place: place{suite, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
 			run:   run, name: c.String(), configuration: configuration,
-			counts: c.Counts, eligible: c.Eligible, cacheVerified: c.CacheVerified, hit: c.PrefixCacheHitMean, live: c.LiveRequests,
+			counts: c.Counts, eligible: c.Eligible, cacheVerified: verified, hit: c.PrefixCacheHitMean, live: c.LiveRequests,
 			actualTokens: c.ActualTokens, throughput: c.ThroughputTokS, figures: c.Figures, intervals: c.Intervals,
 		})
 	}

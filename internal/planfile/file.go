@@ -26,6 +26,8 @@ type File struct {
 	Listed bool
 	// LastURL is where the plan of a run ran before.
 	LastURL string
+	// FromRunFile says that LastURL is from a file, which may be someone else's.
+	FromRunFile bool
 	// Overridden are fields that were set from elsewhere, and so have no line.
 	Overridden []string
 	// Screening is nil unless the file lists engines to start.
@@ -63,8 +65,8 @@ func (f File) Locate(index int, err error) error {
 
 // OfRun returns a run's plan.
 func OfRun(run *replay.Run) File {
-	if plan := run.Plan; run.Imported != nil { // someone else's addresses must not get our key
-		plan.Upstream, plan.STTUpstream, plan.TTSUpstream = "", "", ""
+	if plan := run.Plan; run.Imported != nil { // someone else's addresses and paths are not ours to use
+		plan.Upstream, plan.STTUpstream, plan.TTSUpstream, plan.Trace = "", "", "", nil
 		return File{Plans: []replay.Plan{plan}}
 	}
 	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL}
@@ -133,13 +135,17 @@ func parseRun(name string, text []byte) (File, error) {
 	if schema := gjson.GetBytes(text, "schema").String(); schema != replay.Schema {
 		return File{}, fmt.Errorf("%s has the schema %q, and this streamgauge reads %s", name, schema, replay.Schema)
 	}
-	if err == nil {
+	if err == nil && len(run.Plan.Trace) > 0 {
+		err = errors.New("a path in a run's file is not read: give the trace with `replay traffic --trace`")
+	} else if err == nil {
 		err = run.Plan.Validate()
 	}
 	if err != nil {
 		return File{}, fmt.Errorf("the plan in %s: %w", name, err)
 	}
-	return OfRun(&run), nil
+	file := OfRun(&run)
+	file.FromRunFile = true
+	return file, nil
 }
 
 // add reads a plan, and returns the names that its suite takes.
@@ -149,7 +155,7 @@ func (f *File) add(at place) (names []string, err error) {
 	}
 	var plan replay.Plan
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity, replay.SuiteGates), "suite", "")
+	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity, replay.SuiteGates, replay.SuiteTraffic), "suite", "")
 	plan.Suite = "" // it has no default
 	if err := at.source("suite").Fill(flags.Lookup("suite")); err != nil {
 		return nil, err

@@ -19,9 +19,12 @@ func AddFlags(flags *pflag.FlagSet, p *replay.Plan) { addFlags(flags, p, ".") }
 
 // addFlags reads files that a plan names from dir, and none if that is empty.
 func addFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
-	if p.Suite == replay.SuiteGates {
+	switch p.Suite {
+	case replay.SuiteGates:
 		addGateFlags(flags, p, dir)
-	} else {
+	case replay.SuiteTraffic:
+		addTrafficFlags(flags, p, dir)
+	default:
 		addTimingFlags(flags, p)
 	}
 	flags.Var(settings.Size(&p.AnswerTokens, ""), "answer-tokens", "the `TOKENS` allowed for a visible answer that ends by itself (default 256)")
@@ -92,13 +95,17 @@ func addCapacityFlags(flags *pflag.FlagSet, p *replay.Plan) {
 	flags.Var(settings.List(&p.Rate, rate), "rate", "send at each of these `RATES`, like 0.5,2 requests a second, however the engine keeps up")
 	flags.Var(settings.Parsed(&p.Arrival, "", keyword[string]), "arrival", "the `SPACING` at a rate: constant (default) or poisson")
 	flags.Var(settings.Parsed(&p.Duration, "", duration), "duration", "send for this `DURATION` at each size, load and cache state, in place of --requests")
-	flags.Var(settings.Repeated(func(text string) error { return readSLO(&p.SLO, text) }), "slo",
-		"`LIMITS` for goodput, like first_output=2s,first_visible=5s,itl=50ms,e2e=30s")
+	addSLOFlag(flags, p)
 	flags.BoolVar(&p.FindMax, "find-max", false, "search for the highest concurrency at which 95% of attempts meet --slo; with --rate, for the highest rate")
 	flags.BoolVar(&p.Canary, "canary", false, "have each reply begin with its own marker, to detect crossed responses")
 	flags.Var(settings.Parsed(&p.Words, "", settings.ParseCount), "words", "ask each reply for exactly `N` words, and count them")
 	flags.Var(settings.Parsed(&p.WordsPolicy, "", keyword[string]), "words-policy",
 		"the `POLICY` for a miscount: observe (default), or strict to make it invalid")
+}
+
+func addSLOFlag(flags *pflag.FlagSet, p *replay.Plan) {
+	flags.Var(settings.Repeated(func(text string) error { return readSLO(&p.SLO, text) }), "slo",
+		"`LIMITS` for goodput, like first_output=2s,first_visible=5s,itl=50ms,e2e=30s")
 }
 
 // keyword leaves it to the plan to know the words.

@@ -30,6 +30,9 @@ func loadText(plan replay.Plan, c *replay.Cell) string {
 }
 
 func nameOf(run *replay.Run, c *replay.Cell) string {
+	if c.Cache == replay.CacheTraffic {
+		return clientsOf(run.Plan, c.Concurrency)
+	}
 	load := loadText(run.Plan, c)
 	if c.Rate != nil {
 		load = "at " + load

@@ -109,6 +109,9 @@ func (p Page) tokens(r *meter.Record) {
 	p.field("prompt", countOf(r.PromptTokens))
 	p.field("cached", detailed(countOf(r.CachedTokens), "%s hit", cacheHit.unit.of(r.PrefixCacheHit),
 		"source: %s", textOf(r.CachedTokenSource)))
+	if r.Cache != nil {
+		p.field("cache verdict", string(r.Cache.Cause)+"; see `streamgauge explain "+shortID(r.ID)+"`")
+	}
 	p.field("output", detailed(outputCount(r), "%s reasoning", countOf(r.ReasoningTokens),
 		"%s per chunk", unit(decimal).of(r.TokensPerChunk), "source: %s", textOf(r.OutputTokenSource)))
 	p.known("reasoning characters", detailed(countOf(r.ReasoningCharacters), "in %s chunks", countOf(r.ReasoningChunks)))

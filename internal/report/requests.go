@@ -54,6 +54,9 @@ func (p Page) Line(r *meter.Record) {
 	}
 	add("%s in", countOf(r.PromptTokens))
 	add("%s cached", cacheHit.unit.of(r.PrefixCacheHit))
+	if v := r.Cache; v != nil && v.LostTokens != nil && *v.LostTokens > 0 {
+		add("%s", count(*v.LostTokens)+" lost to "+string(v.Cause))
+	}
 	add("%s out", outputCount(r))
 	add("first output %s", firstOutput.unit.of(r.TimeToFirstOutputMS))
 	add("visible %s", firstVisible.unit.of(r.TTFTMS))

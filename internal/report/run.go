@@ -39,7 +39,7 @@ func (p Page) Run(run *replay.Run) {
 		p.results(run)
 	}
 	p.checks(run.Checks)
-	if findings := slices.Concat(contextFindings(run), capacityFindings(run), gateFindings(run)); len(findings) > 0 {
+	if findings := slices.Concat(contextFindings(run), loadFindings(run), gateFindings(run)); len(findings) > 0 {
 		p.section("Findings")
 		for _, finding := range findings {
 			p.bullet(plain, "%s", finding)
@@ -70,7 +70,9 @@ func (p Page) results(run *replay.Run) {
 	if len(measured.Rungs) > 0 {
 		p.rungs(&measured)
 	}
-	if len(measured.Cells) > 0 {
+	if len(measured.Cells) > 0 && run.Suite == replay.SuiteTraffic {
+		p.traffic(&measured)
+	} else if len(measured.Cells) > 0 {
 		p.cells(&measured)
 	}
 	if len(measured.Rungs)+len(measured.Cells) == 0 {
@@ -118,7 +120,9 @@ func (p Page) subject(run *replay.Run) {
 	p.known("command", cmp.Or(strings.Join(id.Command, " "), unknown))
 	p.known("labels", cmp.Or(labels(id.Labels), unknown))
 	output := "ends by itself"
-	if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
+	if run.Suite == replay.SuiteTraffic && plan.Agents == 0 {
+		output = "as long as in the original"
+	} else if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
 		output = plural(*plan.OutputTokens, "token")
 	} else if plan.OutputTokens == nil && run.Imported != nil {
 		output = unknown
@@ -194,6 +198,7 @@ func (p Page) preview(run *replay.Run) {
 		p.field("requests", fmt.Sprintf("%s, and %s to warm up", count(t.Requests), count(t.SetupRequests)))
 		p.field("prompt tokens", count(t.PromptTokens))
 		p.field("output tokens", "at most "+count(t.OutputTokens))
+		p.trafficTotals(t)
 	} else {
 		p.field("requests", "as many as the engine's speed allows, so there are no totals")
 	}

@@ -148,3 +148,17 @@ func (f Filter) records(p period) condition {
 	}
 	return f.within(p).and("source IN (?, ?)", sources[0], sources[1])
 }
+
+// Admits reports whether the filter selects a record.
+func (f Filter) Admits(r *meter.Record) bool {
+	for name, value := range map[string]string{
+		"model": text(r.Model), "upstream": r.Upstream, "client": text(r.Client), "conversation": text(r.ConversationID),
+		"run": text(r.RunID), "api": string(r.API), "outcome": string(r.Outcome),
+	} {
+		if wanted, ok := f.Equal[name]; ok && wanted != value {
+			return false
+		}
+	}
+	p, started := f.period(), r.StartedAt.UnixMicro()
+	return started >= p.from && started < p.to && slices.Contains(f.sources(), string(r.Source))
+}

@@ -30,10 +30,11 @@ func (s *Store) Insert(ctx context.Context, records []meter.Record) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, records) })
 }
 
-func insert(ctx context.Context, tx *sql.Tx, records []meter.Record) error {
+// insert takes a fingerprint for each record, or none at all.
+func insert(ctx context.Context, tx *sql.Tx, records []meter.Record, fingerprints ...[]byte) error {
 	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
-		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
+		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record, fingerprint)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
 	if err != nil {
 		return err
 	}
@@ -45,8 +46,12 @@ func insert(ctx context.Context, tx *sql.Tx, records []meter.Record) error {
 		if err != nil {
 			return fmt.Errorf("encode record %s: %w", r.ID, err)
 		}
+		var fingerprint []byte
+		if len(fingerprints) > 0 {
+			fingerprint = fingerprints[i]
+		}
 		result, err := statement.ExecContext(ctx, r.ID, r.StartedAt.UnixMicro(), r.Source, text(r.RunID), r.Upstream,
-			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded))
+			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded), fingerprint)
 		if err != nil {
 			return err
 		}

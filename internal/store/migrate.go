@@ -61,6 +61,9 @@ CREATE TABLE IF NOT EXISTS runs (
 	headline   TEXT NOT NULL,
 	run        TEXT NOT NULL
 );
+`, `
+-- Keyed hashes and lengths of a live prompt's messages. They are opaque here.
+ALTER TABLE records ADD COLUMN fingerprint BLOB;
 `}
 
 type querier interface {

@@ -27,7 +27,7 @@ type Writer struct {
 	store     *Store
 	retention Retention
 	log       *slog.Logger
-	queue     chan meter.Record
+	queue     chan queued
 	stop      chan struct{}
 	stopOnce  sync.Once
 	stopped   chan struct{}
@@ -35,7 +35,7 @@ type Writer struct {
 	accepted, stored, dropped atomic.Int64
 
 	// These belong to the writer's goroutine.
-	batch        []meter.Record
+	batch        []queued
 	batchTaken   time.Time
 	lossesNoted  int64
 	lossesLogged int64
@@ -53,17 +53,25 @@ type WriterStats struct {
 func (s *Store) NewWriter(retention Retention, log *slog.Logger) *Writer {
 	w := &Writer{
 		store: s, retention: retention, log: log,
-		queue: make(chan meter.Record, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
+		queue: make(chan queued, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go w.run()
 	return w
 }
 
 // Add queues a record. It never blocks.
-func (w *Writer) Add(r meter.Record) {
+func (w *Writer) Add(r meter.Record) { w.AddWithFingerprint(r, nil) }
+
+type queued struct {
+	record      meter.Record
+	fingerprint []byte
+}
+
+// AddWithFingerprint is Add for a record whose prompt was hashed.
+func (w *Writer) AddWithFingerprint(r meter.Record, fingerprint []byte) {
 	w.accepted.Add(1)
 	select {
-	case w.queue <- r:
+	case w.queue <- queued{r, fingerprint}:
 	default:
 		w.dropped.Add(1)
 	}
@@ -120,7 +128,7 @@ func (w *Writer) flush() (locked bool) {
 		if len(w.batch) == 0 {
 			break
 		}
-		err := w.store.Insert(context.Background(), w.batch)
+		err := w.insertBatch(context.Background())
 		w.report(err)
 		switch {
 		case err == nil:
@@ -182,4 +190,12 @@ func (w *Writer) prune() (done bool) {
 		w.log.Error("cannot remove old records", "error", err)
 	}
 	return done || err != nil
+}
+
+func (w *Writer) insertBatch(ctx context.Context) error {
+	records, fingerprints := make([]meter.Record, len(w.batch)), make([][]byte, len(w.batch))
+	for i, q := range w.batch {
+		records[i], fingerprints[i] = q.record, q.fingerprint
+	}
+	return w.store.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, records, fingerprints...) })
 }

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+// observe sends a live record through the explaining stage, and from there to
+// every consumer. A run stores its own records.
+func (s *server) observe(ctx context.Context, o *proxy.Observation) {
+	s.exporter.Observe(ctx, o)
+	if o.Record.Source != meter.SourceLive {
+		return
+	}
+	export := o.OnEnd
+	var ticket *explain.Ticket
+	if o.Request.API.Generates() {
+		ticket = s.stage.Begin(o.Record, o.Body)
+	}
+	o.OnEnd = func(c proxy.Conclusion) {
+		consume := func(r meter.Record, fingerprint []byte) {
+			s.writer.AddWithFingerprint(r, fingerprint)
+			s.requestLog.add(r)
+			export(proxy.Conclusion{Record: &r, Reply: c.Reply, Added: c.Added})
+		}
+		switch {
+		case c.Record == nil:
+			export(c)
+		case ticket == nil:
+			consume(*c.Record, nil)
+		default:
+			s.stage.End(ticket, *c.Record, consume)
+		}
+	}
+}
+
+// startStage lets conversations go on where the last server left them.
+func (s *server) startStage(ctx context.Context) {
+	const restored = 512
+	key, err := fingerprintKey(s.options.fingerprintKey, s.dataDir)
+	if err != nil {
+		s.log.Warn("conversations will not be followed across a restart", "error", err)
+	}
+	s.stage = explain.NewStage(key)
+	if err := s.store.Fingerprints(ctx, restored, s.stage.Restore); err != nil {
+		s.log.Warn("earlier conversations could not be read", "error", err)
+	}
+}
+
+// fingerprintKey is kept apart from the store, so that a copy of that alone
+// cannot be tested against guessed prompts. It returns a key even with an error.
+func fingerprintKey(given, dataDir string) ([]byte, error) {
+	if given != "" {
+		return []byte(given), nil
+	}
+	path, fresh := filepath.Join(dataDir, "fingerprint.key"), []byte(rand.Text())
+	key, err := os.ReadFile(path)
+	if len(key) > 0 {
+		return key, nil
+	} else if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = os.WriteFile(path, fresh, 0o600)
+	}
+	if err != nil {
+		err = fmt.Errorf("keep the fingerprint key: %w", err)
+	}
+	return fresh, err
+}

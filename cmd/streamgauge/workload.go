@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+
+	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/trace"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// workload reads what a traffic plan names, from files or the data directory.
+func (a *app) workload(ctx context.Context, plan replay.Plan) (w *replay.Workload, err error) {
+	if len(plan.Trace) > 0 {
+		return trace.Read(plan.Trace, plan.Limit)
+	}
+	err = a.read(ctx, func(s *store.Store) (err error) {
+		w, err = recorded.Workload(ctx, s, recorded.FilterOf(plan.Recording), plan.Limit)
+		return err
+	})
+	return w, err
+}
+
+// workload is a server's, which reads no file that a plan names.
+func (s *server) workload(ctx context.Context, plan replay.Plan) (*replay.Workload, error) {
+	return recorded.Workload(ctx, s.store, recorded.FilterOf(plan.Recording), plan.Limit)
+}
+
+// exportTrace writes recorded traffic as a Mooncake trace.
+func (a *app) exportTrace(ctx context.Context, s *store.Store, f store.Filter, limit int) error {
+	w, err := recorded.Trace(ctx, s, f, limit)
+	if err != nil {
+		return err
+	}
+	for _, warning := range w.Warnings {
+		a.page(a.stderr).Say("%s", warning.Message)
+	}
+	return trace.WriteMooncake(a.stdout, w.Turns)
+}

@@ -1,0 +1,193 @@
+// Package explain says why a request was slow. A [Stage] gives each live record
+// its conversation and its cache verdict, from keyed hashes of the prompts. What
+// depends on later requests, such as who caused a stall, is worked out when asked.
+package explain
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"hash/maphash"
+)
+
+// part is a kind of segment. Stored fingerprints hold these numbers.
+type part uint8
+
+const (
+	partTools part = iota
+	partSystem
+	partUser
+	partAssistant
+	partTool
+	// partElided stands for a message that a stored fingerprint left out.
+	partElided
+)
+
+var partNames = [...]string{"tools", "system", "user", "assistant", "tool", "user"}
+
+const (
+	// fineBytes is how closely a change is placed, and coarseBytes how closely the
+	// unchanged text after it is measured.
+	fineBytes, coarseBytes = 64, 256
+	// framingBytes stands for what a template adds to each message.
+	framingBytes = 16
+)
+
+// A segment is the tools, or one message.
+type segment struct {
+	part part
+	// hash covers the part and its text, and reasoning the reasoning, if there is any.
+	hash, reasoning       uint64
+	bytes, reasoningBytes int
+	// front hashes the text in blocks from its start, and back from its end.
+	// Neither is ever stored, since a short block could be guessed.
+	front, back []uint32
+}
+
+func (s *segment) weight() int { return s.bytes + s.reasoningBytes + framingBytes }
+
+// fingerprint is a prompt without its text.
+type fingerprint struct {
+	segments []segment
+	// settings covers what changes how a prompt is rendered, and controls what
+	// asks the engine not to reuse one.
+	settings, controls uint64
+	uncached           bool
+}
+
+func (f *fingerprint) weight() (total int) {
+	for i := range f.segments {
+		total += f.segments[i].weight()
+	}
+	return total
+}
+
+func (f *fingerprint) memory() (bytes int) {
+	const segmentBytes = 88
+	for i := range f.segments {
+		bytes += segmentBytes + 4*(len(f.segments[i].front)+len(f.segments[i].back))
+	}
+	return bytes
+}
+
+// hasher is for one goroutine.
+type hasher struct {
+	mac  hash.Hash
+	seed maphash.Seed
+	// text and reasoning gather one segment.
+	text, reasoning []byte
+	sum             [sha256.Size]byte
+}
+
+func newHasher(key []byte) *hasher {
+	return &hasher{mac: hmac.New(sha256.New, key), seed: maphash.MakeSeed()}
+}
+
+func (h *hasher) keyed(kind byte, text []byte) uint64 {
+	h.mac.Reset()
+	h.sum[0] = kind
+	h.mac.Write(h.sum[:1])
+	h.mac.Write(text)
+	return binary.LittleEndian.Uint64(h.mac.Sum(h.sum[:0]))
+}
+
+// segment hashes what has been gathered, and empties it.
+func (h *hasher) segment(p part) segment {
+	text := h.text
+	s := segment{
+		part: p, hash: h.keyed(byte(p), text), bytes: len(text), reasoningBytes: len(h.reasoning),
+		front: make([]uint32, len(text)/fineBytes), back: make([]uint32, len(text)/coarseBytes),
+	}
+	if len(h.reasoning) > 0 {
+		s.reasoning = h.keyed(byte(p), h.reasoning)
+	}
+	for i := range s.front {
+		s.front[i] = uint32(maphash.Bytes(h.seed, text[i*fineBytes:][:fineBytes]))
+	}
+	for i := range s.back {
+		s.back[i] = uint32(maphash.Bytes(h.seed, text[len(text)-(i+1)*coarseBytes:][:coarseBytes]))
+	}
+	h.text, h.reasoning = h.text[:0], h.reasoning[:0]
+	return s
+}
+
+// The stored form keeps the first and last segments of a long history, which
+// bounds it at about 4.5 KB. Later releases must read it.
+const (
+	storedVersion           = 1
+	storedFirst, storedLast = 16, 200
+)
+
+func (f *fingerprint) encode() []byte {
+	out := binary.LittleEndian.AppendUint64([]byte{storedVersion}, f.settings)
+	out = binary.LittleEndian.AppendUint64(out, f.controls)
+	var elided, elidedBytes uint64
+	for i, s := range f.segments {
+		if i >= storedFirst && i < len(f.segments)-storedLast {
+			elided, elidedBytes = elided+1, elidedBytes+uint64(s.bytes+s.reasoningBytes)
+			continue
+		}
+		if elided > 0 {
+			out, elided = binary.AppendUvarint(binary.AppendUvarint(append(out, byte(partElided)), elidedBytes), elided), 0
+		}
+		out = binary.AppendUvarint(binary.AppendUvarint(append(out, byte(s.part)), uint64(s.bytes)), uint64(s.reasoningBytes))
+		if out = binary.LittleEndian.AppendUint64(out, s.hash); s.reasoningBytes > 0 {
+			out = binary.LittleEndian.AppendUint64(out, s.reasoning)
+		}
+	}
+	return out
+}
+
+// decodeFingerprint returns nil for what it cannot read.
+func decodeFingerprint(data []byte) *fingerprint {
+	if len(data) == 0 || data[0] != storedVersion {
+		return nil
+	}
+	in := reader{data: data[1:]}
+	f := &fingerprint{settings: in.hash(), controls: in.hash()}
+	for len(in.data) > 0 && !in.failed {
+		kind, bytes, second := in.number(), in.number(), in.number()
+		switch {
+		case kind > int(partElided) || (kind == int(partElided) && len(f.segments)+second > maxSegments):
+			return nil
+		case kind == int(partElided):
+			for range second {
+				f.segments = append(f.segments, segment{part: partElided, bytes: bytes / second})
+			}
+		default:
+			s := segment{part: part(kind), bytes: bytes, reasoningBytes: second, hash: in.hash()}
+			if s.reasoningBytes > 0 {
+				s.reasoning = in.hash()
+			}
+			f.segments = append(f.segments, s)
+		}
+	}
+	if in.failed {
+		return nil
+	}
+	return f
+}
+
+type reader struct {
+	data   []byte
+	failed bool
+}
+
+func (r *reader) number() int {
+	n, size := binary.Uvarint(r.data)
+	if r.failed = r.failed || size <= 0 || n > 1<<30; r.failed {
+		return 0
+	}
+	r.data = r.data[size:]
+	return int(n)
+}
+
+func (r *reader) hash() uint64 {
+	if r.failed = r.failed || len(r.data) < 8; r.failed {
+		return 0
+	}
+	n := binary.LittleEndian.Uint64(r.data)
+	r.data = r.data[8:]
+	return n
+}

@@ -1,0 +1,209 @@
+package explain
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	maxSegments = 1 << 14
+	maxDepth    = 32
+)
+
+// fingerprint reads a prompt in any dialect. It returns nil if the body does not
+// hold the whole of one.
+func (h *hasher) fingerprint(body []byte) *fingerprint {
+	var tools, system, dialogue []gjson.Result
+	var settings, controls [8]gjson.Result // in a fixed order, whatever the body's
+	f, whole := &fingerprint{}, true
+	gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))).ForEach(func(key, value gjson.Result) bool {
+		if value.Type == gjson.Null {
+			return true
+		}
+		switch key.Str {
+		case "tools", "functions":
+			tools = append(tools, value)
+		case "system", "instructions":
+			system = append(system, value)
+		case "messages", "input", "prompt", "input_prefix":
+			dialogue = append(dialogue, value)
+		case "previous_response_id", "conversation", "context": // the engine holds the history
+			whole = false
+		case "cache_salt":
+			controls[0] = value
+		case "cache_prompt":
+			f.uncached = value.Type == gjson.False
+		default:
+			if at := slices.Index(renderSettings[:], key.Str); at >= 0 {
+				settings[at] = value
+			}
+		}
+		return true
+	})
+	if !whole || len(dialogue) == 0 {
+		return nil
+	}
+	f.settings, f.controls = h.hashOf(settings[:]), h.hashOf(controls[:])
+
+	// Tools come first here. Where a template puts them later, the verdict allows for it.
+	for _, list := range tools {
+		h.addValue(list, 0)
+	}
+	h.end(f, partTools, false)
+	for _, text := range system {
+		h.addContent(text, 0)
+	}
+	h.end(f, partSystem, false)
+	for _, list := range dialogue {
+		h.addDialogue(f, list)
+	}
+	if len(f.segments) == 0 || len(f.segments) > maxSegments {
+		return nil
+	}
+	return f
+}
+
+var renderSettings = [8]string{"model", "chat_template_kwargs", "chat_template", "reasoning_effort", "reasoning", "thinking", "think", "lora"}
+
+func (h *hasher) hashOf(values []gjson.Result) uint64 {
+	for _, value := range values {
+		h.addValue(value, 0)
+		h.text = append(h.text, 0)
+	}
+	sum := h.keyed(0xff, h.text)
+	h.text = h.text[:0]
+	return sum
+}
+
+func (h *hasher) end(f *fingerprint, p part, evenIfEmpty bool) {
+	if evenIfEmpty || len(h.text) > 0 {
+		f.segments = append(f.segments, h.segment(p))
+	}
+	h.reasoning = h.reasoning[:0]
+}
+
+func (h *hasher) addDialogue(f *fingerprint, list gjson.Result) {
+	if !list.IsArray() || !list.Get("0").IsObject() { // text, or token ids
+		h.addContent(list, 0)
+		h.end(f, partUser, false)
+		return
+	}
+	list.ForEach(func(_, message gjson.Result) bool {
+		// The Responses API has reasoning as an item of its own, before its message.
+		if p, isReasoning := h.addMessage(message); !isReasoning {
+			h.end(f, p, true)
+		}
+		return len(f.segments) <= maxSegments
+	})
+	h.text, h.reasoning = h.text[:0], h.reasoning[:0]
+}
+
+var partOfRole = map[string]part{
+	"system": partSystem, "developer": partSystem, "assistant": partAssistant, "tool": partTool, "function": partTool,
+	"function_call": partAssistant, "custom_tool_call": partAssistant, "function_call_output": partTool, "custom_tool_call_output": partTool,
+}
+
+// addMessage takes the fields that a template renders, in its order and not the body's.
+func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
+	var role, kind string
+	var rendered [6]gjson.Result
+	var reasoning gjson.Result
+	message.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "role":
+			role = value.Str
+		case "type":
+			kind = value.Str
+		case "reasoning", "reasoning_content", "thinking", "summary":
+			if value.Type != gjson.Null {
+				reasoning = value
+			}
+		default:
+			if at := slices.Index([]string{"content", "output", "name", "arguments", "tool_calls", "images"}, key.Str); at >= 0 {
+				rendered[at] = value
+			}
+		}
+		return true
+	})
+	if h.asReasoning(reasoning); kind == "reasoning" {
+		h.asReasoning(rendered[0])
+		return partAssistant, true
+	}
+	for _, value := range rendered {
+		h.addContent(value, 0)
+	}
+	if p, ok := partOfRole[role]; ok {
+		return p, false
+	} else if p, ok := partOfRole[kind]; ok && role == "" {
+		return p, false
+	}
+	return partUser, false
+}
+
+func (h *hasher) asReasoning(value gjson.Result) {
+	h.text, h.reasoning = h.reasoning, h.text
+	h.addContent(value, 0)
+	h.text, h.reasoning = h.reasoning, h.text
+}
+
+// addContent takes text or blocks of it, which give the same whichever way a
+// client sends them. Ids and cache markers reach no prompt.
+func (h *hasher) addContent(value gjson.Result, depth int) {
+	if value.Type == gjson.String || depth > maxDepth {
+		h.text = append(h.text, value.Str...)
+		return
+	} else if value.Type != gjson.JSON {
+		h.addValue(value, depth)
+		return
+	}
+	value.ForEach(func(key, inner gjson.Result) bool {
+		switch key.Str {
+		case "type", "cache_control", "id", "tool_use_id", "call_id", "index", "signature", "annotations", "detail":
+		case "thinking":
+			h.reasoning = append(h.reasoning, inner.Str...)
+		case "input", "arguments":
+			h.addValue(inner, depth+1)
+		case "url", "data", "image_url", "file_data":
+			h.addMedia(inner, depth+1)
+		default:
+			h.addContent(inner, depth+1)
+		}
+		return true
+	})
+}
+
+// addMedia gives an image the weight of its tokens, not of its bytes.
+func (h *hasher) addMedia(value gjson.Result, depth int) {
+	const typicalBytes = 2048
+	if value.Type != gjson.String {
+		h.addContent(value, depth)
+		return
+	}
+	sum := h.keyed(0xfe, unsafe.Slice(unsafe.StringData(value.Str), len(value.Str)))
+	for i := range typicalBytes {
+		h.text = append(h.text, byte(sum>>(i%8*8)))
+	}
+}
+
+// addValue takes JSON decoded, so that escapes and spacing change nothing, but
+// with its keys in their order, as a template writes them.
+func (h *hasher) addValue(value gjson.Result, depth int) {
+	switch {
+	case value.Type == gjson.Null || depth > maxDepth:
+	case value.Type == gjson.String:
+		h.text = append(h.text, value.Str...)
+	case value.Type != gjson.JSON:
+		h.text = append(append(h.text, value.Raw...), ' ')
+	default:
+		value.ForEach(func(key, inner gjson.Result) bool {
+			if key.Str != "cache_control" || depth != 1 {
+				h.text = append(append(h.text, key.Str...), `": "`...)
+				h.addValue(inner, depth+1)
+				h.text = append(h.text, `", "`...)
+			}
+			return true
+		})
+	}
+}

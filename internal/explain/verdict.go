@@ -1,0 +1,167 @@
+package explain
+
+import (
+	"cmp"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A trial is one prompt set against the earlier ones, until its record comes.
+type trial struct {
+	own       *entry
+	base, kin match
+	// addedThen is the upstream's added when the request began.
+	addedThen int
+}
+
+// judge holds what a verdict is worked out from.
+type judge struct {
+	*trial
+	history *history
+	record  *meter.Record
+	verdict *meter.CacheVerdict
+	// prompt and cached are the engine's counts. Without a count, prompt is a guess.
+	prompt, cached int
+}
+
+const guessedBytesPerToken = 4
+
+func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
+	j := judge{t, h, r, &meter.CacheVerdict{Predicted: r.CachedTokens == nil},
+		value(r.PromptTokens, t.own.weight/guessedBytesPerToken), value(r.CachedTokens, 0)}
+	switch {
+	case t.kin.diverged() && t.kin.shared-t.base.prefix >= leastShared:
+		j.changed()
+	case t.base.entry != nil && (t.base.prefix >= leastShared || t.base.extends):
+		j.continued()
+	case 2*j.cached >= j.prompt && j.cached > 0: // the engine has known it for longer than we have
+		j.verdict.Cause = meter.CauseHit
+	default:
+		j.verdict.Cause = meter.CauseFirstSeen
+	}
+	j.noteShared()
+	return j.verdict
+}
+
+// tokens converts a weight in proportion, and gives how far off that may be.
+func (j judge) tokens(weight int) (tokens, doubt int) {
+	tokens = int(float64(j.prompt) * float64(weight) / float64(j.own.weight))
+	return tokens, min(tokens, j.prompt-tokens) * 3 / 10
+}
+
+// reusable is how many tokens the prompt has from an earlier one: by the engine's
+// own count if that is nearly all of it, and otherwise by weight.
+func (j judge) reusable(m match, weight int) (tokens, doubt int) {
+	if m.promptTokens > 0 && j.record.PromptTokens != nil && (m.extends || 10*weight >= 9*m.weight) && !m.movedUp {
+		return min(m.promptTokens, j.prompt), max(m.weight-weight, 0) / guessedBytesPerToken
+	}
+	return j.tokens(weight)
+}
+
+// served reports whether the hit is as good as could be hoped. The last block is
+// never reused, and a template rewrites the end of a turn.
+func (j judge) served(reusable, doubt int) bool {
+	const templateTokens = 32
+	return !j.verdict.Predicted && j.cached >= reusable-doubt-j.history.blockTokens()-templateTokens
+}
+
+// continued judges a prompt that only adds to an earlier one, or branches from it.
+func (j judge) continued() {
+	v, base, f := j.verdict, j.base, j.own.fingerprint
+	v.PreviousID = new(base.id)
+	reusable, doubt := j.reusable(base, base.prefix)
+	otherSettings := base.fingerprint.settings != f.settings
+	switch {
+	case j.served(reusable, doubt) && j.cached == 0 && !base.extends:
+		v.Cause = meter.CauseFirstSeen // too little is shared to expect a hit
+	case j.served(reusable, doubt) && j.cached == 0:
+		v.Cause = meter.CauseNotReused // it is shorter than a block
+		j.lost(reusable)
+	case j.served(reusable, doubt):
+		v.Cause = meter.CauseHit
+	case otherSettings:
+		v.Cause, v.Part = meter.CauseSettingsChanged, new("settings")
+		j.lost(reusable - j.cached)
+	case f.uncached || base.fingerprint.controls != f.controls:
+		v.Cause, v.Part = meter.CauseNotReused, new("cache_controls")
+		j.lost(reusable - j.cached)
+	case v.Predicted:
+		v.Cause = meter.CauseHit
+	case !base.ended || base.readyAt.After(j.record.StartedAt):
+		v.Cause = meter.CauseUnknown // the two were prefilled side by side
+	default:
+		j.notReused(base, reusable)
+	}
+}
+
+func (j judge) notReused(earlier match, reusable int) {
+	v := j.verdict
+	v.Cause = meter.CauseNotReused
+	j.lost(reusable - j.cached)
+	if earlier.ended {
+		v.IdleMS = new(max(millis(j.record.StartedAt.Sub(earlier.endedAt)), 0))
+		v.OthersTokens = new(max(j.addedThen-earlier.addedThen, 0))
+	}
+}
+
+// changed judges a prompt that has earlier text after a change.
+func (j judge) changed() {
+	v, kin, f := j.verdict, j.kin, j.own.fingerprint
+	v.PreviousID = new(kin.id)
+	cause, intact := kin.cause(f), max(kin.prefix, j.base.prefix)
+	// Many templates put the tools after the system prompt.
+	if next := kin.at + 1; cause == meter.CauseToolsChanged && next < len(f.segments) && f.segments[next].part == partSystem {
+		intact += f.segments[next].weight()
+	}
+	reusable, doubt := j.reusable(kin, kin.shared)
+	before, _ := j.tokens(intact)
+	switch {
+	case j.served(reusable, doubt):
+		v.Cause = meter.CauseHit // the engine ignores or undoes the change
+	// Tokens and bytes are not in step, so only a hit well past the change clears the client.
+	case j.cached > before+(reusable-before)*3/4 && before < reusable:
+		j.notReused(kin, reusable)
+	default:
+		v.Cause, v.Offset, v.Part = cause, new(kin.offset), new(partNames[min(f.segments[kin.at].part, kin.fingerprint.segments[kin.at].part)])
+		if cause != meter.CauseToolsChanged {
+			v.Message = new(kin.at)
+			if f.segments[0].part == partTools {
+				*v.Message--
+			}
+		}
+		if v.Predicted {
+			j.cached, _ = j.tokens(max(kin.prefix, j.base.prefix))
+		}
+		j.lost(reusable - j.cached)
+	}
+}
+
+func (j judge) lost(tokens int) {
+	if j.record.PromptTokens == nil {
+		return
+	}
+	tokens = max(tokens, 0)
+	j.verdict.LostTokens = &tokens
+	rate, clean := prefillRate(j.record)
+	if !clean {
+		rate = cmp.Or(j.history.prefillTokS, rate)
+	}
+	if rate > 0 {
+		j.verdict.LostMS = new(min(float64(tokens)*1000/rate, j.record.E2EMS))
+	}
+}
+
+// noteShared records the common prefix, from which traffic can be made again.
+func (j judge) noteShared() {
+	if j.base.entry == nil || j.record.PromptTokens == nil {
+		return
+	}
+	tokens, _ := j.tokens(j.base.prefix)
+	switch cause := j.verdict.Cause; {
+	case j.base.extends && j.base.promptTokens > 0:
+		tokens = min(j.base.promptTokens, j.prompt)
+	case value(j.record.CachedTokens, 0) > 0 && cause != meter.CauseNotReused && cause != meter.CauseUnknown:
+		tokens = j.cached // the engine's measure beats ours
+	}
+	j.verdict.SharedID, j.verdict.SharedTokens = new(j.base.id), &tokens
+}

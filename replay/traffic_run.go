@@ -1,0 +1,96 @@
+package replay
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// runTraffic sends each turn when it is due, which may hang on the one before it.
+func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat int) []result {
+	texts := r.textsOf(ctx, turns)
+	followers := make([][]int, len(turns)+1) // by the number of the turn that they wait for
+	for i, t := range turns {
+		if t.Primer {
+			r.send(ctx, r.chat(1, user(texts.prompt(i))))
+		} else if t.After > 0 && turns[t.After-1].Primer {
+			followers[0] = append(followers[0], i)
+		} else {
+			followers[t.After] = append(followers[t.After], i)
+		}
+	}
+
+	starting, stop := context.WithCancel(ctx)
+	defer stop()
+	var mu sync.Mutex
+	var attempts []Attempt
+	var results []result
+	var running sync.WaitGroup
+	places, live, began := make(chan struct{}, searchedConcurrency), r.countLive(), time.Now()
+	var play func(i int, due time.Time)
+	play = func(i int, due time.Time) {
+		if !sleep(starting, time.Until(due)) {
+			return
+		}
+		places <- struct{}{}
+		res := result{abandoned: true}
+		if starting.Err() == nil {
+			res = r.sendBody(ctx, r.bodyOf(turns[i], texts, i), due)
+		}
+		if <-places; res.abandoned {
+			return
+		}
+		ended := time.Now()
+		for _, next := range followers[i+1] {
+			running.Go(func() { play(next, later(began.Add(turns[next].At), ended.Add(turns[next].Pause))) })
+		}
+		if r.tracker.requestEnded(); res.fatal() {
+			stop()
+		}
+		// A reply of a token or two may have no text, which is no fault here.
+		attempt := Attempt{ID: res.record.ID, Repeat: repeat, Failure: res.failure}
+		if turns[i].Body == nil {
+			attempt.TargetTokens, attempt.OutputTokens = turns[i].PromptTokens, max(turns[i].OutputTokens, 1)
+		}
+		res.reply = meter.Reply{}
+		mu.Lock()
+		defer mu.Unlock()
+		attempts, results = append(attempts, attempt), append(results, res)
+	}
+	for _, i := range followers[0] {
+		running.Go(func() { play(i, began.Add(turns[i].At)) })
+	}
+	running.Wait()
+	r.addToCell(c, attempts, live(), starting.Err() != nil)
+	return results
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (r *runner) bodyOf(t Turn, texts *texts, index int) []byte {
+	if t.Body == nil {
+		request := r.chat(max(t.OutputTokens, 1), user(texts.prompt(index)))
+		request.IgnoreEOS = r.ignoreEOS
+		return r.encode(request)
+	}
+	// The user's own request wins, except for what measuring it needs.
+	ours := r.chat(r.answerBudget(t.PromptTokens))
+	body := merge(r.encode(ours), "", gjson.ParseBytes(t.Body))
+	if gjson.GetBytes(t.Body, "max_completion_tokens").Exists() {
+		body, _ = sjson.DeleteBytes(body, "max_tokens") // these fail only for a bad path
+	}
+	body, _ = sjson.SetBytes(body, "model", ours.Model)
+	body, _ = sjson.SetBytes(body, "stream", true)
+	body, _ = sjson.SetBytes(body, "stream_options.include_usage", true)
+	return body
+}
