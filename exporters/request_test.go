@@ -62,7 +62,7 @@ func TestMetricsHaveTheRecordsFigures(t *testing.T) {
 		"streamgauge.prompt_tokens": 100, "streamgauge.output_tokens": 15, "streamgauge.cached_tokens": 64, "streamgauge.uncached_tokens": 36,
 		"streamgauge.requests": 1, "streamgauge.requests.in_flight": 0, "streamgauge.added.duration": 1.0 / 512, "streamgauge.parse.failures": 0,
 		"streamgauge.records.dropped store": 3, "streamgauge.records.dropped meter": 4,
-		"streamgauge.export.failures": 0, "streamgauge.spans.dropped": 0,
+		"streamgauge.export.failures": 0, "streamgauge.spans.dropped": 0, "streamgauge.explain.skipped": 5,
 	}
 	for variable, want := range map[string]map[string]float64{
 		"": {

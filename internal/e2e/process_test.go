@@ -183,7 +183,7 @@ func TestTrafficFlowsWhenTheStoreCannotGrow(t *testing.T) {
 	s := prepare(t, t.TempDir(), "--upstream", simulated(t), "--quiet")
 	// A limit on file size makes writes fail as a full disk does.
 	s.Path = must(exec.LookPath("sh"))
-	s.Args = append([]string{"sh", "-c", `trap "" XFSZ; ulimit -f 400; exec "$@"`, "sh"}, s.Args...)
+	s.Args = append([]string{"sh", "-c", `trap "" XFSZ; ulimit -f 1000; exec "$@"`, "sh"}, s.Args...)
 	s.start()
 	sent := 0
 	await(t, "a loss", func() bool {

@@ -40,7 +40,7 @@ func gateFindings(run *replay.Run) (findings []string) {
 		median := func(name string) string { return unit(millis).of(c.Figures["voice."+name].P50) }
 		switch {
 		case c.Group == "retrieval":
-			missed = missed || c.Failures["deterministic_check_failed"] > 0
+			missed = missed || c.TargetTokens != nil && c.Failures["deterministic_check_failed"] > 0
 		case c.Switch != "" && c.Valid < c.Attempted:
 			findings = append(findings, fmt.Sprintf("The thinking switch %s is not verified: it was seen to work in %d of %d tries.", c.Switch, c.Valid, c.Attempted))
 		case c.Switch != "":

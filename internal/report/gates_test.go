@@ -17,7 +17,7 @@ func TestWhatGatesSay(t *testing.T) {
 	for name, ms := range map[string]float64{"stt": 200, "llm": 300, "tts": 150, "time_to_first_audio": 600, "turn": 650} {
 		voice["voice."+name+"_ms"] = meter.Figure{P50: &ms}
 	}
-	missed := replay.Check{Group: "retrieval", Counts: of3(0, "deterministic_check_failed")}
+	missed := replay.Check{Group: "retrieval", TargetTokens: new(2048), Counts: of3(0, "deterministic_check_failed")}
 	for name, c := range map[string]struct {
 		check     replay.Check
 		effective *int
@@ -32,6 +32,8 @@ func TestWhatGatesSay(t *testing.T) {
 			"10 of 10 distinct items passed. With 95% confidence the share on such items is 69% to 100%", "Retrieval"},
 		"an effective context": {missed, new(8200), "holds up to 8,200 tokens", "did not"},
 		"none":                 {missed, nil, "did not hold up", "holds up"},
+		"an import without sizes": {replay.Check{Name: "retrieval", Status: "failed", Group: "retrieval", Counts: missed.Counts}, nil,
+			"retrieval failed", "smallest size"},
 		"out of budget": {replay.Check{Name: "retrieval", TargetTokens: new(250_000), Depth: new(0.5), Status: "failed", Group: "retrieval",
 			Counts: of3(0, "reasoning_budget_exhausted")}, nil, "50% failed", "did not hold up"},
 	} {

@@ -58,7 +58,9 @@ type junitProblem struct {
 func JUnit(w io.Writer, runs []*replay.Run) error {
 	var all junitSuites
 	for _, run := range runs {
-		suite := junitSuiteOf(run)
+		suite := junitSuiteOf(run, slices.ContainsFunc(runs, func(other *replay.Run) bool {
+			return other.Identity.Upstream != run.Identity.Upstream
+		}))
 		for _, c := range suite.Cases {
 			suite.count(c)
 			all.count(c)
@@ -84,13 +86,15 @@ func (n *junitCounts) count(c junitCase) {
 }
 
 // junitSuiteOf keeps the run's id out of the names, since CI follows a case by name.
-func junitSuiteOf(run *replay.Run) junitSuite {
+func junitSuiteOf(run *replay.Run, nameUpstream bool) junitSuite {
 	suite := junitSuite{
 		Name: string(run.Suite), Timestamp: run.StartedAt.UTC().Format("2006-01-02T15:04:05"),
 		Properties: []junitProperty{{"run_id", run.ID}},
 	}
 	if configuration := run.Identity.Labels["configuration"]; configuration != "" {
 		suite.Name = configuration + "." + suite.Name
+	} else if nameUpstream {
+		suite.Name = run.Identity.Upstream + "." + suite.Name
 	}
 	if run.EndedAt != nil {
 		suite.Time = fmt.Sprintf("%.3f", run.EndedAt.Sub(run.StartedAt).Seconds())

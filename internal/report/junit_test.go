@@ -51,3 +51,15 @@ func TestJUnitHasACaseForEachCheckAndAnErrorForAnUnfinishedRun(t *testing.T) {
 		}
 	}
 }
+
+func TestJUnitTellsInterleavedRunsApart(t *testing.T) {
+	on := func(upstream string) *replay.Run {
+		return &replay.Run{Suite: replay.SuiteGates, Identity: replay.Identity{Upstream: upstream}}
+	}
+	for want, other := range map[string]string{`name="a.gates"`: "b", `name="gates"`: "a"} {
+		var out bytes.Buffer
+		if err := report.JUnit(&out, []*replay.Run{on("a"), on(other)}); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("no %s in (%v):\n%s", want, err, &out)
+		}
+	}
+}

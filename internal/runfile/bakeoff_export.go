@@ -141,7 +141,7 @@ func (t *bakeoffThinking) fill(thinking string, checks gate) {
 		t.Mechanism, t.Effort, t.Requested = "reasoning_effort", &thinking, quote(thinking)
 	}
 	if slices.ContainsFunc(checks, func(c *replay.Check) bool {
-		return c.Status == replay.CheckPassed && strings.Contains(c.Switch, observed)
+		return c.Status == replay.CheckPassed && c.Valid == c.Attempted && strings.Contains(c.Switch, observed)
 	}) {
 		t.Status = "verified"
 	}

@@ -49,7 +49,7 @@ func (d *candidate) fillCapacity(entries []Entry) {
 	var plan replay.Plan
 	for _, e := range entries {
 		for _, c := range e.Cells {
-			if c.Rate != nil || c.Cache == cacheTraffic {
+			if c.Rate != nil || c.Cache == replay.CacheTraffic {
 				continue
 			}
 			if cell == nil || cmp.Or(cmp.Compare(c.Cache, cell.Cache), c.Concurrency-cell.Concurrency, c.TargetTokens-cell.TargetTokens) < 0 {

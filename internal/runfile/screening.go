@@ -172,7 +172,7 @@ func doubtScreening(run *replay.Run) {
 func (s *screening) fromRuns(entries []Entry) error {
 	var ids []string
 	for _, e := range entries {
-		if len(e.Cells) == 0 || e.Cells[0].Cache == cacheTraffic {
+		if len(e.Cells) == 0 || e.Cells[0].Cache == replay.CacheTraffic {
 			return fmt.Errorf("a screening lists capacity cells, and run %s has none: give runs of `replay capacity`", e.ID)
 		}
 		ids = append(ids, e.ID)

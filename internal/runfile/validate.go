@@ -143,7 +143,7 @@ func (e Entry) validate() error {
 	for i, c := range e.Cells {
 		field := fmt.Sprintf("cells[%d]", i)
 		v.require(c.TargetTokens > 0 && c.Concurrency > 0, "%s needs target_tokens and concurrency above 0", field)
-		oneOf(&v, field+".cache", c.Cache, replay.CacheCold, replay.CacheWarm, replay.CacheShared, cacheTraffic)
+		oneOf(&v, field+".cache", c.Cache, replay.CacheCold, replay.CacheWarm, replay.CacheShared, replay.CacheTraffic)
 		v.counts(field, c.Counts)
 		v.require(!c.Eligible || (c.Valid > 0 && c.Valid == c.Attempted), "%s is eligible with %d valid of %d attempted", field, c.Valid, c.Attempted)
 	}

@@ -27,9 +27,6 @@ const (
 // As in replay, a prompt is cold under coldHit and warm from warmHit on.
 const coldHit, warmHit = 0.05, 0.9
 
-// cacheTraffic marks a cell of replayed traffic, for which no shape has a place.
-const cacheTraffic replay.Cache = "traffic"
-
 // notRecorded is the class of a failure whose cause a file does not give.
 const notRecorded = "not_recorded"
 
