@@ -24,6 +24,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/pipenet"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/trace"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"
@@ -65,6 +66,8 @@ type rig struct {
 	server atomic.Pointer[pipenet.Server]
 	proxy  *proxy.Proxy
 	store  *store
+	// turns stand in for a recording. A plan's traces are read from their files.
+	turns []replay.Turn
 	// ctx is the runs', and interrupt ends it.
 	ctx       context.Context
 	interrupt func()
@@ -178,7 +181,14 @@ func (r *rig) config() replay.Config {
 	if r.store == nil {
 		r.store = &store{}
 	}
-	return replay.Config{Proxy: r.proxy, Store: r.store, Version: "test"}
+	return replay.Config{Proxy: r.proxy, Store: r.store, Workload: r.workload, Version: "test"}
+}
+
+func (r *rig) workload(_ context.Context, plan replay.Plan) (*replay.Workload, error) {
+	if len(plan.Trace) > 0 {
+		return trace.Read(plan.Trace, plan.Limit)
+	}
+	return &replay.Workload{Turns: r.turns}, nil
 }
 
 // execute also checks what must hold for every run, however it ended.

@@ -56,6 +56,10 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 		}
 	}
 	r.notes, r.run.Original = append(r.notes, r.workload.Warnings...), r.workload.Original
+	again := r.plan.Scale > 1 || r.plan.Repeat > 1 || r.plan.FindMax
+	if again && slices.ContainsFunc(r.workload.Turns, func(t Turn) bool { return t.Body != nil }) {
+		r.note("bodies_repeated", "A batch file's own text is sent, so its copies and repeats find each other in the cache.")
+	}
 	return nil
 }
 
@@ -91,7 +95,9 @@ func (r *runner) turnsFor(n int) (turns []Turn, clamped int) {
 		if room := r.window - tolerance(r.window); r.window > 0 && t.Body == nil && t.PromptTokens+t.OutputTokens > room {
 			t.OutputTokens = min(t.OutputTokens, room/4)
 			t.PromptTokens = min(t.PromptTokens, room-max(t.OutputTokens, 1))
-			clamped++
+			if !t.Primer {
+				clamped++
+			}
 		}
 		if t.Base > 0 {
 			t.SharedTokens = min(t.SharedTokens, t.PromptTokens, turns[t.Base-1].PromptTokens)
@@ -108,7 +114,7 @@ func (p Plan) pace(turns []Turn) []Turn {
 	var last, skipped time.Duration
 	for i := range turns {
 		t := &turns[i]
-		if t.At > last {
+		if t.At > last && p.Since.IsZero() { // a recording's are cut already, by when its requests ended
 			skipped, last = skipped+(t.At-last)-limit(t.At-last), t.At
 		}
 		t.At, t.Pause = time.Duration(float64(max(t.At-skipped, 0))/p.Speed), time.Duration(float64(limit(t.Pause))/p.Speed)

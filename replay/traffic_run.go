@@ -86,7 +86,7 @@ func (r *runner) bodyOf(t Turn, texts *texts, index int) []byte {
 	// The user's own request wins, except for what measuring it needs.
 	ours := r.chat(r.answerBudget(t.PromptTokens))
 	body := merge(r.encode(ours), "", gjson.ParseBytes(t.Body))
-	if gjson.GetBytes(t.Body, "max_completion_tokens").Exists() {
+	if gjson.GetBytes(t.Body, "max_completion_tokens").Type == gjson.Number {
 		body, _ = sjson.DeleteBytes(body, "max_tokens") // these fail only for a bad path
 	}
 	body, _ = sjson.SetBytes(body, "model", ours.Model)

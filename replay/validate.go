@@ -189,5 +189,7 @@ func (v *validation) traffic(p Plan) {
 	v.require(p.MaxIdle >= 0, "max_idle", "it must be positive")
 	v.require(len(p.Contexts)+p.Requests == 0, "suite", "traffic takes neither contexts nor requests")
 	v.require(*p.OutputTokens > 0, "output_tokens", "traffic needs replies of a set length")
+	v.require(p.Agents > 0 || *p.OutputTokens == *Plan{}.withDefaults().OutputTokens, "output_tokens", "it needs agents: other replies keep their own lengths")
+	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
 	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
 }

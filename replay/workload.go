@@ -9,7 +9,8 @@ import (
 
 // Workload is the shape of some traffic, without its text.
 type Workload struct {
-	// Turns are in the order in which they first began.
+	// Turns are in the order in which they first began. A recording's At must
+	// already have the plan's MaxIdle applied, since that takes the original ends.
 	Turns []Turn
 	// Original summarises recorded traffic, to stand beside the result.
 	Original *meter.Summary

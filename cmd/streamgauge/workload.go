@@ -15,7 +15,7 @@ func (a *app) workload(ctx context.Context, plan replay.Plan) (w *replay.Workloa
 		return trace.Read(plan.Trace, plan.Limit)
 	}
 	err = a.read(ctx, func(s *store.Store) (err error) {
-		w, err = recorded.Workload(ctx, s, recorded.FilterOf(plan.Recording), plan.Limit)
+		w, err = recorded.Workload(ctx, s, plan)
 		return err
 	})
 	return w, err
@@ -23,7 +23,7 @@ func (a *app) workload(ctx context.Context, plan replay.Plan) (w *replay.Workloa
 
 // workload is a server's, which reads no file that a plan names.
 func (s *server) workload(ctx context.Context, plan replay.Plan) (*replay.Workload, error) {
-	return recorded.Workload(ctx, s.store, recorded.FilterOf(plan.Recording), plan.Limit)
+	return recorded.Workload(ctx, s.store, plan)
 }
 
 // exportTrace writes recorded traffic as a Mooncake trace.

@@ -22,10 +22,10 @@ func FilterOf(r replay.Recording) store.Filter {
 	return f
 }
 
-// Workload gives the shape of the generations that a filter selects, in which a
+// Workload gives the shape of the generations that a plan selects, in which a
 // turn waits for the one before it. It is empty if there are none.
-func Workload(ctx context.Context, s *store.Store, f store.Filter, limit int) (*replay.Workload, error) {
-	return shape(ctx, s, f, limit, &shaper{})
+func Workload(ctx context.Context, s *store.Store, plan replay.Plan) (*replay.Workload, error) {
+	return shape(ctx, s, FilterOf(plan.Recording), plan.Limit, &shaper{maxIdle: time.Duration(plan.MaxIdle)})
 }
 
 // Trace is [Workload] with every turn at its recorded time, and no primers.
@@ -58,7 +58,6 @@ func shape(ctx context.Context, s *store.Store, f store.Filter, limit int, shape
 		records = records[:min(limit, len(records))]
 	}
 	var original meter.Tally
-	shape.byID, shape.byConversation = map[string]int{}, map[string][]int{}
 	for i := range records {
 		original.Add(&records[i])
 		shape.add(&records[i], records[0].StartedAt)
@@ -69,7 +68,11 @@ func shape(ctx context.Context, s *store.Store, f store.Filter, limit int, shape
 
 // shaper turns records into turns, which it numbers from 1.
 type shaper struct {
-	timed          bool
+	timed   bool
+	maxIdle time.Duration
+	// skipped is the silence that was cut so far, and busy the latest end.
+	skipped, busy time.Duration
+
 	turns          []replay.Turn
 	ends           []time.Time
 	byID           map[string]int
@@ -82,7 +85,16 @@ func (s *shaper) append(t replay.Turn, end time.Time) (number int) {
 }
 
 func (s *shaper) add(r *meter.Record, start time.Time) {
-	t := replay.Turn{PromptTokens: *r.PromptTokens, OutputTokens: *r.OutputTokens, At: r.StartedAt.Sub(start)}
+	if s.byID == nil {
+		s.byID, s.byConversation = map[string]int{}, map[string][]int{}
+	}
+	at, took := r.StartedAt.Sub(start), time.Duration(r.E2EMS*float64(time.Millisecond))
+	// Only silence is cut, or conversations that followed each other would run at once.
+	if s.maxIdle > 0 {
+		s.skipped += max(at-s.busy-s.maxIdle, 0)
+	}
+	s.busy = max(s.busy, at+took)
+	t := replay.Turn{PromptTokens: *r.PromptTokens, OutputTokens: *r.OutputTokens, At: at - s.skipped}
 	t.Base, t.SharedTokens = s.prefixOf(r)
 	var earlier []int
 	if r.ConversationID != nil && !s.timed {
@@ -95,7 +107,7 @@ func (s *shaper) add(r *meter.Record, start time.Time) {
 			break
 		}
 	}
-	s.byID[r.ID] = s.append(t, r.StartedAt.Add(time.Duration(r.E2EMS*float64(time.Millisecond))))
+	s.byID[r.ID] = s.append(t, r.StartedAt.Add(took))
 	if r.ConversationID != nil {
 		s.byConversation[*r.ConversationID] = append(earlier, s.byID[r.ID])
 	}

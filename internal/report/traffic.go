@@ -67,7 +67,7 @@ func loadFindings(run *replay.Run) (findings []string) {
 		}
 	}
 	t := run.Plan.Totals
-	if len(run.Cells) != 1 || t == nil || t.BestCacheHit == nil || run.Cells[0].PrefixCacheHitWeighted == nil {
+	if len(run.Cells) != 1 || t == nil || t.BestCacheHit == nil || t.SharedTokens == 0 || run.Cells[0].PrefixCacheHitWeighted == nil {
 		return findings
 	}
 	const noticeable = 0.05
