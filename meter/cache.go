@@ -10,7 +10,8 @@ type CacheVerdict struct {
 	PreviousID *string `json:"previous_id"`
 
 	// Part is where the prompt departs from that one: "tools", "system", "user",
-	// "assistant" or "tool"; or "settings"; or "cache_controls" if it asked not to be cached.
+	// "assistant" or "tool"; or "settings"; or "cache_controls" if it asked not to be cached;
+	// or "block" if the prefix is too short for the engine to keep.
 	Part *string `json:"part"`
 	// Message counts from 0, a system prompt included.
 	Message *int `json:"message"`

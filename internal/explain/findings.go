@@ -88,7 +88,7 @@ func (f *Finding) add(one Finding, id string) {
 	if one.LostMS > f.exampleMS {
 		f.ExampleID, f.exampleMS = id, one.LostMS
 	}
-	if one.Offset != nil && *one.Offset < value(f.Offset, 0) {
+	if one.Offset != nil && (f.Offset == nil || *one.Offset < *f.Offset) {
 		f.Offset = one.Offset
 	}
 }
@@ -97,7 +97,7 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	const leastTokens = 64 // fewer is a block or a template
 	client := value(r.Client, "")
 	if v := r.Cache; v != nil && v.Cause != meter.CauseHit && v.Cause != meter.CauseFirstSeen && v.Cause != meter.CauseUnknown &&
-		value(v.LostTokens, leastTokens) >= leastTokens {
+		value(v.LostTokens, leastTokens) >= leastTokens && value(v.Part, "") != BelowBlock {
 		f := Finding{
 			Reason:     Reason{Cache, string(v.Cause), r.Upstream, client, value(v.Part, ""), v.Predicted},
 			LostTokens: value(v.LostTokens, 0), LostMS: value(v.LostMS, 0),

@@ -37,6 +37,8 @@ const (
 // A segment is the tools, or one message.
 type segment struct {
 	part part
+	// head and tail are the first of front and of back, to compare without fetching those.
+	head, tail uint32
 	// hash covers the part and its text, and reasoning the reasoning, if there is any.
 	hash, reasoning       uint64
 	bytes, reasoningBytes int
@@ -64,7 +66,7 @@ func (f *fingerprint) weight() (total int) {
 }
 
 func (f *fingerprint) memory() (bytes int) {
-	const segmentBytes = 88
+	const segmentBytes = 96
 	for i := range f.segments {
 		bytes += segmentBytes + 4*(len(f.segments[i].front)+len(f.segments[i].back))
 	}
@@ -78,6 +80,8 @@ type hasher struct {
 	// text and reasoning gather one segment.
 	text, reasoning []byte
 	sum             [sha256.Size]byte
+	// media counts the images of one prompt.
+	media int
 }
 
 func newHasher(key []byte) *hasher {
@@ -108,12 +112,18 @@ func (h *hasher) segment(p part) segment {
 	for i := range s.back {
 		s.back[i] = uint32(maphash.Bytes(h.seed, text[len(text)-(i+1)*coarseBytes:][:coarseBytes]))
 	}
+	if len(s.front) > 0 {
+		s.head = s.front[0]
+	}
+	if len(s.back) > 0 {
+		s.tail = s.back[0]
+	}
 	h.text, h.reasoning = h.text[:0], h.reasoning[:0]
 	return s
 }
 
 // The stored form keeps the first and last segments of a long history, which
-// bounds it at about 4.5 KB. Later releases must read it.
+// bounds it at 5 KB. Later releases must read it.
 const (
 	storedVersion           = 1
 	storedFirst, storedLast = 16, 200

@@ -24,8 +24,9 @@ type entry struct {
 	// readyAt is when its prompt was surely in the cache.
 	readyAt, endedAt time.Time
 	promptTokens     int // zero if unknown
-	// addedThen is the upstream's added when it ended.
-	addedThen int
+	// addedBefore is the upstream's added from the requests that began before it,
+	// and addedThen that when it ended.
+	addedBefore, addedThen int
 }
 
 // history is what one upstream has been sent, and what has been learnt of it.
@@ -41,9 +42,9 @@ type history struct {
 	hits  []int
 }
 
-// best finds the earlier prompt with the longest common prefix, and the one with
-// most in common anywhere.
-func (h *history) best(f *fingerprint) (base, kin match) {
+// best finds the earlier prompt with the longest common prefix, the one with most
+// in common anywhere, and the one whose conversation this continues, if any.
+func (h *history) best(f *fingerprint) (base, kin, parent match) {
 	where := positionsOf(f)
 	for _, earlier := range h.entries {
 		m := compare(f, where, earlier)
@@ -53,8 +54,14 @@ func (h *history) best(f *fingerprint) (base, kin match) {
 		if m.shared > 0 && m.better(kin, func(m match) int { return m.shared }) {
 			kin = m
 		}
+		if m.grown() && m.prefix >= parent.prefix {
+			parent = m
+		}
 	}
-	return base, kin
+	if kin.continues(f) {
+		parent = kin
+	}
+	return base, kin, parent
 }
 
 func (h *history) add(e *entry) {
@@ -85,14 +92,18 @@ func (h *history) remove(e *entry) {
 
 // learn takes a request that has ended. Its entry may be nil.
 func (h *history) learn(e *entry, r *meter.Record) {
-	h.added += value(r.UncachedTokens, value(r.PromptTokens, 0)) + value(r.OutputTokens, 0)
+	added := value(r.UncachedTokens, value(r.PromptTokens, 0)) + value(r.OutputTokens, 0)
+	h.added += added
+	if at := slices.Index(h.entries, e); at >= 0 {
+		for _, later := range h.entries[at+1:] {
+			later.addedBefore += added
+		}
+	}
 	if rate, clean := prefillRate(r); clean {
 		h.prefillTokS = rate
 	}
 	if cached := value(r.CachedTokens, 0); cached > 0 {
-		for a := cached; a > 0; {
-			h.block, a = a, h.block%a
-		}
+		h.block = gcd(h.block, cached)
 		if len(h.hits) < blockEvidence && !slices.Contains(h.hits, cached) {
 			h.hits = append(h.hits, cached)
 		}
@@ -100,7 +111,7 @@ func (h *history) learn(e *entry, r *meter.Record) {
 	if e == nil {
 		return
 	}
-	if r.Outcome != meter.OutcomeOK && r.TimeToFirstOutputMS == nil {
+	if !takenUp(r) {
 		h.remove(e) // the engine may never have read it
 		return
 	}
@@ -111,12 +122,30 @@ func (h *history) learn(e *entry, r *meter.Record) {
 // blockEvidence is how many different hits it takes to trust their common divisor.
 const blockEvidence = 3
 
-func (h *history) blockTokens() int {
-	const usual, largest = 16, 16384
+const usualBlock = 16
+
+// blockTokens is the engine's block size, as the earlier hits and this one show it.
+func (h *history) blockTokens(cached int) int {
+	const largest = 16384
 	if len(h.hits) < blockEvidence {
-		return usual
+		return usualBlock
 	}
-	return min(h.block, largest)
+	return min(gcd(h.block, cached), largest)
+}
+
+// mayBeBlock reports whether a shortfall could be the last block, while there are
+// too few hits to know its size.
+func (h *history) mayBeBlock(shortfall, cached int) bool {
+	const largest = 2048
+	block := gcd(h.block, cached)
+	return len(h.hits) < blockEvidence && block%usualBlock == 0 && shortfall < min(block, largest)
+}
+
+func gcd(a, b int) int {
+	for b > 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 // prefillRate gives a request's own prefill speed, and whether that is the

@@ -40,7 +40,7 @@ func commonBlocks(a, b []uint32) (n int) {
 
 // alike measures what two segments have in common at their start, and in all.
 func alike(ours, theirs *segment) (front, both int) {
-	if ours.part != theirs.part {
+	if ours.part != theirs.part || (ours.head != theirs.head && ours.tail != theirs.tail) {
 		return 0, 0
 	}
 	front = commonBlocks(ours.front, theirs.front) * fineBytes
@@ -126,6 +126,8 @@ func (m match) continues(f *fingerprint) bool {
 	}
 	ours, replied := dialogueOf(f)
 	theirs, _ := dialogueOf(m.fingerprint)
-	grown := m.extends && m.offset > 0
-	return grown || (replied && m.dialogue > 0 && 4*m.dialogue >= min(ours, theirs))
+	return replied && m.dialogue > 0 && 4*m.dialogue >= min(ours, theirs)
 }
+
+// grown reports whether the earlier prompt goes on within its last segment.
+func (m match) grown() bool { return m.extends && m.offset > 0 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
@@ -10,6 +11,8 @@ import (
 const (
 	maxSegments = 1 << 14
 	maxDepth    = 32
+	// maxMedia bounds the images that are given weight, since that takes memory.
+	maxMedia = 1024
 )
 
 // fingerprint reads a prompt in any dialect. It returns nil if the body does not
@@ -18,6 +21,7 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 	var tools, system, dialogue []gjson.Result
 	var settings, controls [8]gjson.Result // in a fixed order, whatever the body's
 	f, whole := &fingerprint{}, true
+	h.text, h.reasoning, h.media = h.text[:0], h.reasoning[:0], 0
 	gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))).ForEach(func(key, value gjson.Result) bool {
 		if value.Type == gjson.Null {
 			return true
@@ -131,8 +135,14 @@ func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 		h.asReasoning(rendered[0])
 		return partAssistant, true
 	}
-	for _, value := range rendered {
+	for _, value := range rendered[:len(rendered)-1] {
 		h.addContent(value, 0)
+	}
+	if images := rendered[len(rendered)-1]; images.IsArray() {
+		images.ForEach(func(_, image gjson.Result) bool {
+			h.addMedia(image, 1)
+			return true
+		})
 	}
 	if p, ok := partOfRole[role]; ok {
 		return p, false
@@ -151,15 +161,30 @@ func (h *hasher) asReasoning(value gjson.Result) {
 // addContent takes text or blocks of it, which give the same whichever way a
 // client sends them. Ids and cache markers reach no prompt.
 func (h *hasher) addContent(value gjson.Result, depth int) {
-	if value.Type == gjson.String || depth > maxDepth {
-		h.text = append(h.text, value.Str...)
-		return
-	} else if value.Type != gjson.JSON {
+	if value.Type != gjson.JSON || depth > maxDepth {
 		h.addValue(value, depth)
 		return
+	} else if value.IsArray() {
+		value.ForEach(func(_, block gjson.Result) bool {
+			h.addContent(block, depth+1)
+			return true
+		})
+		return
 	}
+	// A template looks a block's fields up by name, so their order is nothing to it.
+	type field struct {
+		key   string
+		value gjson.Result
+	}
+	const mostFields = 64
+	fields := make([]field, 0, 6)
 	value.ForEach(func(key, inner gjson.Result) bool {
-		switch key.Str {
+		fields = append(fields, field{key.Str, inner})
+		return len(fields) < mostFields
+	})
+	slices.SortFunc(fields, func(a, b field) int { return strings.Compare(b.key, a.key) })
+	for _, f := range fields {
+		switch inner := f.value; f.key {
 		case "type", "cache_control", "id", "tool_use_id", "call_id", "index", "signature", "annotations", "detail":
 		case "thinking":
 			h.reasoning = append(h.reasoning, inner.Str...)
@@ -170,8 +195,7 @@ func (h *hasher) addContent(value gjson.Result, depth int) {
 		default:
 			h.addContent(inner, depth+1)
 		}
-		return true
-	})
+	}
 }
 
 // addMedia gives an image the weight of its tokens, not of its bytes.
@@ -182,7 +206,11 @@ func (h *hasher) addMedia(value gjson.Result, depth int) {
 		return
 	}
 	sum := h.keyed(0xfe, unsafe.Slice(unsafe.StringData(value.Str), len(value.Str)))
-	for i := range typicalBytes {
+	bytes := typicalBytes
+	if h.media++; h.media > maxMedia {
+		bytes = 8
+	}
+	for i := range bytes {
 		h.text = append(h.text, byte(sum>>(i%8*8)))
 	}
 }
@@ -191,10 +219,10 @@ func (h *hasher) addMedia(value gjson.Result, depth int) {
 // with its keys in their order, as a template writes them.
 func (h *hasher) addValue(value gjson.Result, depth int) {
 	switch {
-	case value.Type == gjson.Null || depth > maxDepth:
+	case value.Type == gjson.Null:
 	case value.Type == gjson.String:
 		h.text = append(h.text, value.Str...)
-	case value.Type != gjson.JSON:
+	case value.Type != gjson.JSON || depth > maxDepth:
 		h.text = append(append(h.text, value.Raw...), ' ')
 	default:
 		value.ForEach(func(key, inner gjson.Result) bool {

@@ -116,9 +116,10 @@ func (s *Stage) begin(h *history, id, conversation string, body []byte) *trial {
 	if f == nil {
 		return nil
 	}
-	t := &trial{own: &entry{id: id, conversation: conversation, fingerprint: f}, addedThen: h.added}
-	if t.base, t.kin = h.best(f); t.kin.continues(f) {
-		t.own.conversation = cmp.Or(conversation, t.kin.conversation)
+	t := &trial{own: &entry{id: id, conversation: conversation, fingerprint: f, addedBefore: h.added}}
+	var parent match
+	if t.base, t.kin, parent = h.best(f); parent.entry != nil {
+		t.own.conversation = cmp.Or(conversation, parent.conversation)
 	}
 	t.own.conversation = cmp.Or(t.own.conversation, id)
 	h.add(t.own)
@@ -132,21 +133,28 @@ func (s *Stage) End(t *Ticket, r meter.Record, done func(r meter.Record, fingerp
 	if s.enqueue(func() {
 		var stored []byte
 		s.contain(func() { stored = s.end(t, &r) })
-		done(r, stored)
+		s.contain(func() { done(r, stored) })
 	}) {
 		return
 	}
 	if !t.skipped {
 		s.skipped.Add(1)
 	}
-	r.Cache = &meter.CacheVerdict{Cause: meter.CauseUnknown}
+	if takenUp(&r) {
+		r.Cache = &meter.CacheVerdict{Cause: meter.CauseUnknown}
+	}
 	done(r, nil)
+}
+
+// takenUp is false for a request that the engine refused, or that ended in its
+// prefill. Such a one shows nothing of the cache.
+func takenUp(r *meter.Record) bool {
+	return r.Outcome == meter.OutcomeOK || r.TimeToFirstOutputMS != nil
 }
 
 func (s *Stage) end(t *Ticket, r *meter.Record) (stored []byte) {
 	h := s.historyOf(r.Upstream)
-	// A request that the engine refused, or that ended in its prefill, shows nothing of the cache.
-	served := r.Outcome == meter.OutcomeOK || r.TimeToFirstOutputMS != nil
+	served := takenUp(r)
 	if served {
 		r.Cache = &meter.CacheVerdict{Cause: meter.CauseUnknown}
 	}

@@ -10,8 +10,6 @@ import (
 type trial struct {
 	own       *entry
 	base, kin match
-	// addedThen is the upstream's added when the request began.
-	addedThen int
 }
 
 // judge holds what a verdict is worked out from.
@@ -25,6 +23,9 @@ type judge struct {
 }
 
 const guessedBytesPerToken = 4
+
+// BelowBlock is the part of a verdict on a prefix too short for the engine to keep.
+const BelowBlock = "block"
 
 func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
 	j := judge{t, h, r, &meter.CacheVerdict{Predicted: r.CachedTokens == nil},
@@ -62,7 +63,7 @@ func (j judge) reusable(m match, weight int) (tokens, doubt int) {
 // never reused, and a template rewrites the end of a turn.
 func (j judge) served(reusable, doubt int) bool {
 	const templateTokens = 32
-	return !j.verdict.Predicted && j.cached >= reusable-doubt-j.history.blockTokens()-templateTokens
+	return !j.verdict.Predicted && j.cached >= reusable-doubt-j.history.blockTokens(j.cached)-templateTokens
 }
 
 // continued judges a prompt that only adds to an earlier one, or branches from it.
@@ -75,7 +76,7 @@ func (j judge) continued() {
 	case j.served(reusable, doubt) && j.cached == 0 && !base.extends:
 		v.Cause = meter.CauseFirstSeen // too little is shared to expect a hit
 	case j.served(reusable, doubt) && j.cached == 0:
-		v.Cause = meter.CauseNotReused // it is shorter than a block
+		v.Cause, v.Part = meter.CauseNotReused, new(BelowBlock)
 		j.lost(reusable)
 	case j.served(reusable, doubt):
 		v.Cause = meter.CauseHit
@@ -85,8 +86,10 @@ func (j judge) continued() {
 	case f.uncached || base.fingerprint.controls != f.controls:
 		v.Cause, v.Part = meter.CauseNotReused, new("cache_controls")
 		j.lost(reusable - j.cached)
-	case v.Predicted:
+	case v.Predicted || (j.cached > 0 && j.history.mayBeBlock(reusable-doubt-j.cached, j.cached)):
 		v.Cause = meter.CauseHit
+	case base.at == 1 && !base.extends && base.offset < leastShared && f.segments[0].part == partTools:
+		v.Cause = meter.CauseFirstSeen // only the tools are shared, and a template may put those later
 	case !base.ended || base.readyAt.After(j.record.StartedAt):
 		v.Cause = meter.CauseUnknown // the two were prefilled side by side
 	default:
@@ -100,7 +103,7 @@ func (j judge) notReused(earlier match, reusable int) {
 	j.lost(reusable - j.cached)
 	if earlier.ended {
 		v.IdleMS = new(max(millis(j.record.StartedAt.Sub(earlier.endedAt)), 0))
-		v.OthersTokens = new(max(j.addedThen-earlier.addedThen, 0))
+		v.OthersTokens = new(max(j.own.addedBefore-earlier.addedThen, 0))
 	}
 }
 
@@ -115,14 +118,20 @@ func (j judge) changed() {
 	}
 	reusable, doubt := j.reusable(kin, kin.shared)
 	before, _ := j.tokens(intact)
+	const mostTemplateTokens = 1024
 	switch {
+	case j.served(reusable, doubt) && j.cached == 0:
+		v.Cause = meter.CauseFirstSeen // too little is shared to expect a hit
 	case j.served(reusable, doubt):
 		v.Cause = meter.CauseHit // the engine ignores or undoes the change
 	// Tokens and bytes are not in step, so only a hit well past the change clears the client.
-	case j.cached > before+(reusable-before)*3/4 && before < reusable:
+	case j.cached > min(before+(reusable-before)*3/4, 4*before+mostTemplateTokens) && before < reusable:
 		j.notReused(kin, reusable)
 	default:
 		v.Cause, v.Offset, v.Part = cause, new(kin.offset), new(partNames[min(f.segments[kin.at].part, kin.fingerprint.segments[kin.at].part)])
+		if kin.fingerprint.segments[kin.at].front == nil {
+			v.Offset = nil // a restored prompt has no fine hashes
+		}
 		if cause != meter.CauseToolsChanged {
 			v.Message = new(kin.at)
 			if f.segments[0].part == partTools {

@@ -82,6 +82,9 @@ func cacheStory(r *meter.Record) string {
 	case meter.CauseNotReused:
 		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that", "idle for %s", unit(millis).of(v.IdleMS),
 			"while others sent %s tokens", countOf(v.OthersTokens)) + "."
+		if textOf(v.Part) == explain.BelowBlock {
+			story = "The prompt begins as " + previous + " did, but that is too short for the engine's cache blocks."
+		}
 	default:
 		story = "Why the cache did as it did is unknown: the prompt could not be compared, or was prefilled beside its like."
 	}
