@@ -18,7 +18,15 @@ import (
 var errTraceOnServer = errors.New("a server reads no file that a plan names: replay a trace with --upstream")
 
 func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
-	flags.Var(settings.Parsed(&p.Since, "", instant), "since", "replay the live traffic from this `TIME` on: 2h, 7d or 2026-03-01T14:30")
+	since := func(text string) (time.Time, error) {
+		t, err := instant(text)
+		// Ended here, the window is the same for every upstream and configuration.
+		if now := time.Now().UTC(); p.Until.IsZero() && t.Before(now) {
+			p.Until = now
+		}
+		return t, err
+	}
+	flags.Var(settings.Parsed(&p.Since, "", since), "since", "replay the live traffic from this `TIME` on: 2h, 7d or 2026-03-01T14:30")
 	flags.Var(settings.Parsed(&p.Until, "", instant), "until", "only what came before this `TIME`")
 	flags.StringVar(&p.Client, "client", "", "only this client's, by `NAME`")
 	flags.StringVar(&p.Conversation, "conversation", "", "only this conversation, by `ID`")
@@ -41,6 +49,9 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	flags.Var(settings.Parsed(&p.Speed, "", speed), "speed", "divide every pause by this `FACTOR`")
 	flags.Var(settings.Parsed(&p.MaxIdle, "", duration), "max-idle", "first cut longer pauses to this `DURATION`")
 	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "replay it `N` times, with fresh text, and give intervals")
+	if dir == "" { // the JSON of any plan that is sent to a server has this key
+		flags.Var(settings.List(&p.Contexts, settings.ParseSize[int]), "contexts", "")
+	}
 	addSLOFlag(flags, p)
 	flags.BoolVar(&p.FindMax, "find-max", false, "search for the most agents or copies at which 95% of attempts meet --slo")
 }
