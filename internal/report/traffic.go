@@ -70,7 +70,7 @@ func loadFindings(run *replay.Run) (findings []string) {
 	if len(run.Cells) != 1 || t == nil || t.BestCacheHit == nil || t.SharedTokens == 0 || run.Cells[0].PrefixCacheHitWeighted == nil {
 		return findings
 	}
-	const noticeable = 0.05
+	const noticeable = 0.1 // filling each slot once loses some points even without eviction
 	hit := *run.Cells[0].PrefixCacheHitWeighted
 	finding := fmt.Sprintf("The cache served %s of the prompt tokens, and one that never forgets would serve %s.", percent(hit), percent(*t.BestCacheHit))
 	if *t.BestCacheHit-hit > noticeable {
