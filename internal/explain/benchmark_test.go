@@ -46,6 +46,7 @@ func BenchmarkStage(b *testing.B) {
 			s, bodies := newRig(b), test.traffic()
 			round := func() (bytes int64) {
 				ended := make(chan struct{}, len(bodies))
+				s.queue <- func() { clear(s.hasher.known) } // a round brings new messages
 				for i, body := range bodies {
 					r := served(fmt.Sprint(i), noon, len(body)/4, 0)
 					s.End(s.Begin(&r, body), r, func(meter.Record, []byte) { ended <- struct{}{} })

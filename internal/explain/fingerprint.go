@@ -65,10 +65,14 @@ func (f *fingerprint) weight() (total int) {
 	return total
 }
 
-func (f *fingerprint) memory() (bytes int) {
+func (s *segment) memory() int {
 	const segmentBytes = 96
+	return segmentBytes + 4*(len(s.front)+len(s.back))
+}
+
+func (f *fingerprint) memory() (bytes int) {
 	for i := range f.segments {
-		bytes += segmentBytes + 4*(len(f.segments[i].front)+len(f.segments[i].back))
+		bytes += f.segments[i].memory()
 	}
 	return bytes
 }
@@ -82,10 +86,23 @@ type hasher struct {
 	sum             [sha256.Size]byte
 	// media counts the images of one prompt.
 	media int
+	// known holds recent messages' segments, by a hash of their JSON.
+	known      map[uint64]segment
+	knownBytes int
+}
+
+const maxKnownBytes = 4 << 20
+
+func (h *hasher) remember(raw uint64, s segment) {
+	if h.knownBytes > maxKnownBytes {
+		clear(h.known)
+		h.knownBytes = 0
+	}
+	h.known[raw], h.knownBytes = s, h.knownBytes+s.memory()
 }
 
 func newHasher(key []byte) *hasher {
-	return &hasher{mac: hmac.New(sha256.New, key), seed: maphash.MakeSeed()}
+	return &hasher{mac: hmac.New(sha256.New, key), seed: maphash.MakeSeed(), known: map[uint64]segment{}}
 }
 
 func (h *hasher) keyed(kind byte, text []byte) uint64 {

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"hash/maphash"
 	"slices"
 	"strings"
 	"unsafe"
@@ -95,9 +96,14 @@ func (h *hasher) addDialogue(f *fingerprint, list gjson.Result) {
 		return
 	}
 	list.ForEach(func(_, message gjson.Result) bool {
-		// The Responses API has reasoning as an item of its own, before its message.
-		if p, isReasoning := h.addMessage(message); !isReasoning {
-			h.end(f, p, true)
+		// Agents resend their history, so most messages need no decoding.
+		raw, alone, media := maphash.String(h.seed, message.Raw), len(h.reasoning) == 0, h.media
+		if s, ok := h.known[raw]; ok && alone {
+			f.segments = append(f.segments, s)
+		} else if p, isReasoning := h.addMessage(message); !isReasoning { // in Responses, an item before its message
+			if h.end(f, p, true); alone && media == h.media {
+				h.remember(raw, f.segments[len(f.segments)-1])
+			}
 		}
 		return len(f.segments) <= maxSegments
 	})

@@ -71,6 +71,22 @@ func TestImagesWeighAsTokensAndCannotFillMemory(t *testing.T) {
 	}
 }
 
+func TestRememberedMessagesReadTheSameAndAreBounded(t *testing.T) {
+	const thought, reply = `{"type":"reasoning","summary":"t"},`, `{"role":"assistant","content":"x"}`
+	h := newHasher([]byte("key"))
+	for _, items := range []string{thought + reply, reply, thought + reply, reply + "," + reply} {
+		if body := `{"input":[` + items + `]}`; !bytes.Equal(h.fingerprint([]byte(body)).encode(), storedForm(body)) {
+			t.Errorf("%s reads differently after others", body)
+		}
+	}
+	for i := range 60_000 {
+		h.fingerprint(fmt.Appendf(nil, `{"messages":[{"content":"%d"}]}`, i))
+	}
+	if len(h.known) > maxKnownBytes/90 {
+		t.Errorf("%d are remembered", len(h.known))
+	}
+}
+
 func TestTheStoredFormIsKeyedAndSmall(t *testing.T) {
 	c := agent(1, 1000)
 	for i := range c.Messages[:300] {

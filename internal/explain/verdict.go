@@ -86,8 +86,10 @@ func (j judge) continued() {
 	case f.uncached || base.fingerprint.controls != f.controls:
 		v.Cause, v.Part = meter.CauseNotReused, new("cache_controls")
 		j.lost(reusable - j.cached)
-	case v.Predicted || (j.cached > 0 && j.history.mayBeBlock(reusable-doubt-j.cached, j.cached)):
+	case v.Predicted:
 		v.Cause = meter.CauseHit
+	case j.cached > 0 && j.record.Server == nil && j.history.mayBeBlock(reusable-doubt-j.cached, j.cached):
+		v.Cause = meter.CauseHit // llama.cpp, which gives its own figures, has no blocks
 	case base.at == 1 && !base.extends && base.offset < leastShared && f.segments[0].part == partTools:
 		v.Cause = meter.CauseFirstSeen // only the tools are shared, and a template may put those later
 	case !base.ended || base.readyAt.After(j.record.StartedAt):
