@@ -1,0 +1,48 @@
+package report_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+func TestWhatAStorySays(t *testing.T) {
+	stall := func(cause explain.DelayCause, other *explain.Other) explain.Story {
+		return explain.Story{Delays: []explain.Delay{{Kind: explain.Stall, LengthMS: 600, Cause: cause, Other: other}}}
+	}
+	verdict := func(v meter.CacheVerdict) explain.Story { return explain.Story{Request: meter.Record{Cache: &v}} }
+	for want, story := range map[string]explain.Story{
+		"It has no cache verdict":                         {},
+		"that of an earlier request.":                     verdict(meter.CacheVerdict{Cause: meter.CauseSystemChanged}),
+		"(tool; the first is 0) has changed near byte 64": verdict(meter.CacheVerdict{Cause: meter.CauseHistoryEdited, Message: new(3), Part: new("tool"), Offset: new(64)}),
+		"while others sent 900 tokens":                    verdict(meter.CacheVerdict{Cause: meter.CauseNotReused, IdleMS: new(5.0), OthersTokens: new(900)}),
+		"too short for the engine's cache blocks":         verdict(meter.CacheVerdict{Cause: meter.CauseNotReused, Part: new(explain.BelowBlock)}),
+		"This is a prediction":                            verdict(meter.CacheVerdict{Cause: meter.CauseToolsChanged, Predicted: true}),
+		"request big (aider) was prefilling 800 tokens.":  stall(explain.OtherPrefill, &explain.Other{ID: "big", Client: new("aider"), PrefillTokens: new(800)}),
+		"request big was prefilling.":                     stall(explain.OtherPrefill, &explain.Other{ID: "big"}),
+		"queue behind other requests":                     stall(explain.Queue, nil),
+		"The cause is unknown":                            stall(explain.Unexplained, nil),
+	} {
+		if got := flat(text(func(p report.Page) { p.Story(story) })); !strings.Contains(got, want) {
+			t.Errorf("no %q in %s", want, got)
+		}
+	}
+}
+
+func TestAFindingIsOneSentence(t *testing.T) {
+	got := flat(text(func(p report.Page) {
+		p.Explanation(recorded.Explanation{Findings: []explain.Finding{{
+			Reason: explain.Reason{Kind: explain.Cache, Cause: string(meter.CauseSystemChanged), Client: "x"},
+			Offset: new(64), Requests: 212, LostTokens: 900, LostMS: 31 * 60_000, ExampleID: "abc", Remedy: "Stop.",
+		}}})
+	}))
+	const want = "1. Client x changes its system prompt near byte 64: 212 requests, 900 tokens processed again, 31 minutes of prefill. " +
+		"Stop. See `streamgauge explain abc`."
+	if !strings.Contains(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
