@@ -111,9 +111,10 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	}
 	for _, d := range delays {
 		f := Finding{Reason: Reason{Kind: d.Kind, Cause: string(d.Cause), Upstream: r.Upstream}, LostMS: d.LengthMS}
-		if d.Cause == OtherPrefill {
+		switch d.Cause {
+		case OtherPrefill:
 			f.Client = value(d.Other.Client, "")
-		} else if d.Cause == SlowReader {
+		case SlowReader:
 			f.Client = client
 		}
 		all = append(all, f)

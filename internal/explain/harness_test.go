@@ -128,11 +128,11 @@ func (g *rig) send(c chat, cached int, changes ...func(*meter.Record)) meter.Rec
 }
 
 // converse sends the first turns of a conversation, each a hit in whole blocks.
-func (g *rig) converse(seed, turns, block int) {
+func (g *rig) converse(turns, block int) {
 	cached := 0
 	for turn := 1; turn <= turns; turn++ {
-		g.send(agent(seed, turn), cached/block*block)
-		cached = agent(seed, turn).tokens()
+		g.send(agent(1, turn), cached/block*block)
+		cached = agent(1, turn).tokens()
 	}
 }
 

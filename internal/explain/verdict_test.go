@@ -65,7 +65,7 @@ func TestEachCause(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			g, c := newRig(t), agent(1, 5)
-			g.converse(1, 4, 1)
+			g.converse(4, 1)
 			test.change(&c)
 			checkVerdict(t, g.send(c, test.cached), test.want)
 		})
@@ -74,14 +74,14 @@ func TestEachCause(t *testing.T) {
 
 func TestAHitFarPastAChangeClearsTheClient(t *testing.T) {
 	g, c := newRig(t), agent(1, 31)
-	g.converse(1, 30, 1)
+	g.converse(30, 1)
 	newTime(&c)
 	checkVerdict(t, g.send(c, c.tokens()/2), "cause:not_reused")
 }
 
 func TestAPredictedLossLeavesOutTheIntactPrefix(t *testing.T) {
 	g, c := newRig(t), agent(1, 5)
-	g.converse(1, 4, 1)
+	g.converse(4, 1)
 	editedAt700(&c)
 	const after = 75 + 2*460 // the rest of that message, and two turns
 	if lost := value(g.send(c, unreported).Cache.LostTokens, 0); lost < after*9/10 || lost > after*11/10 {
@@ -118,7 +118,7 @@ func TestRefusedRequestsAndOtherUpstreamsAreNoPredecessors(t *testing.T) {
 
 func TestLargeBlocksBlameNobody(t *testing.T) {
 	g := newRig(t)
-	g.converse(1, 12, 528)
+	g.converse(12, 528)
 	for _, r := range g.records[1:] {
 		checkVerdict(t, r, "cause:hit")
 	}
