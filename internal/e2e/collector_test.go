@@ -138,6 +138,9 @@ func (c collected) spanOf(r meter.Record) gjson.Result {
 	for key, count := range map[string]*int{"input_tokens": r.PromptTokens, "output_tokens": r.OutputTokens, "cache_read.input_tokens": r.CachedTokens} {
 		is(c.t, key, new(fmt.Sprint(*count)), attributeOf(span, "gen_ai.usage."+key).Str)
 	}
+	if r.Source == meter.SourceLive {
+		is(c.t, "cache.cause", new(string(r.Cache.Cause)), attributeOf(span, "streamgauge.cache.cause").Str)
+	}
 	return span
 }
 

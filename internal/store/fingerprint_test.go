@@ -17,6 +17,9 @@ func TestFingerprintsComeBackWithTheirRecordsOldestFirst(t *testing.T) {
 	w.Add(record("without", noon))
 	w.AddWithFingerprint(record("c", noon), []byte("3"))
 	w.AddWithFingerprint(record("c", noon), []byte("again"))
+	replayed := record("replayed", noon)
+	replayed.Source = meter.SourceReplay
+	w.Add(replayed)
 	w.Close()
 	for n, want := range map[int]string{100: "a=1 b=2\x00\xff c=3", 1: "c=3"} {
 		var got []string

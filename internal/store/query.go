@@ -150,10 +150,10 @@ func scan(ctx context.Context, db querier, query string, args []any, row func(*s
 	return rows.Err()
 }
 
-// Fingerprints gives take those of the last n stored records that have one, oldest first.
+// Fingerprints gives take those of the last n live records that have one, oldest first.
 func (s *Store) Fingerprints(ctx context.Context, n int, take func(meter.Record, []byte)) error {
 	return s.explain(scan(ctx, s.reads, `SELECT record, fingerprint FROM (SELECT seq, record, fingerprint FROM records
-		ORDER BY seq DESC LIMIT ?) WHERE length(fingerprint) > 0 ORDER BY seq`, []any{n}, func(rows *sql.Rows) error {
+		WHERE source = ? ORDER BY started_at DESC, seq DESC LIMIT ?) WHERE length(fingerprint) > 0 ORDER BY seq`, []any{meter.SourceLive, n}, func(rows *sql.Rows) error {
 		var encoded, fingerprint []byte
 		var r meter.Record
 		err := rows.Scan(&encoded, &fingerprint)
