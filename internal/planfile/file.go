@@ -166,8 +166,8 @@ func (f *File) add(at place) (names []string, err error) {
 	addFlags(flags, &plan, f.dir)
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	known := slices.Clone(names)
-	if at.own.Has("totals") { // a run's plan has them
-		known = append(known, "totals")
+	if at.own.Has("totals") { // a plan's own JSON has both, whatever its suite
+		known = append(known, "totals", "contexts")
 	}
 	if err := requireKnown(at.own, known); err != nil {
 		return nil, err

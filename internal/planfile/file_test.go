@@ -40,6 +40,15 @@ func TestEverySettingSurvivesItsOwnJSON(t *testing.T) {
 	}
 }
 
+func TestATrafficPlanSavedToAFileReadsAgain(t *testing.T) {
+	want := replay.Plan{Suite: replay.SuiteTraffic, Contexts: []int{}}
+	want.Agents = 3
+	text, _ := json.Marshal(want)
+	if file, err := planfile.ParseOwn("plan.json", text); err != nil || file.Plans[0].Agents != 3 {
+		t.Errorf("got %+v, %v from %s", file.Plans, err, text)
+	}
+}
+
 func TestValuesAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"contexts: 2K, 16k":                        `"contexts":[2048,16384]`,

@@ -49,9 +49,6 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	flags.Var(settings.Parsed(&p.Speed, "", speed), "speed", "divide every pause by this `FACTOR`")
 	flags.Var(settings.Parsed(&p.MaxIdle, "", duration), "max-idle", "first cut longer pauses to this `DURATION`")
 	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "replay it `N` times, with fresh text, and give intervals")
-	if dir == "" { // the JSON of any plan that is sent to a server has this key
-		flags.Var(settings.List(&p.Contexts, settings.ParseSize[int]), "contexts", "")
-	}
 	addSLOFlag(flags, p)
 	flags.BoolVar(&p.FindMax, "find-max", false, "search for the most agents or copies at which 95% of attempts meet --slo")
 }
