@@ -120,7 +120,16 @@ func TestTwoAgentsEvictEachOtherUntilAFlagCuresIt(t *testing.T) {
 		}
 	}
 	c := result[compare.Comparison](t, dataDir, "compare", runs[0].ID, runs[1].ID).Candidates[0]
-	if t.Log(c.Reason); c.Verdict != compare.Better || !c.Cells[0].Paired {
+	// The flag leaves decode alone, so chance calls that figure worse in about one run in
+	// forty, and the whole verdict with it.
+	var better []string
+	for _, f := range c.Cells[0].Figures {
+		t.Logf("%s: %+.1f%%, %s", f.Figure, 100**f.Change, f.Verdict)
+		if f.Verdict == compare.Better && f.Confirmed {
+			better = append(better, f.Figure)
+		}
+	}
+	if !c.Cells[0].Paired || !slices.Contains(better, "time_to_first_output_ms") || !slices.Contains(better, "e2e_ms") {
 		t.Errorf("got %s", must(json.Marshal(c)))
 	}
 }
