@@ -1,8 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,114 +14,125 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"github.com/tidwall/gjson"
 
 	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/dashboard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// compared is what the command prints: a comparison, a ranking, or both.
-type compared struct {
-	*compare.Comparison
-	Ranking  *compare.Ranking `json:"ranking"`
-	Breaches []string         `json:"breaches"`
+type compareOptions struct {
+	format   format
+	output   string
+	failOn   compare.FailOn
+	rankOnly bool
 }
 
+var compareEndings = map[string]format{".json": formatJSON, ".html": formatHTML, ".htm": formatHTML}
+
 func (a *app) compareCommand() *cobra.Command {
-	var f format
-	var failOn compare.FailOn
-	var rankOnly bool
+	var o compareOptions
 	cmd := &cobra.Command{
 		Use:   "compare BASELINE CANDIDATE...",
 		Short: "Say whether a configuration is better or worse than another, or rank several",
 		Long: "Say whether a configuration is better or worse than another, or rank several.\n\n" +
-			"Each argument is a run's id, a file with a run's JSON, or a window of live traffic like 4h..2h.",
+			"Each argument is a run's id, a file that `runs import` takes, or a window of live traffic like 4h..2h.",
 		Example: `  streamgauge compare RUN_A RUN_B
   streamgauge compare baseline.json RUN_B --fail-on worse
-  streamgauge compare RUN_A RUN_B RUN_C --rank
+  streamgauge compare RUN_A RUN_B RUN_C --rank --output ranking.html
   streamgauge compare 4h..2h 2h..now --model qwen3`,
 		Args: needs("a baseline and a candidate: run ids, files, or windows like 4h..2h 2h..now", cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			result := compared{Breaches: []string{}}
-			var err error
-			if slices.ContainsFunc(args, isWindow) {
-				result.Comparison, err = a.compareWindows(cmd, args, rankOnly)
-			} else {
-				result.Comparison, result.Ranking, err = a.compareRuns(cmd, args, rankOnly)
+			if !cmd.Flags().Changed("format") {
+				o.format = cmp.Or(compareEndings[strings.ToLower(filepath.Ext(o.output))], formatText)
 			}
-			switch {
-			case err != nil:
-				return err
-			case result.Comparison != nil:
-				result.Breaches = failOn.Breaches(*result.Comparison)
-			case failOn.Given():
-				return badInputf("--fail-on needs a baseline, and a ranking has none: compare runs of one configuration each, without --rank")
-			}
-			return a.writeCompared(result, f)
+			return a.compare(cmd, args, o)
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(&failOn, "fail-on", "exit with 1 on any in a `LIST`: gates, worse, inconclusive, or limits like decode=5%")
-	flags.BoolVar(&rankOnly, "rank", false, "only rank the configurations, with no baseline")
-	markFlagOnly(flags, "fail-on", "rank")
+	flags.Var(&o.failOn, "fail-on", "exit with 1 on any in a `LIST`: gates, worse, inconclusive, or limits like decode=5%")
+	flags.BoolVar(&o.rankOnly, "rank", false, "only rank the configurations, with no baseline")
+	flags.StringVarP(&o.output, "output", "o", "", "write to this `FILE`, whose ending .html or .json implies the format")
+	markFlagOnly(flags, "fail-on", "rank", "output")
 	for _, d := range store.Dimensions() {
 		flags.String(d.Name, "", "filter windows by "+d.Help)
 		markFlagOnly(flags, d.Name)
 	}
-	addFormatFlag(flags, &f)
+	addFormatFlag(flags, &o.format, formatHTML)
 	return cmd
 }
 
-func (a *app) writeCompared(result compared, f format) error {
-	if f == formatJSON {
-		if err := report.JSON(a.stdout, result); err != nil {
-			return err
+func (a *app) compare(cmd *cobra.Command, args []string, o compareOptions) (err error) {
+	var result compare.Result
+	var all []*replay.Run
+	if slices.ContainsFunc(args, isWindow) {
+		result.Comparison, err = a.compareWindows(cmd, args, o.rankOnly)
+	} else if all, err = a.runsToCompare(cmd, args); err == nil {
+		if result, err = compare.Judge(all, o.rankOnly); err != nil {
+			err = badInput(err)
 		}
 	}
-	if f == formatText && result.Comparison != nil {
-		if a.page(a.stdout).Comparison(*result.Comparison); result.Ranking != nil {
-			fmt.Fprintln(a.stdout)
-		}
+	switch {
+	case err != nil:
+		return err
+	case result.Comparison != nil:
+		result.Breaches = o.failOn.Breaches(*result.Comparison)
+	case o.failOn.Given():
+		return badInputf("--fail-on needs a baseline, and a ranking has none: compare runs of one configuration each, without --rank")
 	}
-	if f == formatText && result.Ranking != nil {
-		a.page(a.stdout).Ranking(*result.Ranking)
-	}
-	if len(result.Breaches) > 0 {
+	if err := a.writeCompared(result, all, o); err != nil {
+		return err
+	} else if len(result.Breaches) > 0 {
 		return exitError{exitCheckFailed, errors.New("the comparison fails --fail-on:\n  " + strings.Join(result.Breaches, "\n  "))}
 	}
 	return nil
 }
 
-func (a *app) compareRuns(cmd *cobra.Command, args []string, rankOnly bool) (*compare.Comparison, *compare.Ranking, error) {
+func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareOptions) (err error) {
+	var out bytes.Buffer
+	switch o.format {
+	case formatJSON:
+		err = report.JSON(&out, result)
+	case formatHTML:
+		var document report.Document
+		if document, err = report.OfComparison(result, all, a.private().Keys); err == nil {
+			err = dashboard.WriteReport(&out, document, version())
+		}
+	default:
+		page := a.page(&out)
+		if page.Color = o.output == "" && a.takesColor(a.stdout); result.Comparison != nil {
+			page.Comparison(*result.Comparison)
+		}
+		if result.Comparison != nil && result.Ranking != nil {
+			fmt.Fprintln(&out)
+		}
+		if result.Ranking != nil {
+			page.Ranking(*result.Ranking)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.writeOutput(o.output, out.Bytes())
+}
+
+func (a *app) runsToCompare(cmd *cobra.Command, args []string) (all []*replay.Run, err error) {
 	for _, d := range store.Dimensions() {
 		if cmd.Flags().Changed(d.Name) {
-			return nil, nil, badInputf("--%s filters windows of live traffic, like 4h..2h, and does not apply to runs", d.Name)
+			return nil, badInputf("--%s filters windows of live traffic, like 4h..2h, and does not apply to runs", d.Name)
 		}
 	}
-	all := make([]*replay.Run, len(args))
-	for i, arg := range args {
-		var err error
-		if all[i], err = a.runToCompare(cmd.Context(), arg); err != nil {
-			return nil, nil, err
+	for _, arg := range args {
+		named, err := a.runsNamed(cmd.Context(), arg)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, named...)
 	}
-	ranking := compare.Rank(all)
-	if rankOnly || slices.ContainsFunc(all, compare.HoldsSeveral) {
-		return nil, &ranking, nil
-	}
-	comparison, err := compare.Runs(all)
-	switch {
-	case err != nil:
-		return nil, nil, badInput(err)
-	case len(ranking.Configurations) < 3:
-		return &comparison, nil, nil
-	}
-	return &comparison, &ranking, nil
+	return all, nil
 }
 
 // looksLikeFile is true of no run id and no time.
@@ -131,42 +143,24 @@ func looksLikeFile(arg string) bool {
 
 func isWindow(arg string) bool { return strings.Contains(arg, "..") && !looksLikeFile(arg) }
 
-func (a *app) runToCompare(ctx context.Context, arg string) (run *replay.Run, err error) {
+// runsNamed returns a stored run, or all those of a file.
+func (a *app) runsNamed(ctx context.Context, arg string) (named []*replay.Run, err error) {
 	if looksLikeFile(arg) {
-		if run, err = runInFile(arg); err != nil {
-			return nil, badInput(err)
+		file, err := readRunFile(arg)
+		if err != nil {
+			return nil, badInput(err) // exit code 1 is for the verdict alone
 		}
-		return run, nil
+		for _, e := range file.Entries {
+			named = append(named, e.Run)
+		}
+		return named, nil
 	}
 	err = a.read(ctx, func(s *store.Store) error {
-		run, err = runs.Library{Store: s}.Get(ctx, arg)
+		run, err := runs.Library{Store: s}.Get(ctx, arg)
+		named = append(named, run)
 		return a.runError(err)
 	})
-	return run, err
-}
-
-func runInFile(path string) (*replay.Run, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	switch schema := gjson.GetBytes(text, "schema").String(); {
-	case !gjson.ValidBytes(text):
-		return nil, fmt.Errorf("%s is not JSON; `streamgauge runs show ID --format json` writes a run", path)
-	case schema != replay.Schema:
-		return nil, fmt.Errorf("%s is not one run with the schema %s; try `streamgauge runs import` on it, and compare the ids", path, replay.Schema)
-	}
-	var run replay.Run
-	if err := json.Unmarshal(text, &run); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if slices.Contains(run.Cells, nil) || slices.Contains(run.Rungs, nil) || slices.Contains(run.Checks, nil) {
-		return nil, fmt.Errorf("%s has a null among its cells, rungs or checks: remove it", path)
-	}
-	if run.ID == "" {
-		run.ID = filepath.Base(path)
-	}
-	return &run, nil
+	return named, err
 }
 
 func (a *app) compareWindows(cmd *cobra.Command, args []string, rankOnly bool) (*compare.Comparison, error) {

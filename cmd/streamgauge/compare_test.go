@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,15 +15,10 @@ import (
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-type comparedJSON struct {
-	compare.Comparison
-	Ranking  *compare.Ranking `json:"ranking"`
-	Breaches []string         `json:"breaches"`
-}
-
 // runFile saves a run of one cell, as an editor on Windows might.
 func runFile(t *testing.T, id string, throughput float64) string {
-	return save(t, fmt.Sprintf("\ufeff"+`{"schema":"streamgauge.run/v1","run_id":%q,"suite":"capacity","status":"completed","cells":[
+	return save(t, fmt.Sprintf("\ufeff"+`{"schema":"streamgauge.run/v1","run_id":%q,"suite":"capacity","status":"completed",
+		"started_at":"2026-03-01T14:30:00Z","rungs":[],"checks":[],"cells":[
 		{"target_tokens":2048,"concurrency":1,"cache":"cold","cache_verified":true,"attempted":9,"valid":9,"eligible":true,
 		"intervals":{"throughput_tok_s":{"repeats":[%v,%v,%v]}}}]}`+"\r\n", id, throughput-0.1, throughput, throughput+0.1))
 }
@@ -43,17 +40,35 @@ func TestCompareFindsAGateThatAStoredRunBroke(t *testing.T) {
 func TestCompareFilesInCI(t *testing.T) {
 	u, a, b, c := newUser(t), runFile(t, "a", 100), runFile(t, "b", 90), runFile(t, "c", 120)
 	u.run(0, "compare", a, b, "--fail-on", "throughput=11%")
-	got := decode[comparedJSON](t, u.run(1, "compare", a, b, "--fail-on", "throughput=5%", "--fail-on", "worse", "--format", "json").stdout.String())
+	got := decode[compare.Result](t, u.run(1, "compare", a, b, "--fail-on", "throughput=5%", "--fail-on", "worse", "--format", "json").stdout.String())
 	if got.Baseline.Name != "a" || got.Candidates[0].Verdict != compare.Worse || got.Ranking != nil || len(got.Breaches) != 2 {
 		t.Errorf("two runs gave %+v", got)
 	}
-	got = decode[comparedJSON](t, u.run(0, "compare", a, b, c, "--format", "json").stdout.String())
+	got = decode[compare.Result](t, u.run(0, "compare", a, b, c, "--format", "json").stdout.String())
 	if got.Candidates[1].Verdict != compare.Better || got.Ranking.Workloads[0].Overall[0].Configuration != "c" {
 		t.Errorf("three runs gave %+v", got)
 	}
 	ranked := u.run(0, "compare", a, b, "--rank").stdout.String()
 	if contains(t, ranked, "a leads b by 11.1%, which is more than noise"); strings.Contains(ranked, "Verdict") {
 		t.Errorf("--rank gave a verdict:\n%s", ranked)
+	}
+}
+
+func TestCompareTakesWhatImportTakes(t *testing.T) {
+	got := decode[compare.Result](t, newUser(t).run(0, "compare", "../../internal/runfile/testdata/screening.json", "--format", "json").stdout.String())
+	if got.Comparison != nil || len(got.Ranking.Configurations) < 2 {
+		t.Errorf("a screening gave %+v", got)
+	}
+}
+
+func TestCompareWritesItsFileEvenWhenItFails(t *testing.T) {
+	u, a, b := newUser(t), runFile(t, "a", 100), runFile(t, "b", 90)
+	for name, begins := range map[string]string{"out.HTML": "<!doctype html>", "out.json": "{", "out.txt": "Comparing b with a"} {
+		path := filepath.Join(t.TempDir(), name)
+		printed := u.run(1, "compare", a, b, "--fail-on", "worse", "--output", path).stdout.String()
+		if written, err := os.ReadFile(path); err != nil || printed != "" || !strings.HasPrefix(string(written), begins) {
+			t.Errorf("%s begins %.40q, with %v, and %.40q was printed", name, written, err, printed)
+		}
 	}
 }
 
@@ -86,13 +101,14 @@ func TestCompareWindowsOfLiveTraffic(t *testing.T) {
 	at := func(offset time.Duration) string { return noon.Add(offset).Format(time.RFC3339) }
 	before, after := at(-time.Hour)+".."+at(0), at(0)+".."+at(time.Hour)
 
-	got := decode[comparedJSON](t, u.run(1, "compare", before, after, "--model", "a", "--fail-on", "worse", "--format", "json").stdout.String())
+	got := decode[compare.Result](t, u.run(1, "compare", before, after, "--model", "a", "--fail-on", "worse", "--format", "json").stdout.String())
 	c := got.Candidates[0]
 	if f := c.Cells[0].Figures[0]; *c.Requests != 60 || f.Repeats != compare.Slices || *f.Change < 0.47 || *f.Change > 0.53 || len(c.Warnings) > 0 {
 		t.Errorf("one model gave %+v and %+v", c, f)
 	}
 	contains(t, u.run(0, "compare", before, at(0)+"..now").stdout.String(),
 		"120 requests", "model a 100% -> a 50% and b 50%", "The traffic itself differs (prompt tokens, model)")
+	contains(t, u.run(0, "compare", before, after, "--format", "html").stdout.String(), "<!doctype html>", "Equal slices of each window", `"requests":120`)
 	contains(t, u.run(2, "compare", before, after, "--model", "b").stderr.String(), "falls in "+before)
 }
 
@@ -103,9 +119,9 @@ func TestCompareNamesAMistake(t *testing.T) {
 		"needs two runs":                  {run},
 		"runs list":                       {run, "nosuchrun"},
 		"missing.json":                    {run, "../missing.json"},
-		"is not JSON":                     {run, save(t, "{")},
-		"runs import":                     {run, save(t, `{"rows":[]}`)},
-		"has a null":                      {run, save(t, `{"schema":"streamgauge.run/v1","cells":[null]}`)},
+		"is not one JSON document":        {run, save(t, "{")},
+		"rows is empty":                   {run, save(t, `{"rows":[]}`)},
+		"cells[0] is null":                {run, save(t, `{"schema":"streamgauge.run/v1","cells":[null]}`)},
 		"does not apply to runs":          {run, run, "--model", "m"},
 		"like decode=5%":                  {run, run, "--fail-on", "decode=5"},
 		"a ranking has none":              {run, run, "--rank", "--fail-on", "worse"},

@@ -23,6 +23,7 @@ const (
 	formatJSON  format = "json"
 	formatJSONL format = "jsonl"
 	formatCSV   format = "csv"
+	formatHTML  format = "html"
 )
 
 // addFormatFlag offers text, JSON and any others. It is no setting, since

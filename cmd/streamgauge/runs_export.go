@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/dashboard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
@@ -27,17 +28,18 @@ type exportOptions struct {
 	output, recipe string
 }
 
-// runWriters are the formats besides JSON, and exportEndings the file names that imply them.
+// runWriters are the formats besides JSON and HTML, and exportEndings the file names that imply them.
 var (
 	runWriters    = map[format]func(io.Writer, []*replay.Run) error{formatCSV: report.RunsCSV, "markdown": report.Markdown, "junit": report.JUnit}
-	exportEndings = map[string]format{".csv": formatCSV, ".md": "markdown", ".xml": "junit"}
+	exportEndings = map[string]format{".csv": formatCSV, ".md": "markdown", ".xml": "junit", ".html": formatHTML, ".htm": formatHTML}
 )
 
 func (a *app) runsExportCommand() *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
-		Use: "export RUN_ID...", Short: "Write runs as JSON, CSV, Markdown or JUnit XML, or in another tool's shape",
+		Use: "export RUN_ID...", Short: "Write runs as JSON, HTML, CSV, Markdown or JUnit XML, or in another tool's shape",
 		Example: `  streamgauge runs export RUN_ID --output run.json
+  streamgauge runs export RUN_ID --output report.html
   streamgauge runs export RUN_A RUN_B --format csv
   streamgauge runs export GATES_RUN CAPACITY_RUN --shape candidate --recipe launch.toml`,
 		Args: needs("one or more ids from `streamgauge runs list`", cobra.MinimumNArgs(1)),
@@ -48,8 +50,8 @@ func (a *app) runsExportCommand() *cobra.Command {
 			return a.export(cmd.Context(), args, o)
 		},
 	}
-	flags, formats := cmd.Flags(), []format{formatJSON, formatCSV, "markdown", "junit"}
-	flags.Var(settings.Choice(&o.format, formats...), "format", "the `FORMAT`, unless --output ends in .csv, .md or .xml: "+settings.Join(formats))
+	flags, formats := cmd.Flags(), []format{formatJSON, formatHTML, formatCSV, "markdown", "junit"}
+	flags.Var(settings.Choice(&o.format, formats...), "format", "the `FORMAT`, unless --output ends in .html, .csv, .md or .xml: "+settings.Join(formats))
 	flags.Var(settings.Choice(&o.shape, runfile.Shapes()...), "shape", "the `SHAPE` of the JSON: "+settings.Join(runfile.Shapes()))
 	flags.StringVarP(&o.output, "output", "o", "", "write to this `FILE` in place of standard output")
 	flags.StringVar(&o.recipe, "recipe", "", "the `FILE` that launched the engine, for the digests of --shape candidate")
@@ -83,6 +85,8 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	var out bytes.Buffer
 	if write := runWriters[o.format]; write != nil {
 		err = write(&out, all)
+	} else if o.format == formatHTML {
+		err = writeHTML(&out, all)
 	} else if err = runfile.WriteShape(&out, o.shape, entries...); err != nil {
 		err = badInput(err)
 	}
@@ -90,6 +94,14 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 		return err
 	}
 	return a.writeOutput(o.output, out.Bytes())
+}
+
+func writeHTML(w io.Writer, all []*replay.Run) error {
+	document, err := report.OfRuns(all, nil)
+	if err != nil {
+		return err
+	}
+	return dashboard.WriteReport(w, document, version())
 }
 
 // entries returns each run once, with its records.

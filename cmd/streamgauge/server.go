@@ -28,6 +28,8 @@ type server struct {
 	options serveOptions
 	dataDir string
 	log     *slog.Logger
+	// keys are hidden in reports.
+	keys []string
 
 	proxy      *proxy.Proxy
 	stage      *explain.Stage
@@ -53,7 +55,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 	if err := o.token.load(); err != nil {
 		return nil, err
 	}
-	s = &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 3)}
+	s = &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), keys: a.private().Keys, failed: make(chan error, 3)}
 	s.proxy, err = o.newProxy(proxy.Config{
 		AskUsage: o.askUsage, Logger: s.log, Observe: s.observe,
 	})
@@ -96,7 +98,7 @@ func (s *server) startServing(ctx context.Context) {
 	}
 	serve(s.adminListener, admin.New(admin.Config{
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), Unexplained: s.unexplained,
-		Version: version(), Token: s.options.token.value,
+		Version: version(), Token: s.options.token.value, Keys: s.keys,
 	}))
 	if address := s.exporter.PrometheusAddress(); address != "" {
 		// The variable may be meant for another program, which then has the port.

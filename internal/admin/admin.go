@@ -27,6 +27,8 @@ type Config struct {
 	Version     string
 	// Token, if set, is required on everything but /healthz.
 	Token string
+	// Keys are hidden in reports, besides whatever looks like one.
+	Keys []string
 }
 
 type server struct{ Config }
@@ -58,6 +60,10 @@ func New(config Config) http.Handler {
 	api.GET("/runs/:id", answer(s.getRun))
 	api.POST("/runs/:id/cancel", answer(s.cancelRun))
 	api.DELETE("/runs/:id", answer(s.removeRun))
+	api.GET("/runs/:id/report", s.reported(s.describeRun))
+	api.POST("/plans/report", answer(s.describePlan))
+	api.GET("/compare", answer(s.compareRuns))
+	api.GET("/compare/report", s.reported(s.describeComparison))
 
 	router.NoRoute(func(c *gin.Context) {
 		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and / lists its routes; clients use the proxy port")

@@ -18,28 +18,36 @@ func (s server) getRun(c *gin.Context) (*replay.Run, error) {
 	return s.Runs.Get(c.Request.Context(), c.Param("id"))
 }
 
-func (s server) startRun(c *gin.Context) (*replay.Run, error) {
+func postedPlan(c *gin.Context) (replay.Plan, error) {
 	const maxPlanBytes = 1 << 20
+	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxPlanBytes))
+	if err != nil {
+		return replay.Plan{}, fmt.Errorf("%w: reading a plan of at most 1 MiB: %w", errBadRequest, err)
+	}
+	file, err := planfile.Parse("the plan", body)
+	if err != nil {
+		return replay.Plan{}, fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	if len(file.Plans) > 1 {
+		return replay.Plan{}, fmt.Errorf("%w: a run has one suite; post each by itself", errBadRequest)
+	}
+	return file.Plans[0], nil
+}
+
+func (s server) startRun(c *gin.Context) (*replay.Run, error) {
 	// A misspelt dry_run must not start a real one.
 	query := c.Request.URL.RawQuery
 	if query != "" && query != "dry_run=true" && query != "dry_run=false" {
 		return nil, fmt.Errorf("%w: the only parameter is dry_run=true", errBadRequest)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, maxPlanBytes))
+	plan, err := postedPlan(c)
 	if err != nil {
-		return nil, fmt.Errorf("%w: reading a plan of at most 1 MiB: %w", errBadRequest, err)
-	}
-	file, err := planfile.Parse("the plan", body)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errBadRequest, err)
-	}
-	if len(file.Plans) > 1 {
-		return nil, fmt.Errorf("%w: a run has one suite; post each by itself", errBadRequest)
+		return nil, err
 	}
 	if query == "dry_run=true" {
-		return s.Runs.Preview(c.Request.Context(), file.Plans[0])
+		return s.Runs.Preview(c.Request.Context(), plan)
 	}
-	run, err := s.Runs.Start(c.Request.Context(), file.Plans[0])
+	run, err := s.Runs.Start(c.Request.Context(), plan)
 	if err == nil {
 		c.Header("Location", "/api/v1/runs/"+run.ID)
 		c.Status(http.StatusAccepted)

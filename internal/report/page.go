@@ -27,6 +27,8 @@ type Page struct {
 	SeveralUpstreams bool
 
 	markdown bool
+	// take, if set, gets each line of prose in place of Out.
+	take func(t tone, lead, text string)
 }
 
 // A tone is an ANSI style.
@@ -67,7 +69,10 @@ func (p Page) field(label, value string) {
 
 // wrap writes text after a lead, with later lines indented as far.
 func (p Page) wrap(t tone, lead, text string) {
-	if p.markdown {
+	if p.take != nil {
+		p.take(t, lead, text)
+		return
+	} else if p.markdown {
 		p.markdownLine(t, lead, text)
 		return
 	}

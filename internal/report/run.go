@@ -30,22 +30,31 @@ func (p Page) Run(run *replay.Run) {
 	if !run.StartedAt.IsZero() {
 		p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
 	}
-	if from := run.Imported; from != nil {
-		p.field("imported", fmt.Sprintf("from a %s file (SHA-256 %.12s)", from.Shape, from.SHA256))
-	}
-	p.subject(run)
-	p.gpus(run)
+	p.facts(run)
 	if run.Suite != replay.SuiteGates || len(run.Cells) > 0 {
 		p.results(run)
 	}
 	p.checks(run.Checks)
-	if findings := slices.Concat(contextFindings(run), loadFindings(run), gateFindings(run)); len(findings) > 0 {
+	if findings := runFindings(run); len(findings) > 0 {
 		p.section("Findings")
 		for _, finding := range findings {
 			p.bullet(plain, "%s", finding)
 		}
 	}
 	p.runWarnings(run)
+}
+
+func runFindings(run *replay.Run) []string {
+	return slices.Concat(contextFindings(run), loadFindings(run), gateFindings(run))
+}
+
+// facts writes what was measured, and on what.
+func (p Page) facts(run *replay.Run) {
+	if from := run.Imported; from != nil {
+		p.field("imported", fmt.Sprintf("from a %s file (SHA-256 %.12s)", from.Shape, from.SHA256))
+	}
+	p.subject(run)
+	p.gpus(run)
 }
 
 // results names the steps that have no attempts apart from the tables.
@@ -168,6 +177,11 @@ func (p Page) gpus(run *replay.Run) {
 
 func (p Page) preview(run *replay.Run) {
 	p.heading("Dry run of the %s suite: nothing was sent", run.Suite)
+	p.planned(run)
+	p.runWarnings(run)
+}
+
+func (p Page) planned(run *replay.Run) {
 	p.subject(run)
 	var steps []string
 	for _, rung := range run.Rungs {
@@ -202,7 +216,6 @@ func (p Page) preview(run *replay.Run) {
 	} else {
 		p.field("requests", "as many as the engine's speed allows, so there are no totals")
 	}
-	p.runWarnings(run)
 }
 
 func searches(plan replay.Plan) (steps []string) {

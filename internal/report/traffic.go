@@ -72,6 +72,11 @@ func loadFindings(run *replay.Run) (findings []string) {
 	}
 	const noticeable = 0.1 // filling each slot once loses some points even without eviction
 	hit := *run.Cells[0].PrefixCacheHitWeighted
+	if hit > *t.BestCacheHit && percent(hit) != percent(*t.BestCacheHit) {
+		// The bound counts only what the run's own prompts share.
+		return append(findings, fmt.Sprintf("The cache served %s of the prompt tokens. The prompts share %s with each other; "+
+			"the rest, such as the chat template, was cached already.", percent(hit), percent(*t.BestCacheHit)))
+	}
 	finding := fmt.Sprintf("The cache served %s of the prompt tokens, and one that never forgets would serve %s.", percent(hit), percent(*t.BestCacheHit))
 	if *t.BestCacheHit-hit > noticeable {
 		finding += " Conversations are evicting each other, or the cache is off. On llama.cpp try --slot-prompt-similarity 0.9 " +

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/runfile"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// Document is what the dashboard and an HTML report draw: the figures, with the
+// sentences that the commands print about them. Its keys are hidden.
+type Document struct {
+	Runs []RunAccount `json:"runs"`
+	// Compared is nil unless the document is of a comparison.
+	Compared *ComparedAccount `json:"compared"`
+}
+
+// Line is one of the commands' sentences or labelled values.
+type Line struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+	// Tone is "good", "bad", "doubt" or empty.
+	Tone string `json:"tone"`
+}
+
+// RunAccount is a run in figures and in words.
+type RunAccount struct {
+	// Run lacks what no page shows: its cells' and rungs' attempts, and the rest of an imported file.
+	Run      *replay.Run `json:"run"`
+	Facts    []Line      `json:"facts"`
+	Findings []string    `json:"findings"`
+	// Flaws say why cells are not eligible.
+	Flaws []Line `json:"flaws"`
+	// Cells and Checks follow the order of the run's.
+	Cells  []CellName `json:"cells"`
+	Checks []Line     `json:"checks"`
+}
+
+// CellName is what people call a cell, and its load alone.
+type CellName struct {
+	Name string `json:"name"`
+	Load string `json:"load"`
+}
+
+// ComparedAccount is a comparison in figures and in words. Candidates and
+// Workloads follow the order of the result's.
+type ComparedAccount struct {
+	Result     compare.Result  `json:"result"`
+	Candidates []CandidateText `json:"candidates"`
+	Workloads  []WorkloadText  `json:"workloads"`
+	LeftOut    []Line          `json:"left_out"`
+}
+
+// CandidateText is what is said of a candidate beside its table.
+type CandidateText struct {
+	Gates []Line `json:"gates"`
+	// Speed has the table's legend and its notes.
+	Speed     []Line `json:"speed"`
+	Unmatched []Line `json:"unmatched"`
+}
+
+// WorkloadText says how far to trust first place, overall and in each cell.
+type WorkloadText struct {
+	Lead  []Line   `json:"lead"`
+	Cells [][]Line `json:"cells"`
+}
+
+// OfRuns describes runs. It hides the given keys, and whatever looks like one.
+func OfRuns(runs []*replay.Run, keys []string) (Document, error) {
+	d := Document{Runs: []RunAccount{}}
+	for _, run := range runs {
+		shown, err := withoutKeys(shownOf(run), keys)
+		if err != nil {
+			return d, fmt.Errorf("run %s: %w", run.ID, err)
+		}
+		d.Runs = append(d.Runs, accountOf(shown))
+	}
+	return d, nil
+}
+
+// OfComparison is [OfRuns] for a comparison, with the runs that it is of, if any.
+func OfComparison(result compare.Result, runs []*replay.Run, keys []string) (Document, error) {
+	d, err := OfRuns(runs, keys)
+	if err != nil {
+		return d, err
+	}
+	if len(runs) > 0 {
+		// Differences and names quote the runs where a key is no longer known by its place.
+		var shown []*replay.Run
+		for _, account := range d.Runs {
+			shown = append(shown, account.Run)
+		}
+		breaches := result.Breaches
+		if result, err = compare.Judge(shown, result.Comparison == nil); err != nil {
+			return d, err
+		}
+		result.Breaches = breaches
+	}
+	if result, err = withoutKeys(result, keys); err == nil {
+		d.Compared = comparedAccountOf(result)
+	}
+	return d, err
+}
+
+func withoutKeys[T any](value T, keys []string) (hidden T, err error) {
+	text, err := json.Marshal(value)
+	if err == nil {
+		text, _, err = runfile.HideKeys(text, keys...)
+	}
+	if err == nil {
+		err = json.Unmarshal(text, &hidden)
+	}
+	return hidden, err
+}
+
+// shownOf keeps of the timed attempts only those that a finding counts.
+func shownOf(run *replay.Run) *replay.Run {
+	shown := *run
+	shown.Cells, shown.Rungs = []*replay.Cell{}, []*replay.Rung{}
+	for _, c := range run.Cells {
+		c := *c
+		c.Attempts = slices.DeleteFunc(slices.Clone(c.Attempts), func(a replay.Attempt) bool { return a.WordsExact == nil })
+		shown.Cells = append(shown.Cells, &c)
+	}
+	for _, r := range run.Rungs {
+		r := *r
+		r.ColdAttempts, r.CachedAttempts = nil, nil
+		shown.Rungs = append(shown.Rungs, &r)
+	}
+	if from := run.Imported; from != nil {
+		shown.Imported = &replay.Imported{Shape: from.Shape, SHA256: from.SHA256}
+	}
+	return &shown
+}
+
+func accountOf(run *replay.Run) RunAccount {
+	a := RunAccount{Run: run, Findings: []string{}, Cells: []CellName{}, Checks: linesOf(func(p Page) { p.checks(run.Checks) })}
+	if run.Status == replay.StatusPlanned {
+		a.Facts = linesOf(func(p Page) { p.planned(run) })
+	} else {
+		a.Facts, a.Findings = linesOf(func(p Page) { p.facts(run) }), append(a.Findings, runFindings(run)...)
+	}
+	a.Flaws = linesOf(func(p Page) {
+		p.flaws(run, slices.DeleteFunc(slices.Clone(run.Cells), func(c *replay.Cell) bool { return c.Attempted == 0 }))
+	})
+	for _, c := range run.Cells {
+		a.Cells, c.Attempts = append(a.Cells, CellName{nameOf(run, c), loadText(run.Plan, c)}), nil
+	}
+	return a
+}
+
+func comparedAccountOf(result compare.Result) *ComparedAccount {
+	a := &ComparedAccount{Result: result, Candidates: []CandidateText{}, Workloads: []WorkloadText{}, LeftOut: []Line{}}
+	if result.Comparison != nil {
+		for _, c := range result.Candidates {
+			a.Candidates = append(a.Candidates, CandidateText{
+				Gates:     linesOf(func(p Page) { p.comparedGates(c) }),
+				Speed:     linesOf(func(p Page) { p.comparedCells(c) }),
+				Unmatched: linesOf(func(p Page) { p.unmatched(c.Unmatched) }),
+			})
+		}
+	}
+	if result.Ranking == nil {
+		return a
+	}
+	a.LeftOut = linesOf(func(p Page) { p.leftOut(result.Ranking.LeftOut) })
+	for _, w := range result.Ranking.Workloads {
+		text := WorkloadText{Lead: []Line{}, Cells: [][]Line{}}
+		if len(w.Overall) > 0 {
+			text.Lead = linesOf(func(p Page) { p.lead(w.Overall[0].Configuration, w.Lead) })
+		}
+		for _, c := range w.Cells {
+			text.Cells = append(text.Cells, linesOf(func(p Page) { p.lead(c.Entries[0].Configuration, c.Lead) }))
+		}
+		a.Workloads = append(a.Workloads, text)
+	}
+	return a
+}
+
+// linesOf returns what is written to a page, without its headings and tables.
+func linesOf(write func(Page)) []Line {
+	names, lines := map[tone]string{good: "good", bad: "bad", doubt: "doubt"}, []Line{}
+	write(Page{Out: io.Discard, Now: time.Now().UTC(), take: func(t tone, lead, text string) {
+		if t != bold {
+			lines = append(lines, Line{strings.Trim(lead, " -!"), Printable(text), names[t]})
+		}
+	}})
+	return lines
+}
