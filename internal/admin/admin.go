@@ -1,4 +1,4 @@
-// Package admin serves the admin port: health, and the API over records and runs.
+// Package admin serves the admin port: health, the dashboard, and the API over records and runs.
 package admin
 
 import (
@@ -25,7 +25,7 @@ type Config struct {
 	// Unexplained counts the requests that came too fast to be explained. It may be nil.
 	Unexplained func() int64
 	Version     string
-	// Token, if set, is required on everything but /healthz.
+	// Token, if set, is required on everything but /healthz and the dashboard's files.
 	Token string
 	// Keys are hidden in reports, besides whatever looks like one.
 	Keys []string
@@ -41,13 +41,14 @@ func New(config Config) http.Handler {
 	router.RedirectTrailingSlash = false // gin would answer before any guard
 	router.Use(protectResponse)
 	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	serveDashboard(router)
 
 	router.Use(s.requireToken)
-	router.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
 	if s.Metrics != nil {
 		router.GET("/metrics", refuseOtherSites, gin.WrapH(s.Metrics))
 	}
 	api := router.Group("/api/v1", refuseOtherSites)
+	api.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
 	api.GET("/requests", answer(s.listRequests))
 	api.GET("/requests/:id", answer(s.getRequest))
 	api.GET("/requests/:id/explain", answer(s.explainRequest))
@@ -66,7 +67,7 @@ func New(config Config) http.Handler {
 	api.GET("/compare/report", s.reported(s.describeComparison))
 
 	router.NoRoute(func(c *gin.Context) {
-		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and / lists its routes; clients use the proxy port")
+		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and /api/v1/ lists its routes; clients use the proxy port")
 	})
 	router.NoMethod(func(c *gin.Context) {
 		refuse(c, http.StatusMethodNotAllowed, "method_not_allowed", "this route takes "+c.Writer.Header().Get("Allow"))

@@ -177,7 +177,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 func TestWrongRouteOrMethod(t *testing.T) {
 	withServer(t, "", func(_ *testing.T, s server) {
 		s.get("/api/v1/requests/absent").checkRefused(http.StatusNotFound, "not_found", `"absent"`)
-		s.get("/api/v2/requests").checkRefused(http.StatusNotFound, "not_found", "/ lists its routes")
+		s.get("/api/v2/requests").checkRefused(http.StatusNotFound, "not_found", "/api/v1/ lists its routes")
 		s.do(http.MethodPost, "/v1/chat/completions").checkRefused(http.StatusNotFound, "not_found", "proxy port")
 		s.do(http.MethodDelete, "/api/v1/requests/a").checkRefused(http.StatusMethodNotAllowed, "method_not_allowed", "GET")
 	})
@@ -186,7 +186,7 @@ func TestWrongRouteOrMethod(t *testing.T) {
 func TestIndexListsRoutesThatExist(t *testing.T) {
 	withServer(t, "", func(t *testing.T, s server) {
 		s.seed(1)
-		routes := strings.Split(string(s.get("/").body), "GET ")[1:]
+		routes := strings.Split(string(s.get("/api/v1/").body), "GET ")[1:]
 		if len(routes) == 0 {
 			t.Error("no routes are listed")
 		}

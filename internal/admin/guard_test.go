@@ -8,12 +8,12 @@ import (
 
 var apiRoutes = []string{"/api/v1/requests", "/api/v1/requests/r0000", "/api/v1/summary", "/api/v1/upstreams", "/api/v1/status"}
 
-func TestTokenLeavesOnlyHealthOpen(t *testing.T) {
+func TestTokenLeavesOnlyHealthAndTheDashboardOpen(t *testing.T) {
 	withServer(t, "secret", func(t *testing.T, s server) {
 		s.seed(1)
 		s.get("/healthz").checkBody("ok\n")
 		s.do(http.MethodHead, "/healthz").checkBody("")
-		for _, route := range append([]string{"/"}, apiRoutes...) {
+		for _, route := range append([]string{"/api/v1/"}, apiRoutes...) {
 			s.get(route, "Authorization: Bearer secret").checkStatus(http.StatusOK)
 			for _, wrong := range []string{"", "Bearer", "Bearer secre", "Bearer secrets", "Bearer SECRET", "Basic secret", "secret"} {
 				s.get(route, "Authorization: "+wrong).checkRefused(http.StatusUnauthorized, "token_required", "Bearer TOKEN")
