@@ -22,6 +22,7 @@ type accumulator struct {
 	choices      []*choice
 	lastFinished *choice
 	pace         pace
+	channel      Channel // of the latest output
 
 	usage, timings counts
 	// unconfirmed is provisional usage, which counts once later usage follows.
@@ -77,7 +78,9 @@ func (a *accumulator) document(doc gjson.Result) {
 		a.choice(e.choice) // a choice counts even if it says nothing
 	}
 	for _, p := range e.pieces {
-		a.choice(p.choice).take(p, a.now)
+		c := a.choice(p.choice)
+		c.take(p, a.now)
+		a.channel = c.channel
 	}
 	if len(e.pieces) > 0 {
 		a.pace.tick(a.now.at)

@@ -26,6 +26,7 @@ type choice struct {
 	reasoning, visible, tool channelState
 	firstVisible             optional[time.Duration] // the first text that is not whitespace
 	phases                   []phase
+	channel                  Channel // of the latest output
 	outputTokens             optional[int]
 	ended                    bool
 
@@ -112,6 +113,7 @@ func (c *choice) reclassify(tag string) {
 	c.visible, c.firstVisible = channelState{}, optional[time.Duration]{}
 	c.reply.reclassify(!c.hasReasoningField)
 	c.phases = append(c.phases[:0], phase{c.phases[0].at, ChannelReasoning})
+	c.channel = ChannelReasoning
 	if !c.hasReasoningField {
 		c.reasoning = was
 		c.dropTag(tag)
@@ -145,6 +147,7 @@ func (c *choice) put(channel Channel, text string, now moment) {
 	if n := len(c.phases); n == 0 || (c.phases[n-1].channel != channel && n < maxPhases) {
 		c.phases = append(c.phases, phase{now.at, channel})
 	}
+	c.channel = channel
 	c.reply.put(channel, text)
 }
 

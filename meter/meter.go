@@ -81,6 +81,9 @@ func (m *Meter) Feed(at time.Duration, p []byte, held time.Duration) {
 // Done reports whether a stream's terminal event has been seen.
 func (m *Meter) Done() bool { return m.state.terminalAt.ok }
 
+// Channel is that of the latest output, or empty before the first.
+func (m *Meter) Channel() Channel { return m.state.channel }
+
 // Ending says how an exchange stopped.
 type Ending struct {
 	At time.Duration

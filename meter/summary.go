@@ -2,8 +2,7 @@ package meter
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -36,6 +35,9 @@ type WarningCount struct {
 // Once encoded or merged it holds sketches, whose size does not grow with the
 // number of records and whose percentiles are within 1%.
 type Tally struct {
+	// Only, if set, names the figures to keep. Fewer merge much faster.
+	Only []string
+
 	sums     sums
 	fields   map[string]*distribution
 	sketched bool
@@ -77,11 +79,14 @@ func (t *Tally) Add(r *Record) {
 		return
 	}
 	for name, read := range figureFields {
+		if !t.keeps(name) {
+			continue
+		}
 		if value := read(r); value != nil {
 			t.field(name).add(*value, 1)
 		}
 	}
-	if gaps := r.ChunkGapMS; gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil {
+	if gaps := r.ChunkGapMS; t.keeps(chunkGapFigure) && gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil {
 		pooled := t.field(chunkGapFigure)
 		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), *gaps.Min, *gaps.Max})
 		for _, pair := range gaps.Histogram {
@@ -95,6 +100,8 @@ func (t *Tally) Add(r *Record) {
 		t.sums.Reasoning.add(*cmp.Or(r.ReasoningMS, new(0.0)), r.E2EMS)
 	}
 }
+
+func (t *Tally) keeps(figure string) bool { return t.Only == nil || slices.Contains(t.Only, figure) }
 
 func increase[K comparable](counts *map[K]int, key K, n int) {
 	if *counts == nil {
@@ -131,7 +138,7 @@ func (t *Tally) Summary() Summary {
 		ErrorClasses:           map[ErrorClass]int{},
 		PrefixCacheHitWeighted: t.sums.Cache.value(),
 		ReasoningShare:         t.sums.Reasoning.value(),
-		Figures:                Figures{chunkGapFigure: t.field(chunkGapFigure).figure()},
+		Figures:                Figures{},
 		Warnings:               []WarningCount{},
 	}
 	increaseAll(&s.Outcomes, t.sums.Outcomes)
@@ -139,8 +146,10 @@ func (t *Tally) Summary() Summary {
 	for _, n := range s.Outcomes {
 		s.Requests += n
 	}
-	for name := range figureFields {
-		s.Figures[name] = t.field(name).figure()
+	for _, name := range append(slices.Collect(maps.Keys(figureFields)), chunkGapFigure) {
+		if t.keeps(name) {
+			s.Figures[name] = t.field(name).figure()
+		}
 	}
 	s.PrefixCacheHitMean = s.Figures["prefix_cache_hit"].Mean
 	if t.sketched {
@@ -153,62 +162,4 @@ func (t *Tally) Summary() Summary {
 		return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Code, b.Code))
 	})
 	return s
-}
-
-// encodedTally is the stored form of a tally. Later releases must read it.
-type encodedTally struct {
-	sums
-	Fields map[string]encodedField `json:"fields"`
-}
-
-type encodedField struct {
-	totals
-	Sketch []byte `json:"sketch"`
-}
-
-func (t *Tally) compact() {
-	t.sketched = true
-	for _, d := range t.fields {
-		d.compact(rollupAccuracy)
-	}
-}
-
-// Encode returns the tally in the form that Merge takes.
-func (t *Tally) Encode() ([]byte, error) {
-	t.compact()
-	encoded := encodedTally{t.sums, map[string]encodedField{}}
-	for name, d := range t.fields {
-		if d.N > 0 {
-			field := encodedField{totals: d.totals}
-			d.sketch.Encode(&field.Sketch, true)
-			encoded.Fields[name] = field
-		}
-	}
-	return json.Marshal(encoded)
-}
-
-// Merge counts every record of an encoded tally.
-func (t *Tally) Merge(data []byte) error {
-	var other encodedTally
-	if err := json.Unmarshal(data, &other); err != nil {
-		return fmt.Errorf("read tally: %w", err)
-	}
-	t.compact()
-	increaseAll(&t.sums.Outcomes, other.Outcomes)
-	increaseAll(&t.sums.ErrorClasses, other.ErrorClasses)
-	increaseAll(&t.sums.Warnings, other.Warnings)
-	t.sums.Cache.add(other.Cache.Part, other.Cache.Whole)
-	t.sums.Reasoning.add(other.Reasoning.Part, other.Reasoning.Whole)
-	for name, field := range other.Fields {
-		d := t.field(name)
-		d.merge(field.totals)
-		if err := d.sketch.DecodeAndMergeWith(field.Sketch); err != nil {
-			return fmt.Errorf("read tally of %s: %w", name, err)
-		}
-		// The library passes over bins that it cannot read.
-		if held := int(d.sketch.GetCount()); held != d.N {
-			return fmt.Errorf("read tally of %s: the sketch holds %d of %d samples", name, held, d.N)
-		}
-	}
-	return nil
 }

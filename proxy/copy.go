@@ -50,7 +50,11 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 		if !x.relayed {
 			x.relayed, x.added = true, x.added+held
 		}
+		before := x.meter.Channel()
 		x.meter.Feed(x.readAt.Sub(x.start), p, held)
+		if now := x.meter.Channel(); now != before && x.onChannel != nil {
+			x.onChannel(now)
+		}
 		if x.meter.Done() {
 			x.leaveFlight()
 		}

@@ -25,7 +25,9 @@ type measurement struct {
 	// added is the time for which the proxy itself held the request and the first chunk.
 	added   time.Duration
 	relayed bool
-	onEnd   func(Conclusion)
+
+	onEnd     func(Conclusion)
+	onChannel func(meter.Channel)
 }
 
 func (x *exchange) startMeasuring() {

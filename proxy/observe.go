@@ -23,6 +23,8 @@ type Observation struct {
 
 	// OnEnd, if an observer sets it, is called once when the request has ended.
 	OnEnd func(Conclusion)
+	// OnChannel, if an observer sets it, is called when output begins or moves to another channel.
+	OnChannel func(meter.Channel)
 	// KeepReply, if an observer sets it, gives the conclusion the reply's text.
 	KeepReply bool
 }
@@ -49,7 +51,7 @@ func (x *exchange) observe(record *meter.Record) {
 		o.Body = x.body
 	}
 	x.contain(func() { x.proxy.config.Observe(x.in.Context(), &o) })
-	x.onEnd, x.request.KeepReply = o.OnEnd, x.request.KeepReply || o.KeepReply
+	x.onEnd, x.onChannel, x.request.KeepReply = o.OnEnd, o.OnChannel, x.request.KeepReply || o.KeepReply
 	x.start = time.Now() // the observer's time is the proxy's, not the engine's
 	x.readAt = x.start
 }

@@ -59,7 +59,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	defer stopEngine()
 	running.Go(func() { _ = serveSimulated(engineCtx, listener, newHTTPServer(listener, engine, nil)) }) // the proxy would report it
 
-	o.upstreams = []string{demoUpstream + "=" + localURL(listener)}
+	o.upstreams, o.simulated = []string{demoUpstream + "=" + localURL(listener)}, true
 	s, err := a.startServer(ctx, o, a.dataDir)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ func (a *app) explainCommand() *cobra.Command {
 
 func (a *app) explainRequest(ctx context.Context, s *store.Store, id string, f format) error {
 	story, err := recorded.Story(ctx, s, id)
+	story = report.WordStory(story)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return fmt.Errorf("%w in %s; `streamgauge requests` lists the ids", err, a.dataDir)
@@ -59,6 +60,7 @@ func (a *app) explainRequest(ctx context.Context, s *store.Store, id string, f f
 
 func (a *app) explainWindow(ctx context.Context, s *store.Store, filter store.Filter, f format) error {
 	e, err := recorded.Explain(ctx, s, filter)
+	e = report.WordExplanation(e)
 	switch {
 	case err != nil:
 		return err

@@ -18,6 +18,7 @@ import (
 // every consumer. A run stores its own records.
 func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 	s.exporter.Observe(ctx, o)
+	defer s.inFlight.Observe(o) // last, so that a request leaves the list before its record is explained
 	if o.Record.Source != meter.SourceLive {
 		return
 	}

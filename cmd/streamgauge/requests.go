@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -18,6 +19,7 @@ const formatMooncake format = "mooncake"
 // requestsOptions are the flags of the requests command.
 type requestsOptions struct {
 	filter store.Filter
+	order  store.Order
 	format format
 	limit  int
 	cursor string
@@ -26,10 +28,12 @@ type requestsOptions struct {
 
 func (a *app) requestsCommand() *cobra.Command {
 	var o requestsOptions
+	var sort, direction string
 	cmd := &cobra.Command{
 		Use:   "requests [ID]",
 		Short: "List measured requests, newest first, or show one in full",
 		Example: `  streamgauge requests --since 1h --outcome truncated
+  streamgauge requests --since 1d --sort time_to_first_output_ms --limit 10
   streamgauge requests --follow
   streamgauge requests k3j6x2ab
   streamgauge requests --limit 0 --format csv > requests.csv`,
@@ -39,7 +43,12 @@ func (a *app) requestsCommand() *cobra.Command {
 			if o.filter, err = filterOf(cmd.Flags()); err != nil {
 				return err
 			}
+			if o.order, err = store.ParseOrder(sort, direction); err != nil {
+				return badInput(err)
+			}
 			switch {
+			case o.order != (store.Order{}) && (o.follow || o.format == formatMooncake):
+				return badInputf("--follow and --format mooncake go by time: leave out --sort and --order")
 			case o.limit < 0:
 				return badInputf("--limit is %d: give a number of requests, or 0 for all", o.limit)
 			case len(args) == 1 && (o.follow || filters(o.filter) || o.format == formatMooncake):
@@ -65,7 +74,9 @@ func (a *app) requestsCommand() *cobra.Command {
 	flags.IntVarP(&o.limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
 	flags.StringVar(&o.cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")
-	markFlagOnly(flags, "limit", "cursor", "follow")
+	flags.StringVar(&sort, "sort", "started_at", "sort by a `FIELD`: "+settings.Join(store.SortFields()))
+	flags.StringVar(&direction, "order", "desc", "the sort's `DIRECTION`: desc or asc")
+	markFlagOnly(flags, "limit", "cursor", "follow", "sort", "order")
 	return cmd
 }
 
@@ -94,7 +105,7 @@ func eachRequest(ctx context.Context, s *store.Store, o requestsOptions, take re
 		if o.limit > 0 {
 			size = min(size, o.limit-taken)
 		}
-		page, err := s.List(ctx, o.filter, size, *next)
+		page, err := s.ListIn(ctx, o.order, o.filter, size, *next)
 		for i := 0; i < len(page.Requests) && err == nil; i++ {
 			err = take(page.Requests[i])
 		}
@@ -137,7 +148,9 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 	case o.format == formatText:
 		a.page(a.stdout).Requests(page.Requests)
 	}
-	if page.Next != nil {
+	if page.Next != nil && o.order != (store.Order{}) {
+		a.page(a.stderr).Say("These are the first %d. --limit 0 lists all.", o.limit)
+	} else if page.Next != nil {
 		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.limit)
 	}
 	return nil

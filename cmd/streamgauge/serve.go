@@ -18,6 +18,7 @@ type serveOptions struct {
 	allowedHosts  []string
 	log           format
 	quiet         bool
+	simulated     bool
 
 	fingerprintKey string
 	askUsage       bool

@@ -38,6 +38,7 @@ type server struct {
 	writer     *store.Writer
 	runs       *runs.Manager
 	requestLog *requestLog
+	inFlight   admin.InFlight
 
 	listeners
 	proxyServer *http.Server
@@ -98,6 +99,7 @@ func (s *server) startServing(ctx context.Context) {
 	}
 	serve(s.adminListener, admin.New(admin.Config{
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), Unexplained: s.unexplained,
+		InFlight: &s.inFlight, BaseURL: localURL(s.proxyListener) + "/v1", Simulated: s.options.simulated,
 		Version: version(), Token: s.options.token.value, Keys: s.keys,
 	}))
 	if address := s.exporter.PrometheusAddress(); address != "" {

@@ -16,15 +16,20 @@ import (
 
 // Config holds what the admin port reads from.
 type Config struct {
-	Store  *store.Store
-	Writer *store.Writer
-	Proxy  *proxy.Proxy
-	Runs   *runs.Manager
+	Store    *store.Store
+	Writer   *store.Writer
+	Proxy    *proxy.Proxy
+	Runs     *runs.Manager
+	InFlight *InFlight
 	// Metrics serves /metrics.
 	Metrics http.Handler
 	// Unexplained counts the requests that came too fast to be explained. It may be nil.
 	Unexplained func() int64
 	Version     string
+	// BaseURL is where clients reach the proxy.
+	BaseURL string
+	// Simulated says that the engine is the demo's.
+	Simulated bool
 	// Token, if set, is required on everything but /healthz and the dashboard's files.
 	Token string
 	// Keys are hidden in reports, besides whatever looks like one.
@@ -53,6 +58,8 @@ func New(config Config) http.Handler {
 	api.GET("/requests/:id", answer(s.getRequest))
 	api.GET("/requests/:id/explain", answer(s.explainRequest))
 	api.GET("/explain", answer(s.explainWindow))
+	api.GET("/overview", answer(s.overview))
+	api.GET("/in-flight", answer(s.listInFlight))
 	api.GET("/summary", answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
 	api.GET("/status", answer(s.status))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/explain"
 	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -46,7 +47,11 @@ func filter(c *gin.Context, others ...string) (store.Filter, error) {
 }
 
 func (s server) listRequests(c *gin.Context) (store.Page, error) {
-	f, err := filter(c, "limit", "cursor")
+	f, err := filter(c, "limit", "cursor", "sort", "order")
+	if err != nil {
+		return store.Page{}, err
+	}
+	order, err := store.ParseOrder(c.Query("sort"), c.Query("order"))
 	if err != nil {
 		return store.Page{}, err
 	}
@@ -54,7 +59,7 @@ func (s server) listRequests(c *gin.Context) (store.Page, error) {
 	if err != nil || limit < 1 {
 		return store.Page{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d", errBadRequest, maxLimit)
 	}
-	return s.Store.List(c.Request.Context(), f, min(limit, maxLimit), c.Query("cursor"))
+	return s.Store.ListIn(c.Request.Context(), order, f, min(limit, maxLimit), c.Query("cursor"))
 }
 
 func (s server) getRequest(c *gin.Context) (meter.Record, error) {
@@ -70,7 +75,8 @@ func (s server) summarize(c *gin.Context) (store.Summary, error) {
 }
 
 func (s server) explainRequest(c *gin.Context) (explain.Story, error) {
-	return recorded.Story(c.Request.Context(), s.Store, c.Param("id"))
+	story, err := recorded.Story(c.Request.Context(), s.Store, c.Param("id"))
+	return report.WordStory(story), err
 }
 
 func (s server) explainWindow(c *gin.Context) (recorded.Explanation, error) {
@@ -78,7 +84,18 @@ func (s server) explainWindow(c *gin.Context) (recorded.Explanation, error) {
 	if err != nil {
 		return recorded.Explanation{}, err
 	}
-	return recorded.Explain(c.Request.Context(), s.Store, f)
+	e, err := recorded.Explain(c.Request.Context(), s.Store, f)
+	return report.WordExplanation(e), err
+}
+
+func (s server) overview(c *gin.Context) (recorded.Overview, error) {
+	f, err := filter(c)
+	if err != nil {
+		return recorded.Overview{}, err
+	}
+	o, err := recorded.OverviewOf(c.Request.Context(), s.Store, f)
+	o.Explanation = report.WordExplanation(o.Explanation)
+	return o, err
 }
 
 type upstreamList struct {
@@ -91,15 +108,17 @@ func (s server) listUpstreams(c *gin.Context) (upstreamList, error) {
 
 // status is the server's account of itself since it started.
 type status struct {
-	Version string            `json:"version"`
-	Records store.WriterStats `json:"records"`
+	Version   string            `json:"version"`
+	BaseURL   string            `json:"base_url"`
+	Simulated bool              `json:"simulated"`
+	Records   store.WriterStats `json:"records"`
 	// LostMeasurements counts requests that were served but gave no record.
 	LostMeasurements int64 `json:"lost_measurements"`
 	Unexplained      int64 `json:"unexplained"`
 }
 
 func (s server) status(*gin.Context) (status, error) {
-	current := status{Version: s.Version, Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost()}
+	current := status{Version: s.Version, BaseURL: s.BaseURL, Simulated: s.Simulated, Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost()}
 	if s.Unexplained != nil {
 		current.Unexplained = s.Unexplained()
 	}

@@ -49,7 +49,7 @@ type server struct {
 
 func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 	synctest.Test(t, func(t *testing.T) {
-		simulated := must(sim.New(sim.Config{Model: "qwen", Window: 4096}))
+		simulated := must(sim.New(sim.Config{Model: "qwen", Window: 4096, ReasoningTokens: 8, AnswerTokens: 56}))
 		engine := pipenet.Serve(simulated)
 		defer engine.Close()
 		dataDir := t.TempDir()
@@ -61,9 +61,11 @@ func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 		}()
 		writer := s.NewWriter(store.Retention{}, slog.New(slog.DiscardHandler))
 		defer writer.Close()
+		inFlight := &admin.InFlight{}
 		p := must(proxy.New(proxy.Config{
 			Upstreams: []proxy.Upstream{{Name: "gpu", URL: "127.0.0.1:1", APIKey: engineKey}, {Name: "down", URL: "127.0.0.1:2"}},
 			OnRecord:  writer.Add,
+			Observe:   func(_ context.Context, o *proxy.Observation) { inFlight.Observe(o) },
 			Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 				if address == "127.0.0.1:2" {
 					return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
@@ -76,7 +78,7 @@ func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 		defer proxyPort.Close()
 		manager := runs.NewManager(replay.Config{Proxy: p, Version: "v1.2.3"}, runs.Library{Store: s}, slog.New(slog.DiscardHandler))
 		defer manager.Close()
-		adminPort := pipenet.Serve(admin.New(admin.Config{Store: s, Writer: writer, Proxy: p, Runs: manager, Version: "v1.2.3", Token: token}))
+		adminPort := pipenet.Serve(admin.New(admin.Config{Store: s, Writer: writer, Proxy: p, Runs: manager, InFlight: inFlight, Version: "v1.2.3", Token: token}))
 		defer adminPort.Close()
 
 		client := adminPort.Client()

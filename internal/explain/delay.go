@@ -18,6 +18,7 @@ type Delay struct {
 	Cause    DelayCause `json:"cause"`
 	// Other is the request that is to blame, if one is.
 	Other *Other `json:"other"`
+	Text  string `json:"text"`
 }
 
 // Other is a request that coincided with a delay.

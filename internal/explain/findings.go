@@ -10,14 +10,20 @@ import (
 // Story is why one request took the time that it did.
 type Story struct {
 	Request meter.Record `json:"request"`
-	Delays  []Delay      `json:"delays"`
+	// CacheText, like every Text, is the sentence that people are shown. Package report fills them in.
+	CacheText string  `json:"cache_text"`
+	Delays    []Delay `json:"delays"`
 	// Remedies has one for each cause of lost time.
 	Remedies []string `json:"remedies"`
+	// Beside has up to 50 of the BesideTotal requests that shared its upstream, by start.
+	Beside      []Neighbour `json:"beside"`
+	BesideTotal int         `json:"beside_total"`
 }
 
 // StoryOf sets a request among those that ran about the same time.
 func StoryOf(r meter.Record, others []meter.Record) Story {
 	s := Story{Request: r, Delays: scenesOf(append(slices.Clip(others), r))[r.Upstream].delaysOf(&r), Remedies: []string{}}
+	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
 	for _, f := range findingsOf(&r, s.Delays) {
 		if remedy := remedyOf(f); remedy != "" && !slices.Contains(s.Remedies, remedy) {
 			s.Remedies = append(s.Remedies, remedy)
@@ -36,6 +42,7 @@ type Finding struct {
 	LostMS     float64 `json:"lost_ms"`
 	// ExampleID is the request that lost most.
 	ExampleID string `json:"example_id"`
+	Text      string `json:"text"`
 	Remedy    string `json:"remedy"`
 
 	exampleMS float64

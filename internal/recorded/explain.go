@@ -21,7 +21,7 @@ const (
 // newest returns up to limit records, newest first, and whether that is all.
 func newest(ctx context.Context, s *store.Store, f store.Filter, limit int) (records []meter.Record, all bool, err error) {
 	page, err := s.List(ctx, f, limit, "")
-	return page.Requests, page.Next == nil, err
+	return page.Requests, page.Next == nil || err != nil, err
 }
 
 // evidence widens a filter to every request that shared the engines.
@@ -67,9 +67,11 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 		f.Since = f.Until.Add(-24 * time.Hour)
 	}
 	records, all, err := newest(ctx, s, evidence(f), maxRecords)
-	if err != nil {
-		return Explanation{}, err
-	}
+	return explanationOf(f, records, all), err
+}
+
+// explanationOf takes the evidence, newest first, and whether that is all of it.
+func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation {
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
 	if e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since); e.Partial {
 		e.Since = records[len(records)-1].StartedAt
@@ -83,5 +85,5 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 		}
 		return true
 	})
-	return e, nil
+	return e
 }

@@ -3,12 +3,31 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/explain"
 	"github.com/streamgauge/streamgauge/internal/recorded"
 	"github.com/streamgauge/streamgauge/meter"
 )
+
+// WordStory fills in a story's sentences.
+func WordStory(s explain.Story) explain.Story {
+	s.CacheText, s.Delays = cacheStory(&s.Request), slices.Clone(s.Delays)
+	for i, d := range s.Delays {
+		s.Delays[i].Text = delayStory(d)
+	}
+	return s
+}
+
+// WordExplanation fills in each finding's sentence.
+func WordExplanation(e recorded.Explanation) recorded.Explanation {
+	e.Findings = slices.Clone(e.Findings)
+	for i, f := range e.Findings {
+		e.Findings[i].Text = findingStory(f)
+	}
+	return e
+}
 
 // Story tells one request's story in a few lines.
 func (p Page) Story(s explain.Story) {
@@ -151,25 +170,29 @@ func (p Page) Explanation(e recorded.Explanation) {
 		p.Say("No time was lost to cache misses, stalls or waits that streamgauge can see.")
 	}
 	for i, f := range e.Findings[:min(len(e.Findings), most)] {
-		title := strings.NewReplacer("CLIENT", "Client "+cmp.Or(f.Client, "without a name"), "WHERE", near(f.Offset), "UPSTREAM", "upstream "+f.Upstream,
-			"DELAY", map[string]string{explain.Stall: "stall", explain.SlowStart: "hold back"}[f.Kind]).Replace(findingWords[f.Cause])
-		cost := plural(f.Requests, "request")
-		if f.LostTokens > 0 {
-			cost += fmt.Sprintf(", %s processed again, %s of prefill", plural(f.LostTokens, "token"), lostTime(f.LostMS))
-		} else if f.LostMS > 0 {
-			cost += ", " + lostTime(f.LostMS)
-		}
-		if f.Predicted {
-			cost += " (predicted; the engine reports no hits)"
-		}
 		p.blank()
-		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), title+": "+cost+".")
+		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), findingStory(f))
 		p.wrap(plain, "    ", strings.TrimSpace(f.Remedy+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
 	}
 	if more := len(e.Findings) - most; more > 0 {
 		p.blank()
 		p.Say("--format json has %d more.", more)
 	}
+}
+
+func findingStory(f explain.Finding) string {
+	title := strings.NewReplacer("CLIENT", "Client "+cmp.Or(f.Client, "without a name"), "WHERE", near(f.Offset), "UPSTREAM", "upstream "+f.Upstream,
+		"DELAY", map[string]string{explain.Stall: "stall", explain.SlowStart: "hold back"}[f.Kind]).Replace(findingWords[f.Cause])
+	cost := plural(f.Requests, "request")
+	if f.LostTokens > 0 {
+		cost += fmt.Sprintf(", %s processed again, %s of prefill", plural(f.LostTokens, "token"), lostTime(f.LostMS))
+	} else if f.LostMS > 0 {
+		cost += ", " + lostTime(f.LostMS)
+	}
+	if f.Predicted {
+		cost += " (predicted; the engine reports no hits)"
+	}
+	return title + ": " + cost + "."
 }
 
 func lostTime(ms float64) string {

@@ -21,6 +21,12 @@ func (s *Store) SummarizeRollups(ctx context.Context, f Filter, by string) (Summ
 // SummarizeWithLimit is Summarize with another limit on exact summaries.
 var SummarizeWithLimit = (*Store).summarize
 
+// SeriesWithLimit is the same for Series.
+var SeriesWithLimit = (*Store).series
+
+// Migrations are the scripts that make each format.
+var Migrations = migrations
+
 // Prune applies retention as a writer would at the given time.
 func (s *Store) Prune(ctx context.Context, keep Retention, now time.Time) (err error) {
 	for done := false; !done && err == nil; {

@@ -22,25 +22,37 @@ type Dimension struct {
 	values []string // nil if any value is possible
 	// rolledUp says that the rollups have the column too.
 	rolledUp bool
+	// inSeries says that a series is grouped by it.
+	inSeries bool
 }
 
 // Dimensions lists every dimension.
 func Dimensions() []Dimension {
 	return []Dimension{
-		{"model", "the model that was asked for", "model", nil, true},
-		{"upstream", "the upstream's name", "upstream", nil, true},
-		{"client", "the client's name", "client", nil, true},
-		{"conversation", "the conversation's id", "conversation_id", nil, false},
-		{"run", "the run's id", "run_id", nil, false},
-		{"api", "the API, such as chat or embeddings", "api", names(
+		{Name: "model", Help: "the model that was asked for", column: "model", rolledUp: true, inSeries: true},
+		{Name: "upstream", Help: "the upstream's name", column: "upstream", rolledUp: true, inSeries: true},
+		{Name: "client", Help: "the client's name", column: "client", rolledUp: true, inSeries: true},
+		{Name: "conversation", Help: "the conversation's id", column: "conversation_id"},
+		{Name: "run", Help: "the run's id", column: "run_id"},
+		{Name: "api", Help: "the API, such as chat or embeddings", column: "api", rolledUp: true, values: names(
 			meter.APIChat, meter.APICompletions, meter.APIResponses, meter.APIMessages, meter.APILlamaCppComplete,
 			meter.APIOllamaChat, meter.APIOllamaGenerate, meter.APIEmbeddings, meter.APIRerank,
-			meter.APITranscription, meter.APISpeech), true},
-		{"outcome", "how it ended, such as ok or client_abort", "outcome", names(
+			meter.APITranscription, meter.APISpeech)},
+		{Name: "outcome", Help: "how it ended, such as ok or client_abort", column: "outcome", rolledUp: true, values: names(
 			meter.OutcomeOK, meter.OutcomeHTTPError, meter.OutcomeStreamError, meter.OutcomeTruncated,
-			meter.OutcomeClientAbort, meter.OutcomeUpstreamError), true},
-		{"source", "live (the default), replay or all", "source", names(meter.SourceLive, meter.SourceReplay, allSources), false},
+			meter.OutcomeClientAbort, meter.OutcomeUpstreamError)},
+		{Name: "source", Help: "live (the default), replay or all", column: "source", values: names(meter.SourceLive, meter.SourceReplay, allSources)},
 	}
+}
+
+func dimension(name string) (Dimension, error) {
+	var valid []string
+	for _, d := range Dimensions() {
+		if valid = append(valid, d.Name); d.Name == name {
+			return d, nil
+		}
+	}
+	return Dimension{}, inputErrorf("by: %q is not one of %s", name, strings.Join(valid, ", "))
 }
 
 const allSources = "all"

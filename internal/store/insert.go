@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -33,8 +34,9 @@ func (s *Store) Insert(ctx context.Context, records []meter.Record) error {
 // insert takes a fingerprint for each record, or none at all.
 func insert(ctx context.Context, tx *sql.Tx, records []meter.Record, fingerprints ...[]byte) error {
 	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
-		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record, fingerprint)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
+		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record, fingerprint,
+		time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
 	if err != nil {
 		return err
 	}
@@ -51,7 +53,9 @@ func insert(ctx context.Context, tx *sql.Tx, records []meter.Record, fingerprint
 			fingerprint = fingerprints[i]
 		}
 		result, err := statement.ExecContext(ctx, r.ID, r.StartedAt.UnixMicro(), r.Source, text(r.RunID), r.Upstream,
-			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded), fingerprint)
+			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded), fingerprint,
+			millionths(r.TimeToFirstOutputMS), millionths(r.TTFTMS), millionths(&r.E2EMS), millionths(r.DecodeTokS),
+			millionths(r.PromptTokens), millionths(r.OutputTokens), millionths(r.PrefixCacheHit))
 		if err != nil {
 			return err
 		}
@@ -98,6 +102,13 @@ func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Ta
 	}
 	_, err = tx.ExecContext(ctx, "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?)", append(key.values(), encoded)...)
 	return err
+}
+
+func millionths[N int | float64](value *N) sql.NullInt64 {
+	if value == nil {
+		return sql.NullInt64{}
+	}
+	return sql.NullInt64{Int64: int64(math.Round(float64(*value) * 1e6)), Valid: true}
 }
 
 func text(s *string) string {

@@ -64,6 +64,27 @@ CREATE TABLE IF NOT EXISTS runs (
 `, `
 -- Keyed hashes and lengths of a live prompt's messages. They are opaque here.
 ALTER TABLE records ADD COLUMN fingerprint BLOB;
+`, `
+-- The fields that lists are sorted by, in millionths.
+ALTER TABLE records ADD COLUMN time_to_first_output_ms INTEGER;
+ALTER TABLE records ADD COLUMN ttft_ms INTEGER;
+ALTER TABLE records ADD COLUMN e2e_ms INTEGER;
+ALTER TABLE records ADD COLUMN decode_tok_s INTEGER;
+ALTER TABLE records ADD COLUMN prompt_tokens INTEGER;
+ALTER TABLE records ADD COLUMN output_tokens INTEGER;
+ALTER TABLE records ADD COLUMN prefix_cache_hit INTEGER;
+UPDATE records SET
+	time_to_first_output_ms = round((record ->> 'time_to_first_output_ms') * 1e6),
+	ttft_ms = round((record ->> 'ttft_ms') * 1e6),
+	e2e_ms = round((record ->> 'e2e_ms') * 1e6),
+	decode_tok_s = round((record ->> 'decode_tok_s') * 1e6),
+	prompt_tokens = round((record ->> 'prompt_tokens') * 1e6),
+	output_tokens = round((record ->> 'output_tokens') * 1e6),
+	prefix_cache_hit = round((record ->> 'prefix_cache_hit') * 1e6);
+-- One index holds all that is filtered and sorted by, so that neither reads a record.
+DROP INDEX records_by_time;
+CREATE INDEX records_by_time ON records (source, started_at, seq, upstream, model, client, api, outcome,
+	time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit);
 `}
 
 type querier interface {

@@ -94,10 +94,8 @@ func (s *Store) queryRuns(ctx context.Context, rest string, args ...any) (runs [
 }
 
 // RunRecords returns a run's records in the order in which they began.
-func (s *Store) RunRecords(ctx context.Context, id string) (records []meter.Record, err error) {
-	err = scanRecords(ctx, s.reads, condition{"run_id = ? AND source = ?", []any{id, meter.SourceReplay}}, "ORDER BY started_at, seq",
-		func(r *meter.Record, _ int64) { records = append(records, *r) })
-	return records, s.explain(err)
+func (s *Store) RunRecords(ctx context.Context, id string) ([]meter.Record, error) {
+	return s.records(ctx, "records WHERE run_id = ? AND source = ? ORDER BY started_at, seq", id, meter.SourceReplay)
 }
 
 // RemoveRun removes a run and its records.

@@ -69,9 +69,7 @@ func TestLargeRunsNeitherGoNorPushLiveRecordsOut(t *testing.T) {
 }
 
 func TestAStoreFromBeforeRunsIsUpgraded(t *testing.T) {
-	dir := t.TempDir()
-	check(t, open(t, dir, record("old", noon)).Close())
-	must(otherProgram(t, dir).Exec("DROP TABLE runs; ALTER TABLE records DROP COLUMN fingerprint; PRAGMA user_version = 1"))
+	dir := inFormat(t, 1, record("old", noon))
 	reader := openReadOnly(t, dir)
 	saveRun(t, open(t, dir), "new", noon, []byte("{}"))
 	checkListed(t, reader, everything, "old")

@@ -132,6 +132,16 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	return s.explain(err)
 }
 
+// read runs queries as one transaction, so that they see the same records and rollups.
+func (s *Store) read(ctx context.Context, queries func(querier) error) error {
+	tx, err := s.reads.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return s.explain(err)
+	}
+	defer tx.Rollback()
+	return s.explain(queries(tx))
+}
+
 func sqliteCode(err error) int {
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		return e.Code() & 0xff // without the extended code

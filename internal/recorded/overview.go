@@ -1,0 +1,79 @@
+package recorded
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// Overview is a window of traffic at a glance. It takes about as long on any size of store.
+type Overview struct {
+	store.Series
+	// Explanation draws on the newest thousand requests at most.
+	Explanation Explanation `json:"explanation"`
+	// Points are the newest requests that ended ok.
+	Points []Point `json:"points"`
+}
+
+// Point is a request's speed beside what that depends on.
+type Point struct {
+	ID                  string   `json:"id"`
+	Model               *string  `json:"model"`
+	Client              *string  `json:"client"`
+	Upstream            string   `json:"upstream"`
+	PromptTokens        *int     `json:"prompt_tokens"`
+	UncachedTokens      *int     `json:"uncached_tokens"`
+	InFlight            int      `json:"in_flight"`
+	TimeToFirstOutputMS *float64 `json:"time_to_first_output_ms"`
+	DecodeTokS          *float64 `json:"decode_tok_s"`
+}
+
+// OverviewOf covers the window of [store.Store.Series].
+func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview, err error) {
+	const mostExplained, mostPoints = 1000, 500
+	figures := []string{"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "prefix_cache_hit"}
+	now := time.Now()
+	window, err := f.InWholeSteps(now)
+	if err != nil {
+		return o, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		o.Series, err = s.Series(ctx, f, figures, now)
+		return err
+	})
+	group.Go(func() error {
+		records, all, err := newest(ctx, s, evidence(window), mostExplained)
+		if err != nil {
+			return err
+		}
+		o.Explanation = explanationOf(window, records, all)
+		ended := window
+		ended.Equal = map[string]string{"outcome": string(meter.OutcomeOK)}
+		maps.Copy(ended.Equal, window.Equal)
+		if o.Points = pointsOf(records, ended, mostPoints); len(o.Points) < mostPoints && !all {
+			records, _, err = newest(ctx, s, ended, mostPoints)
+			o.Points = pointsOf(records, ended, mostPoints)
+		}
+		return err
+	})
+	err = group.Wait()
+	return o, err
+}
+
+func pointsOf(records []meter.Record, f store.Filter, most int) []Point {
+	points := []Point{}
+	for i := 0; i < len(records) && len(points) < most; i++ {
+		if r := &records[i]; r.Outcome == meter.OutcomeOK && f.Admits(r) {
+			points = append(points, Point{
+				r.ID, r.Model, r.Client, r.Upstream, r.PromptTokens, r.UncachedTokens, r.InFlight, r.TimeToFirstOutputMS, r.DecodeTokS,
+			})
+		}
+	}
+	return points
+}
