@@ -1,3 +1,64 @@
 // What the admin API answers, as far as the live views read it. docs/metrics.md defines the fields.
 
 /** @typedef {{version: string, base_url: string, simulated: boolean}} ServerStatus */
+
+/**
+ * @typedef {object} Summary
+ * @property {number} requests
+ * @property {Record<string, number | undefined>} outcomes
+ * @property {Record<string, number>} error_classes
+ * @property {number | null} prefix_cache_hit_weighted
+ * @property {Record<string, Figure | undefined>} figures
+ * @property {number} percentile_error
+ * @property {{code: string, message: string, requests: number}[]} warnings
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} since
+ * @property {string} until
+ * @property {number} step_ms
+ * @property {Summary} total
+ * @property {(Summary & {started_at: string})[]} periods
+ * @property {Record<string, (Summary & {key: string | null})[]>} groups
+ * @property {number} dropped_records
+ * @property {{since: string, requests: number, partial: boolean, findings: LostTime[]}} explanation
+ * @property {TrafficPoint[]} points
+ */
+
+/** @typedef {{text: string, remedy: string, lost_ms: number, example_id: string}} LostTime */
+/** @typedef {{id: string, model: string | null, client: string | null, upstream: string}} Named */
+/** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
+/** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
+/** @typedef {{name: string, url: string, reachable: boolean, problem: string | null, engine: string | null, version: string | null, models: {id: string, window: number | null}[] | null}} UpstreamStatus */
+/** @typedef {Exclude<FigureName, "chunk_gap_ms" | "throughput_tok_s">} RecordFigure */
+
+/**
+ * @typedef {object} RecordDetails
+ * @property {string} started_at
+ * @property {string} api
+ * @property {boolean} stream
+ * @property {string | null} trace_id
+ * @property {string | null} conversation_id
+ * @property {string | null} conversation_source
+ * @property {string} source
+ * @property {string | null} run_id
+ * @property {number | null} status
+ * @property {string | null} finish_reason
+ * @property {string} outcome
+ * @property {string | null} error_class
+ * @property {string | null} error_code
+ * @property {number} e2e_ms
+ * @property {Figure | null} chunk_gap_ms
+ * @property {{phases: {at_ms: number, channel: "reasoning" | "visible" | "tool"}[]} | null} timeline
+ * @property {string | null} output_token_source
+ * @property {Record<"load_ms" | "queue_ms" | "prefill_ms" | "prefill_tok_s" | "decode_ms" | "decode_tok_s" | "draft_tokens" | "accepted_draft_tokens", number | null> | null} server
+ * @property {{cause: string, predicted: boolean, previous_id: string | null, part: string | null, lost_tokens: number | null, lost_ms: number | null} | null} cache
+ * @property {{code: string, message: string}[] | null} warnings
+ */
+
+/** @typedef {Named & RecordDetails & Record<RecordFigure, number | null>} RequestRecord */
+/** @typedef {{requests: RequestRecord[], next: string | null}} RequestPage */
+/** @typedef {{kind: "stall" | "slow_start", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
+/** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
+/** @typedef {{request: RequestRecord, cache_text: string | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

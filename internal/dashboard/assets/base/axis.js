@@ -34,6 +34,15 @@ function logTicks(min, max, most) {
 }
 
 /**
+ * A round value without the zeros that end its fraction.
+ * @param {Unit} unit
+ * @param {number} value
+ */
+function tickLabel(unit, value) {
+  return value === 0 ? "0" : unit(value).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1");
+}
+
+/**
  * @param {number[]} ticks
  * @param {number} step between them, in milliseconds
  */
@@ -49,8 +58,8 @@ function timeLabels(ticks, step) {
  */
 function axisOptions(axis, upright, titled) {
   const font = `11px ${getComputedStyle(document.body).fontFamily}`;
-  const space = upright ? 36 : 64;
-  const write = axis.tick ?? ((/** @type {number} */ value) => (value === 0 ? "0" : axis.unit(value).replace(/\.0+(?!\d)|(\.\d*[1-9])0+(?!\d)/, "$1")));
+  const space = upright ? 28 : 64;
+  const write = axis.tick ?? ((/** @type {number} */ value) => tickLabel(axis.unit, value));
   /** @type {uPlot.Axis} */
   const options = {
     font,
@@ -59,7 +68,7 @@ function axisOptions(axis, upright, titled) {
     grid: { show: upright || !axis.time, stroke: resolvedColor("var(--grid)"), width: 1 },
     ticks: { show: false },
     gap: 6,
-    size: upright ? (_, labels) => 14 + 6.6 * Math.max(3, ...(labels ?? []).map((label) => label?.length ?? 0)) : 26,
+    size: upright ? (_, labels) => 16 + 6.8 * Math.max(3, ...(labels ?? []).map((label) => label?.length ?? 0)) : 26,
     filter: (plot, ticks) => {
       let last = Infinity;
       return ticks.map((tick) => {

@@ -103,7 +103,7 @@ function drawMarkers(plot, series, color) {
   const { ctx } = plot;
   const { points } = series;
   const dots = series.style === "dots";
-  const crowded = points.length > 24;
+  const crowded = points.filter(({ y }) => y != null).length > 24;
   const size = (crowded ? 2.6 : 3.4) * uPlot.pxRatio;
   const shape = new Path2D(lookOf(series).shape);
   ctx.save();

@@ -1,0 +1,84 @@
+// The filters of the live views. Their names in the URL are the API's.
+
+/** What traffic is split and filtered by. Each is a field of a record and a parameter of the API. */
+const dimensions = /** @type {const} */ ([
+  { name: "model", label: "Model", missing: "Neither the request nor the response named a model." },
+  { name: "client", label: "Client", missing: "The request had no User-Agent and no X-Streamgauge-Client." },
+  { name: "upstream", label: "Upstream", missing: "The upstream has no name." },
+]);
+
+/** @typedef {(typeof dimensions)[number]} Dimension */
+
+const timeWindows = new Map([["15m", "Last 15 minutes"], ["1h", "Last hour"], ["6h", "Last 6 hours"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]]);
+
+const filterNames = ["since", "until", ...dimensions.map(({ name }) => name), "outcome", "source", "api", "conversation", "run"];
+
+/**
+ * @param {View} view
+ * @returns {Query}
+ */
+function filtersOf(view) {
+  return Object.fromEntries(filterNames.flatMap((name) => (view.query.get(name) ? [[name, view.query.get(name)]] : [])));
+}
+
+/** The names that each dimension's menu offers: those seen since the page was loaded. */
+const seenNames = new Map(dimensions.map(({ name }) => [name, /** @type {Set<string>} */ (new Set())]));
+let askedForNames = false;
+
+/** @param {(dimension: Dimension) => (string | null)[]} namesIn most wanted first */
+function learnNames(namesIn) {
+  const most = 200;
+  for (const dimension of dimensions) {
+    const seen = seenNames.get(dimension.name);
+    for (const name of namesIn(dimension)) if (name && seen && seen.size < most) seen.add(name);
+  }
+}
+
+/**
+ * Fills the menus from the last week, once, since a filtered answer names only what was chosen.
+ * @param {View} view
+ * @param {() => void} redraw
+ */
+function learnRecentNames(view, redraw) {
+  if (askedForNames) return;
+  view.load(async () => {
+    /** @type {Overview} */
+    const week = await api("overview", { query: { since: "7d" } });
+    askedForNames = true;
+    learnNames(({ name }) => week.groups[name].map(({ key }) => key));
+    redraw();
+  });
+}
+
+/** @typedef {{name: string, label: string, choices: [string, string][]}} FilterMenu The first choice is the default. */
+
+/**
+ * A menu for the time and for each dimension, and a chip for any other filter in the URL.
+ * @param {View} view
+ * @param {string} defaultWindow one of timeWindows, or "" for all time
+ * @param {FilterMenu[]} [more]
+ */
+function filterBar(view, defaultWindow, more = []) {
+  /** @type {FilterMenu[]} */
+  const menus = [
+    { name: "since", label: "Time", choices: defaultWindow ? [...timeWindows] : [["", "Any time"], ...timeWindows] },
+    ...dimensions.map(({ name, label }) => ({
+      name,
+      label,
+      choices: /** @type {[string, string][]} */ ([["", `All ${name}s`], ...[...(seenNames.get(name) ?? [])].sort().map((seen) => [seen, seen])]),
+    })),
+    ...more,
+  ];
+  const chosen = filtersOf(view);
+  /** @param {Query} changes */
+  const hrefWith = (changes) => view.hrefWith({ ...changes, cursor: null });
+  return h("div", { class: "filters", role: "search", "aria-label": "Filters" },
+    menus.map(({ name, label, choices }) => {
+      const current = view.query.get(name) || (name === "since" ? defaultWindow : "");
+      const all = choices.some(([value]) => value === current) ? choices : [...choices, [current, name === "since" ? `Since ${current}` : current]];
+      return h("select", { key: name, name, "aria-label": label, class: name !== "since" && chosen[name] ? "set" : null, onchange: (event) => (location.hash = hrefWith({ [name]: event.target.value })) },
+        all.map(([value, text]) => h("option", { key: value, value, selected: value === current }, text)));
+    }),
+    Object.keys(chosen).filter((name) => !menus.some((menu) => menu.name === name)).map((name) =>
+      h("a", { class: "button set", key: name, href: hrefWith({ [name]: null }), "aria-label": `Remove the filter on ${name}` }, `${name}: `, givenName(String(chosen[name])), " ×")));
+}

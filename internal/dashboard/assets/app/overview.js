@@ -1,0 +1,142 @@
+// How the engines are doing: now, over a window, and against load.
+
+route("/", (view) => {
+  const filters = filtersOf(view);
+  /** @type {Overview | null} */
+  let overview = null;
+  /** @type {OpenRequest[] | null} */
+  let inFlight = null;
+  /** @type {UpstreamStatus[]} */
+  let upstreams = [];
+  let anyRecords = false;
+
+  const draw = () => {
+    if (!overview) return;
+    const now = inFlightCard(inFlight?.filter((request) => dimensions.every(({ name }) => !filters[name] || filters[name] === request[name])));
+    if (!anyRecords) view.show("Overview", welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
+    else view.show("Overview", overviewPage(view, overview, now, upstreams));
+  };
+
+  view.poll(async () => {
+    /** @type {Overview} */
+    const answer = await api("overview", { query: filters });
+    anyRecords ||= answer.total.requests > 0 || (await hasRecords());
+    learnNames(({ name }) => answer.groups[name].map(({ key }) => key));
+    overview = answer;
+    draw();
+  }, 3000);
+  view.poll(async () => {
+    inFlight = (await api("in-flight")).requests;
+    draw();
+  }, 700);
+  view.poll(async () => {
+    upstreams = (await api("upstreams")).upstreams;
+    draw();
+  }, 15_000);
+  if (dimensions.some(({ name }) => filters[name])) learnRecentNames(view, draw);
+});
+
+/**
+ * @param {View} view
+ * @param {Overview} overview
+ * @param {Child} now
+ * @param {UpstreamStatus[]} upstreams
+ * @returns {Child}
+ */
+function overviewPage(view, overview, now, upstreams) {
+  const { total, groups, dropped_records: dropped } = overview;
+  const by = dimensions.find(({ name }) => name === view.query.get("by")) ?? dimensions.find(({ name }) => groups[name].length > 1) ?? dimensions[0];
+  const head = [
+    pageHead("Overview", { about: windowText(view, overview), actions: filterBar(view, "1h") }),
+    unreachableNotices(upstreams),
+    dropped > 0 && notice("doubt", `${plural(dropped, "request")} of this window could not be stored, and no figure counts them. The server's log says why.`),
+  ];
+  if (total.requests === 0) {
+    return [head, cardGrid(now, card({ id: "no-match", title: "No requests" }, nothing(
+      "No finished request matches this window and these filters.", h("a", { class: "button", href: hrefOf("/requests") }, "See all requests")))),
+    upstreamsCard(upstreams)];
+  }
+  return [
+    head,
+    overviewTiles(total),
+    h("div", { class: "pair" }, now, findingsCard(overview)),
+    trendCards(overview),
+    groupsCard(view, overview, by),
+    curveCards(overview, by),
+    total.warnings.length > 0 && card({ id: "warnings", title: "Missing or doubtful figures" },
+      h("ul", { class: "points" }, total.warnings.map(({ message, requests }) => h("li", null, h("b", null, `${plural(requests, "request")}: `), prose(message))))),
+    upstreamsCard(upstreams),
+  ];
+}
+
+/**
+ * @param {View} view
+ * @param {Overview} overview
+ */
+function windowText(view, { since, until, total }) {
+  const traffic = view.query.has("run") || view.query.get("source") === "replay" ? "Replayed" : view.query.get("source") === "all" ? "All" : "Live";
+  return `${traffic} traffic since ${clock(since)}${view.query.has("until") ? `, until ${clock(until)}` : ""}.` +
+    (total.percentile_error > 0 ? ` Percentiles are within ${percent(total.percentile_error)}.` : "");
+}
+
+/** @param {Summary} total */
+function overviewTiles(total) {
+  const errors = errorsIn(total);
+  return tiles([
+    { id: "requests", label: explained("Requests", "Requests that began in this window and have ended."), value: whole(total.requests), note: `${whole(total.outcomes.ok ?? 0)} ok · ${whole(total.outcomes.client_abort ?? 0)} left early` },
+    medianTile(total, "time_to_first_output_ms"),
+    medianTile(total, "ttft_ms"),
+    medianTile(total, "decode_tok_s"),
+    cacheTile(total),
+    { id: "errors", label: explained("Errors", errorsMeaning), value: whole(errors), note: `${percent(errors / total.requests)} of ${whole(total.requests)}` },
+  ]);
+}
+
+/** @param {Overview} overview */
+function findingsCard({ explanation: { findings, requests, partial } }) {
+  const most = 3;
+  const rest = findings.length - most;
+  return card({ id: "findings", title: "Where time was lost", about: `In ${partial ? "the newest " : ""}${plural(requests, "request")}, most first.` },
+    findings.length === 0 && nothing("No time was lost to cache misses, stalls or waits that streamgauge can see."),
+    findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, remedy, example_id: id }) =>
+      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, remedy, " ", h("a", { href: requestHref(id) }, "See an example"))))),
+    rest > 0 && h("p", { class: "muted small" }, prose(`\`streamgauge explain\` has ${whole(rest)} more.`)));
+}
+
+/**
+ * @param {View} view
+ * @param {Overview} overview
+ * @param {Dimension} by
+ */
+function groupsCard(view, overview, by) {
+  const most = 20;
+  const groups = overview.groups[by.name];
+  /**
+   * @param {FigureName} name
+   * @param {Statistic} which
+   * @returns {Column<Summary>}
+   */
+  const column = (name, which) => ({ title: [term(name), ` ${which}`], numeric: true, cell: ({ figures }) => statistic(name, figures[name], which) });
+  return card({
+    id: "groups",
+    title: `By ${by.name}`,
+    about: groups.length > most && `The ${most} with most requests, of ${whole(groups.length)}.`,
+    actions: h("nav", { class: "segments", "aria-label": "Split by" },
+      dimensions.map(({ name, label }) => h("a", { href: view.hrefWith({ by: name }), "aria-current": name === by.name && "true" }, label))),
+  }, dataTable({
+    label: `Figures by ${by.name}`,
+    rows: groups.slice(0, most),
+    rowAttributes: ({ key }) => ({ key }),
+    columns: [
+      { title: by.label, cell: ({ key }) => (key ? h("a", { href: view.hrefWith({ [by.name]: key }) }, givenName(key)) : dash(by.missing)) },
+      { title: "Requests", numeric: true, cell: ({ key, requests }) => (key ? h("a", { href: hrefOf("/requests", { since: "1h", ...filtersOf(view), [by.name]: key }) }, whole(requests)) : whole(requests)) },
+      { title: explained("Errors", errorsMeaning), numeric: true, cell: (group) => whole(errorsIn(group)) },
+      column("time_to_first_output_ms", "p50"),
+      column("time_to_first_output_ms", "p95"),
+      column("ttft_ms", "p50"),
+      column("decode_tok_s", "p50"),
+      column("e2e_ms", "p50"),
+      { title: explained("Cache hit", weightedHitMeaning), numeric: true, cell: weightedHit },
+    ],
+  }));
+}

@@ -1,0 +1,103 @@
+// How the fields of one record are shown, wherever it appears.
+
+/** @param {string} id */
+function requestHref(id) {
+  return hrefOf(`/requests/${encodeURIComponent(id)}`);
+}
+
+/** @param {string} id */
+function requestLink(id) {
+  return h("a", { class: "mono", href: requestHref(id) }, shortID(id));
+}
+
+/** @param {string} id */
+function conversationHref(id) {
+  return hrefOf(`/conversations/${encodeURIComponent(id)}`);
+}
+
+/**
+ * @param {Named} request
+ * @param {Dimension} dimension
+ */
+function nameIn(request, { name, missing }) {
+  const given = request[name];
+  return given ? givenName(given) : dash(missing);
+}
+
+/** @param {RequestRecord} record */
+function outcomeBadge({ outcome }) {
+  return badge(words(outcome), outcome === "ok" ? "good" : outcome === "client_abort" ? "doubt" : "bad");
+}
+
+/**
+ * A record's figure, or a dash with this record's own reason.
+ * @param {RequestRecord} record
+ * @param {RecordFigure} name
+ * @returns {Child}
+ */
+function recordValue(record, name) {
+  const value = record[name];
+  if (value == null) return dash(whyUnknown(record, name));
+  return (name === "output_tokens" && record.output_token_source === "chunks" ? "~" : "") + definitionOf(name).unit(value);
+}
+
+/**
+ * @param {RequestRecord} record
+ * @param {RecordFigure} name
+ */
+function whyUnknown(record, name) {
+  const { needs = "" } = definitionOf(name);
+  if (record.outcome !== "ok") return `The request did not end well: ${words(record.error_class ?? record.outcome)}. ${needs}`;
+  if (!record.stream && needs.includes("stream")) return "The response was not streamed.";
+  const codes = needs === needsUsage ? ["usage_missing"] : needs === needsCacheCount ? ["cached_tokens_missing", "usage_missing"] : name === "decode_tok_s" ? ["several_choices", "usage_missing"] : [];
+  return record.warnings?.find(({ code }) => codes.includes(code))?.message ?? `Not observed. ${needs}`;
+}
+
+/**
+ * @param {RecordFigure} name
+ * @returns {Column<RequestRecord>}
+ */
+function recordColumn(name) {
+  return { title: term(name), numeric: true, cell: (record) => recordValue(record, name) };
+}
+
+/** @type {Record<string, string | undefined>} */
+const cacheCauses = {
+  hit: "Reused",
+  first_seen: "First seen",
+  system_changed: "System prompt changed",
+  tools_changed: "Tools changed",
+  history_edited: "History edited",
+  history_truncated: "History shortened",
+  reasoning_dropped: "Reasoning dropped",
+  settings_changed: "Settings changed",
+  not_reused: "Not reused by the engine",
+  unknown: "Unknown",
+};
+
+/**
+ * Whether explain would count it as a finding. A loss under 64 tokens is a block or a template.
+ * @param {RequestRecord} record
+ */
+function brokeCache({ cache }) {
+  return cache !== null && !["hit", "first_seen", "unknown"].includes(cache.cause) && (cache.lost_tokens ?? 64) >= 64 && cache.part !== "block";
+}
+
+/** @param {RequestRecord} record */
+function cacheBadge(record) {
+  const { cache } = record;
+  if (!cache) return dash("Only a live generation that the engine took up has a cache verdict.");
+  const text = (cacheCauses[cache.cause] ?? words(cache.cause)) + (cache.predicted && cache.cause !== "first_seen" ? " (predicted)" : "");
+  return badge(text, brokeCache(record) ? "bad" : "plain");
+}
+
+/** The stages of a request, in flight and on its timeline. */
+const stages = { waiting: "Waiting", reasoning: "Reasoning", answering: "Answering", calling_tool: "Calling a tool" };
+
+/**
+ * @param {string} kind a class that gives the sign its colour and pattern
+ * @param {Child} label
+ */
+function signed(kind, label) {
+  return h("span", { class: "signed" }, h("i", { class: `sign ${kind}` }), label);
+}

@@ -1,0 +1,122 @@
+// One request: its timeline, its explanation, and every figure.
+
+route("/requests/:id", (view) => {
+  view.poll(async () => {
+    /** @type {RequestStory} */
+    const story = await api(`requests/${encodeURIComponent(view.id)}/explain`);
+    const record = story.request;
+    const title = `Request ${shortID(record.id)}`;
+    /** @type {RecordFigure[]} */
+    const headline = ["time_to_first_output_ms", "ttft_ms", "decode_tok_s", "e2e_ms", "prompt_tokens", "prefix_cache_hit"];
+    view.show(title,
+      pageHead([title, " ", outcomeBadge(record)], {
+        about: [dateTime(record.started_at), dimensions.map(({ name }) => record[name] && [" · ", givenName(record[name])])],
+        actions: [
+          record.conversation_id && h("a", { class: "button", id: "to-conversation", href: conversationHref(record.conversation_id) }, "Its conversation"),
+          record.run_id && h("a", { class: "button", href: hrefOf(`/runs/${encodeURIComponent(record.run_id)}`) }, "Its run"),
+        ],
+      }),
+      tiles(headline.map((name) => ({ id: name, label: term(name), value: recordValue(record, name) }))),
+      timelineCard(story),
+      h("div", { class: "pair" }, explanationCard(story), engineCard(record)),
+      h("div", { class: "thirds" }, timesCard(record), tokensCard(record), identityCard(record)));
+    // What ran beside it has a record only once that too has ended.
+    return Date.now() - Date.parse(record.started_at) - record.e2e_ms < 10 * 60_000;
+  }, 5000);
+});
+
+/** @param {RequestStory} story */
+function explanationCard({ request: record, cache_text: cacheText, delays, remedies }) {
+  const previous = record.cache?.previous_id;
+  return card({ id: "explanation", title: "Why it took this long" },
+    h("ul", { class: "points" },
+      record.outcome !== "ok" && h("li", { class: "bad" }, `It ended with ${words(record.outcome)}`, record.error_class && `: ${words(record.error_class)}`, "."),
+      cacheText && h("li", { class: brokeCache(record) && "bad" }, cacheText, previous && [" ", h("a", { href: requestHref(previous) }, "See the earlier request")]),
+      delays.map(({ text, other }) => h("li", { class: "bad" }, text, other && [" ", h("a", { href: requestHref(other.id) }, "See the other request")])),
+      !record.stream && h("li", null, "It was not streamed, so waits and stalls cannot be seen."),
+      delays.length === 0 && record.time_to_first_output_ms !== null && h("li", null, "It shows no wait before its prefill, and no stall after it."),
+      record.reasoning_ms !== null && record.reasoning_ms >= record.e2e_ms / 4 && h("li", null, `Reasoning took ${millis(record.reasoning_ms)} of its ${millis(record.e2e_ms)}.`),
+      record.warnings?.map(({ message }) => h("li", { class: "doubt" }, prose(message)))),
+    remedies.length > 0 && [h("h3", null, "What to do"), h("ul", { class: "points" }, remedies.map((remedy) => h("li", { class: "accent" }, remedy)))]);
+}
+
+/** @param {RequestRecord} record */
+function engineCard(record) {
+  const { server } = record;
+  const head = { id: "engine", title: "The engine's figures beside ours" };
+  if (!server) return card(head, nothing(h("p", null, prose("The engine sent no timings with this response. `streamgauge doctor` says whether it can."))));
+  /**
+   * @param {number | null} value
+   * @param {Unit} unit
+   */
+  const theirs = (value, unit) => (value === null ? dash("The engine did not report it.") : unit(value));
+  const unseen = () => dash("The proxy cannot see it. It is part of first output.");
+  /** @type {([Child, Child, Child] | false)[]} */
+  const rows = [
+    server.load_ms !== null && [explained("Model load", "Time that the engine spent loading the model."), unseen(), millis(server.load_ms)],
+    [explained("Queue", "Time that the request waited inside the engine."), unseen(), theirs(server.queue_ms, millis)],
+    [explained("Prefill", "Ours is first output, so it includes the queue and the network."), recordValue(record, "time_to_first_output_ms"), theirs(server.prefill_ms, millis)],
+    [term("uncached_prefill_tok_s"), recordValue(record, "uncached_prefill_tok_s"), theirs(server.prefill_tok_s, decimal)],
+    [term("generation_ms"), recordValue(record, "generation_ms"), theirs(server.decode_ms, millis)],
+    [term("decode_tok_s"), recordValue(record, "decode_tok_s"), theirs(server.decode_tok_s, decimal)],
+    server.draft_tokens !== null && [explained("Draft tokens accepted", "Of the tokens that speculative decoding offered."), dash("Only the engine knows."),
+      [theirs(server.accepted_draft_tokens, whole), ` of ${whole(server.draft_tokens)}`]],
+  ];
+  return card(head,
+    dataTable({
+      label: head.title,
+      rows: rows.filter((row) => row !== false),
+      columns: ["Figure", "streamgauge", "Engine"].map((title, i) => ({ title, numeric: i > 0, cell: (/** @type {Child[]} */ row) => row[i] })),
+    }),
+    h("p", { class: "muted small" }, term("unexplained_ms"), ": ", recordValue(record, "unexplained_ms")));
+}
+
+/**
+ * @param {RequestRecord} record
+ * @param {RecordFigure[]} names
+ * @returns {[Child, Child][]}
+ */
+function recordFacts(record, ...names) {
+  return names.map((name) => [term(name), recordValue(record, name)]);
+}
+
+/** @param {RequestRecord} record */
+function timesCard(record) {
+  const gaps = record.chunk_gap_ms;
+  return card({ id: "times", title: "Times" }, facts([
+    ...(record.runner_wait_ms === null ? [] : recordFacts(record, "runner_wait_ms")),
+    ...recordFacts(record, "time_to_headers_ms", "time_to_first_byte_ms", "reasoning_ms", "time_to_first_tool_call_ms", "generation_ms", "mean_inter_token_latency_ms"),
+    .../** @type {const} */ (["p50", "p95", "max"]).map((which) =>
+      /** @type {[Child, Child]} */ ([[term("chunk_gap_ms"), ` ${which}`], gaps ? statistic("chunk_gap_ms", gaps, which) : figureValue("chunk_gap_ms", null)])),
+  ]));
+}
+
+/** @param {RequestRecord} record */
+function tokensCard(record) {
+  return card({ id: "tokens", title: "Tokens" }, facts([
+    ...recordFacts(record, "prompt_tokens", "cached_tokens", "uncached_tokens"),
+    ["Cache verdict", cacheBadge(record)],
+    ...recordFacts(record, "output_tokens", "reasoning_tokens", "tokens_per_chunk", "uncached_prefill_tok_s", "effective_prefill_tok_s"),
+  ]));
+}
+
+/** @param {RequestRecord} record */
+function identityCard(record) {
+  /**
+   * @param {string} label
+   * @param {string | null} text
+   * @returns {[Child, Child] | null}
+   */
+  const ifGiven = (label, text) => (text ? [label, givenName(text)] : null);
+  return card({ id: "identity", title: "Who asked what" }, facts([
+    ["Id", h("span", { class: "mono" }, record.id)],
+    ...dimensions.map((dimension) => /** @type {[Child, Child]} */ ([dimension.label, nameIn(record, dimension)])),
+    ["API", `${record.api}, ${record.stream ? "streamed" : "not streamed"}`],
+    ["Status", record.status ?? dash("No response came.")],
+    ifGiven("Finish reason", record.finish_reason),
+    ifGiven("Error code", record.error_code),
+    ...recordFacts(record, "in_flight"),
+    ifGiven("Conversation", record.conversation_id),
+    ifGiven("Trace", record.trace_id),
+  ]));
+}
