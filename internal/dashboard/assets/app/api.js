@@ -28,10 +28,10 @@ function queryString(query) {
 /**
  * Calls a route under /api/v1/, and throws an {@link ApiError} unless it succeeds.
  * @param {string} route with any id in it encoded
- * @param {{query?: Query, method?: string, body?: unknown, token?: string | null}} [options] body is sent as JSON
+ * @param {{query?: Query, method?: string, body?: unknown, token?: string | null, file?: boolean}} [options] body is sent as JSON, and a file is returned as text
  * @returns {Promise<any>}
  */
-async function api(route, { query = {}, method = "GET", body, token = stored("sessionStorage", tokenKey) } = {}) {
+async function api(route, { query = {}, method = "GET", body, file, token = stored("sessionStorage", tokenKey) } = {}) {
   const headers = new Headers(body === undefined ? {} : { "Content-Type": "application/json" });
   // A header's value is bytes, and the server compares it with UTF-8.
   if (token) headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`);
@@ -48,6 +48,7 @@ async function api(route, { query = {}, method = "GET", body, token = stored("se
   } catch {
     throw new ApiError(0, "streamgauge does not answer.");
   }
+  if (file && response.ok) return text;
   let answer;
   try {
     answer = JSON.parse(text || "null");
