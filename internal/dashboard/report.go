@@ -2,19 +2,16 @@ package dashboard
 
 import (
 	"crypto/sha256"
-	_ "embed"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"text/template"
 )
 
-//go:embed assets/report/report.html
-var reportPage string
-
 // The template escapes nothing: its script and style are ours, and must stay as they were hashed.
-var reportTemplate = template.Must(template.New("report").Parse(reportPage))
+var reportTemplate = template.Must(template.New("report").Parse(joined("report.html", "report")))
 
 // WriteReport writes a page that draws the document and needs no other file.
 func WriteReport(w io.Writer, document any, version string) error {
@@ -23,13 +20,18 @@ func WriteReport(w io.Writer, document any, version string) error {
 	if err != nil {
 		return err
 	}
-	script, style := "", ""
+	folders := []string{"vendor", "base", "runs", "report"}
+	code, style := inlined(script(folders...)), inlined(styles(folders...))
 	return reportTemplate.Execute(w, map[string]string{
-		"Script": script, "Style": style, "Data": string(data),
-		"Policy": fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'",
-			hashSource(script), hashSource(style)),
+		"Script": code, "Style": style, "Data": string(data),
+		"Policy": fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; "+
+			"require-trusted-types-for 'script'; trusted-types 'none'",
+			hashSource(code), hashSource(style)),
 	})
 }
+
+// inlined ends lines as a browser does before it hashes them, whatever a checkout made of them.
+func inlined(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
