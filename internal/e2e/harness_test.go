@@ -35,7 +35,7 @@ var build = sync.OnceValues(func() (string, error) {
 		if err == nil && entry.Name() == ".git" {
 			return fs.SkipDir
 		}
-		if err == nil && strings.HasSuffix(path, ".go") {
+		if err == nil && (strings.HasSuffix(path, ".go") || strings.Contains(filepath.ToSlash(path), "/assets/")) {
 			_, err = os.Stat(path)
 		}
 		return err

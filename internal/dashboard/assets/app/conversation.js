@@ -18,7 +18,7 @@ route("/conversations/:id", (view) => {
     const lost = breaks.flatMap(({ cache }) => cache?.lost_tokens ?? []);
     view.show("Conversation",
       pageHead(["Conversation ", givenName(inferred ? shortID(view.id) : view.id)], {
-        about: [inferred ? "Inferred from the history that its requests share" : "Named by its client", dimensions.map(({ name }) => first[name] && [" · ", givenName(first[name])])],
+        about: [inferred ? "Inferred from the history that its requests share" : "Named by its client", namesAfter(first)],
         actions: h("a", { class: "button", href: hrefOf("/requests", filters) }, "List its requests"),
       }),
       tiles([

@@ -24,6 +24,15 @@ function nameIn(request, { name, missing }) {
   return given ? givenName(given) : dash(missing);
 }
 
+/**
+ * Who sent a request where, to follow a page's title.
+ * @param {Named} request
+ * @returns {Child}
+ */
+function namesAfter(request) {
+  return dimensions.map(({ name }) => request[name] && [` · ${name} `, h("b", null, givenName(request[name]))]);
+}
+
 /** @param {RequestRecord} record */
 function outcomeBadge({ outcome }) {
   return badge(words(outcome), outcome === "ok" ? "good" : outcome === "client_abort" ? "doubt" : "bad");

@@ -10,7 +10,7 @@ route("/requests/:id", (view) => {
     const headline = ["time_to_first_output_ms", "ttft_ms", "decode_tok_s", "e2e_ms", "prompt_tokens", "prefix_cache_hit"];
     view.show(title,
       pageHead([title, " ", outcomeBadge(record)], {
-        about: [dateTime(record.started_at), dimensions.map(({ name }) => record[name] && [" · ", givenName(record[name])])],
+        about: [dateTime(record.started_at), namesAfter(record)],
         actions: [
           record.conversation_id && h("a", { class: "button", id: "to-conversation", href: conversationHref(record.conversation_id) }, "Its conversation"),
           record.run_id && h("a", { class: "button", href: hrefOf(`/runs/${encodeURIComponent(record.run_id)}`) }, "Its run"),

@@ -26,7 +26,8 @@ function spansOf({ timeline, stream, e2e_ms: end }) {
  */
 function neighbourSpans({ at_ms: start, time_to_first_output_ms: first, e2e_ms: length, uncached_tokens: uncached, prompt_tokens: prompt }) {
   const size = uncached !== null ? `, with ${plural(uncached, "uncached token")}` : prompt !== null ? `, with ${plural(prompt, "prompt token")}` : "";
-  const waiting = { kind: "waiting", label: stages.waiting, from: start, to: start + (first ?? length), tip: `Waiting or in prefill for ${millis(first ?? length)}${size}` };
+  const tip = first === null ? `Open for ${millis(length)} with no output streamed` : `Waiting or in prefill for ${millis(first)}`;
+  const waiting = { kind: "waiting", label: stages.waiting, from: start, to: start + (first ?? length), tip: tip + size };
   return first === null ? [waiting] : [waiting, { kind: "output", label: "Generating", from: start + first, to: start + length, tip: `Generating for ${millis(length - first)}` }];
 }
 
