@@ -91,6 +91,14 @@ func (s step) promptTokens() *float64 {
 
 func (s step) outputTokens() *float64 { return s.figures["output_tokens"].Mean }
 
+// requests leaves out the other turn, which a rung's counts include.
+func (s step) requests() int {
+	if s.suite == replay.SuiteContext {
+		return s.figures[firstOutput.field].N
+	}
+	return s.counts.Valid
+}
+
 // Why a cell is not compared or ranked.
 const (
 	notMeasured     = "not_measured"

@@ -57,6 +57,8 @@ type Entry struct {
 	TimeToFirstOutputMS *float64 `json:"time_to_first_output_ms"`
 	DecodeTokS          *float64 `json:"decode_tok_s"`
 	OutputTokens        *float64 `json:"output_tokens"`
+	// Requests counts those that the figures rest on.
+	Requests int `json:"requests"`
 }
 
 // workloadsOf names each run's workload by the settings in which those of its suite differ.
@@ -150,7 +152,7 @@ func (f field) ranked() RankedCell {
 	for i, e := range f {
 		cell.Entries = append(cell.Entries, Entry{
 			i + 1, e.of.Name, len(e.of.FailedGates), e.speed() / fastest,
-			e.sample(throughput).value(), e.sample(firstOutput).value(), e.sample(decode).value(), e.outputTokens(),
+			e.sample(throughput).value(), e.sample(firstOutput).value(), e.sample(decode).value(), e.outputTokens(), e.requests(),
 		})
 	}
 	if len(f) > 1 && len(f[0].of.FailedGates) < len(f[1].of.FailedGates) {

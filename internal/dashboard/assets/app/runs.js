@@ -74,6 +74,7 @@ function runsTable(runs, chosen, toggle) {
         cell: ({ status, progress, failed_checks: failed }) => [outcomeWord(status), " ",
           failed ? badge(plural(failed, "failed check"), "bad") : progress && h("span", { class: "muted" }, progress.step)],
       },
+      { title: "Started", cell: (run) => (runIsDated(run) ? clock(run.started_at) : dash("Its file does not say when it was measured.")) },
       { title: "Model", cell: ({ identity }) => (identity.model ? givenName(identity.model) : dash("The run names no model.")) },
       { title: "Upstream", cell: ({ identity }) => (identity.upstream ? givenName(identity.upstream) : dash("The run names no upstream.")) },
       {
@@ -81,7 +82,6 @@ function runsTable(runs, chosen, toggle) {
         cell: ({ identity }) => givenName(Object.entries(identity.labels ?? {}).sort(([a], [b]) => Number(b === "configuration") - Number(a === "configuration"))
           .map(([key, value]) => (key === "configuration" ? value : `${key}=${value}`)).join(", ")),
       },
-      { title: "Started", numeric: true, cell: (run) => (runIsDated(run) ? clock(run.started_at) : dash("Its file does not say when it was measured.")) },
     ],
   });
 }

@@ -102,9 +102,11 @@ const everySuitesFields = [
  */
 function planOf(values) {
   const names = ["suite", "upstream", "model", ...[...planSuites[values.suite].fields, ...everySuitesFields].map((field) => field.name)];
-  const labels = [...(values.labels ?? "").split("\n"), values.configuration?.trim() && `configuration=${values.configuration.trim()}`].filter((line) => line?.trim());
+  const lines = [...(values.labels ?? "").split("\n"), values.configuration?.trim() && `configuration=${values.configuration}`].filter((line) => line?.trim());
+  // As an object, since the server would split a line at its commas. It refuses a null.
+  const labels = Object.fromEntries(lines.map((line) => line.split(/=(.*)/s)).map(([key, value]) => [key.trim(), value?.trim() ?? null]));
   const plan = Object.fromEntries(names.map((name) => [name, values[name]?.trim()]).filter(([, value]) => value));
-  return labels.length > 0 ? { ...plan, labels } : plan;
+  return lines.length > 0 ? { ...plan, labels } : plan;
 }
 
 /**

@@ -16,10 +16,14 @@ route("/runs/:id", (view) => {
     await api(address, { method: "DELETE" });
     if (!view.closed) location.replace(hrefOf("/runs"));
   });
+  const keep = () => {
+    say(null);
+    document.getElementById("delete")?.focus();
+  };
   const askToRemove = () => {
     say(notice("doubt", h("div", { class: "actions" }, "Delete this run and its records? That cannot be undone.",
       h("button", { id: "delete-for-good", class: "button danger", type: "button", onclick: remove }, "Delete"),
-      h("button", { id: "keep", class: "button", type: "button", onclick: () => say(null) }, "Keep it"))));
+      h("button", { id: "keep", class: "button", type: "button", onclick: keep }, "Keep it"))));
     document.getElementById("keep")?.focus();
   };
   /** @param {string} id @param {string} label @param {() => unknown} onclick */

@@ -69,7 +69,7 @@ function capacityTiles(cells) {
     const [cell] = among.filter((one) => cellValue(one, field) !== null).sort((a, b) => order * (Number(cellValue(a, field)) - Number(cellValue(b, field))));
     const { label, unit, meaning } = runFigure(field);
     return !cell ? [] : [{
-      label: explained(among.length > 1 ? `${word} ${label.toLowerCase()}` : label, `${meaning} This is the best of the eligible ${among === sound ? "" : "cold "}cells.`),
+      label: explained(among.length > 1 ? `${word} ${among.length < sound.length ? "cold " : ""}${label.toLowerCase()}` : label, meaning),
       value: unit(Number(cellValue(cell, field))),
       note: `${cell.name}, ${cellEvidence(cell, field)}`,
     }];
@@ -84,14 +84,13 @@ function capacityTiles(cells) {
  */
 function capacitySections({ run, flaws }, cells) {
   const arms = Map.groupBy(cells, (cell) => cell.arm);
-  const columns = cellColumns(run, cells);
   return [
     cells.length > 1 && cacheGridCard(run, cells),
     cells.length > 1 && (arms.size > 1 ? rivalCharts(cells) : loadCharts(cells)),
     runCard(run, "cells", { title: cells.length === 1 ? "The cell" : `All ${cells.length} cells`, about: "Times and decode are medians of valid requests." },
       [...arms].map(([arm, rows]) => [
         arm && h("h3", { class: "run-arm" }, givenName(arm)),
-        dataTable({ label: `Cells ${arm}`, rows, columns, rowAttributes: (cell) => ({ "data-cell": cell.name }) }),
+        dataTable({ label: `Cells ${arm}`, rows, columns: cellColumns(run, cells), rowAttributes: (cell) => ({ "data-cell": cell.name }) }),
       ]),
       flaws.length > 0 && [h("h3", null, "Cells without a throughput"), reportLines(flaws)]),
     splitsCard(run, cells),

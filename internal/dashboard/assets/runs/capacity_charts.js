@@ -20,7 +20,7 @@ function tradeoffCard(all, title) {
     });
     return /** @type {ChartSeries} */ ({ label, index, points, style: !rising ? "dots" : dashed ? "dashed" : "line" });
   });
-  return card({ title, about: "A point for each load. Higher and further left is better." }, chart({
+  return card({ title, about: "A point for each load, joined where latency rises with it. Higher and further left is better." }, chart({
     label: "Throughput against latency",
     x: { ...runFigure(latency), log: true },
     y: runFigure("throughput_tok_s"),
@@ -66,21 +66,23 @@ function loadCharts(cells) {
   const groups = Map.groupBy(cells, (cell) => `${cellPrompts(cell)} ${cell.workload} ${caps.size > 1 ? `x${cell.concurrency}` : ""}`.replace(/ +/g, " ").trim());
   const series = [...groups].map(([label, own], index) => ({ label, cells: own, index, dashed: own[0].cache !== "cold" }));
   const loads = new Set(cells.map(cellLoad)).size > 1;
-  return cardGrid(tradeoffCard(series, "Throughput against latency"), loads && [byLoadCard(series, "throughput_tok_s"), byLoadCard(series, "decode_tok_s")]);
+  return chartRow(tradeoffCard(series, "Throughput against latency"), loads && [byLoadCard(series, "throughput_tok_s"), byLoadCard(series, "decode_tok_s")]);
 }
 
 /**
  * Several configurations, with a chart for each kind of prompt that two or more were given.
+ * As in a ranking, a cell in the wrong cache state has no place among them.
  * @param {NamedCell[]} cells
  */
 function rivalCharts(cells) {
   const arms = [...new Set(cells.map((cell) => cell.arm))];
-  const ordered = cells.toSorted((a, b) => a.workload.localeCompare(b.workload) || cellOrder(a, b));
+  const ordered = cells.map((cell) => (cell.cache_verified === false ? { ...cell, figures: null, throughput_tok_s: null } : cell))
+    .sort((a, b) => a.workload.localeCompare(b.workload) || cellOrder(a, b));
   const cards = [...Map.groupBy(ordered, (cell) => cellPrompts(cell) + (cell.workload && `, ${cell.workload}`))].flatMap(([prompts, own]) => {
     const rivals = Map.groupBy(own, (cell) => cell.arm);
-    const series = [...rivals].map(([label, theirs]) => ({ label, cells: theirs, index: arms.indexOf(label) })).sort((a, b) => a.index - b.index);
-    const contested = series.filter((one) => one.cells.some((cell) => cell.throughput_tok_s !== null)).length > 1;
-    return contested ? [tradeoffCard(series, `Throughput against latency: ${prompts}`)] : [];
+    const series = [...rivals].map(([label, theirs]) => ({ label, cells: theirs, index: arms.indexOf(label) }))
+      .filter((one) => one.cells.some((cell) => cell.throughput_tok_s !== null)).sort((a, b) => a.index - b.index);
+    return series.length > 1 ? [tradeoffCard(series, `Throughput against latency: ${prompts}`)] : [];
   });
   return cards.length > 0 && h("div", { class: "grid run-pairs" }, cards);
 }

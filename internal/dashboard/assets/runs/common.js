@@ -59,6 +59,14 @@ function runCard(run, part, head, ...content) {
 }
 
 /**
+ * Up to three charts side by side. One that wraps takes the whole width.
+ * @param {Children} cards
+ */
+function chartRow(...cards) {
+  return h("div", { class: "run-charts" }, cards);
+}
+
+/**
  * Marks what observation contradicts, or could not confirm.
  * @param {Child} content
  * @param {boolean | null} verified
@@ -130,7 +138,7 @@ function statisticColumn(rows, figuresOf, field, { label, which = "p50", optiona
 }
 
 /**
- * The columns that say what was sent, and how much of it counts.
+ * The columns that say what was sent, and how much of it counts. A title is a node, so each table needs its own.
  * @returns {Record<"size" | "actual" | "valid", Column<RunSize & RunCounts>>}
  */
 function stepColumns() {

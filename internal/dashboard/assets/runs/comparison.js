@@ -1,6 +1,7 @@
 // A baseline against its candidates.
 
 /** @typedef {(side: ComparedSide) => Child} SideActions */
+/** @typedef {(part: string, title: string) => {id: string, title: Child}} CandidateHead names a card about one candidate */
 
 /**
  * A change, as a multiple once a percentage is hard to read.
@@ -34,13 +35,17 @@ function comparisonBody(compared, accounts, sideActions) {
   const sides = baseline ? [baseline, ...candidates] : ranking?.configurations ?? [];
   /** @param {Run} run */
   const nameOf = (run) => sides.find((side) => side.run_ids?.includes(run.run_id))?.name ?? run.run_id;
+  /** @param {number} i @returns {CandidateHead} */
+  const headOf = (i) => (part, title) => ({ id: `${part}-${i}`, title: candidates.length > 1 ? [title, ": ", givenName(candidates[i].name)] : title });
   const warned = accounts.filter(({ run }) => run.warnings?.length);
   return [
     Boolean(breaches?.length) && notice("bad", h("b", null, "It fails --fail-on: "), breaches?.join("; ")),
     baseline && candidates.map((candidate, i) => verdictCard(baseline, candidate, i, sideActions)),
     ranking && overallSections(ranking, compared),
+    baseline && candidates.map((candidate, i) => differenceCards(baseline, candidate, compared.candidates[i], headOf(i))),
     comparedCharts(accounts, nameOf),
-    baseline && candidates.map((candidate, i) => candidateSections(baseline, candidate, compared.candidates[i], i, candidates.length > 1)),
+    candidates.map((candidate, i) => candidate.cells.length > 0 &&
+      card(headOf(i)("speed", "Speed"), speedTable(candidate), h("div", { class: "muted" }, reportLines(compared.candidates[i].speed)))),
     ranking && rankedCellSections(ranking, compared),
     warned.length > 0 && card({ title: "Warnings of the runs", id: "run-warnings" }, warned.map(({ run }) =>
       [accounts.length > 1 && h("h3", null, givenName(nameOf(run)), h("span", { class: "muted" }, ` ${run.suite}`)), warningLines(run.warnings)])),
@@ -82,32 +87,24 @@ function verdictCard(baseline, candidate, index, sideActions) {
  * @param {ComparedSide} baseline
  * @param {ComparedCandidate} candidate
  * @param {ComparedAccount["candidates"][number]} text
- * @param {number} index
- * @param {boolean} several
+ * @param {CandidateHead} head
  */
-function candidateSections(baseline, candidate, text, index, several) {
-  /** @param {string} part @param {string} title */
-  const head = (part, title) => ({ id: `${part}-${index}`, title: several ? [title, ": ", givenName(candidate.name)] : title });
+function differenceCards(baseline, candidate, text, head) {
   /** @param {string | null} value */
   const given = (value) => (value === null ? dash("This side has none.") : h("bdi", null, value));
-  return [
-    cardGrid(
-      card(head("differences", "What differs"), candidate.differences.length === 0
-        ? h("p", { class: "muted" }, baseline.requests === null
-          ? "Nothing that the runs record. A label says what an engine cannot." : "The traffic is alike in sizes, cache hits, load, models and clients.")
-        : h("div", { class: "run-differences" }, dataTable({
-          label: "What differs",
-          rows: candidate.differences,
-          columns: [
-            { title: "What", wrap: true, cell: ({ kind, name }) => [(kind === "label" || kind === "plan") && h("span", { class: "muted" }, `${kind} `), h("bdi", null, name)] },
-            { title: "Baseline", wrap: true, cell: (difference) => given(difference.baseline) },
-            { title: "Candidate", wrap: true, cell: (difference) => given(difference.candidate) },
-          ],
-        }))),
-      text.gates.length > 0 && card(head("gates", "Gates and checks"), reportLines(text.gates)),
-      text.unmatched.length > 0 && card(head("unmatched", "Not compared"), reportLines(text.unmatched))),
-    candidate.cells.length > 0 && card(head("speed", "Speed"), speedTable(candidate), h("div", { class: "muted" }, reportLines(text.speed))),
-  ];
+  const alike = baseline.requests === null ? "Nothing that the runs record. A label says what an engine cannot." : "The traffic is alike in sizes, cache hits, load, models and clients.";
+  return cardGrid(
+    card(head("differences", "What differs"), candidate.differences.length === 0 ? h("p", { class: "muted" }, alike) : h("div", { class: "run-differences" }, dataTable({
+      label: "What differs",
+      rows: candidate.differences,
+      columns: [
+        { title: "What", wrap: true, cell: ({ kind, name }) => [(kind === "label" || kind === "plan") && h("span", { class: "muted" }, `${kind} `), h("bdi", null, name)] },
+        { title: "Baseline", wrap: true, cell: (difference) => given(difference.baseline) },
+        { title: "Candidate", wrap: true, cell: (difference) => given(difference.candidate) },
+      ],
+    }))),
+    text.gates.length > 0 && card(head("gates", "Gates and checks"), reportLines(text.gates)),
+    text.unmatched.length > 0 && card(head("unmatched", "Not compared"), reportLines(text.unmatched)));
 }
 
 /** @param {ComparedCandidate} candidate */

@@ -44,7 +44,7 @@ function sizeTicks(steps) {
 
 /** @param {LabelledRun[]} all */
 function contextCurves(all) {
-  return cardGrid(
+  return chartRow(
     contextCurve(all, ["time_to_first_output_ms", "ttft_ms"], ["cold", "cached"], true),
     contextCurve(all, ["decode_tok_s", "server.decode_tok_s"], ["cold", "cached"]),
     contextCurve(all, ["uncached_prefill_tok_s", "server.prefill_tok_s"], ["cold"]));
@@ -67,26 +67,38 @@ function contextTiles(run) {
 
 /** @param {Run} run */
 function contextSections(run) {
+  return [
+    run.rungs.length > 1 && contextCurves([{ label: "", run }]),
+    turnCard(run, "cold", { title: "New prompts", about: "Medians of prompts that the engine had not seen. Valid counts their follow-ups too." },
+      ["time_to_first_output_ms", "ttft_ms", "uncached_prefill_tok_s", "decode_tok_s"]),
+    turnCard(run, "cached", { title: "The turn after", about: "Medians of the follow-up to each." },
+      ["time_to_first_output_ms", "cached_tokens", "uncached_tokens", "decode_tok_s"]),
+    intervalsCard(run, run.rungs.map((rung) => ({ name: plannedSize(rung.target_tokens), intervals: rung.intervals })),
+      ["cold.time_to_first_output_ms", "cold.decode_tok_s", "cached.time_to_first_output_ms"]),
+  ];
+}
+
+/**
+ * @param {Run} run
+ * @param {"cold" | "cached"} turn
+ * @param {{title: string, about: string}} head
+ * @param {string[]} fields
+ */
+function turnCard(run, turn, head, fields) {
   const { rungs } = run;
   const { size, actual, valid } = stepColumns();
   const foreign = runIsForeign(run);
-  /** @param {"cold" | "cached"} turn @param {string} title @param {string} about @param {string[]} fields */
-  const turnCard = (turn, title, about, fields) => (!foreign || rungs.some((rung) => rung[turn]?.time_to_first_output_ms?.n || rung[turn]?.ttft_ms?.n)) &&
-    runCard(run, turn, { title, about }, dataTable({
-      label: title,
-      rows: rungs,
-      columns: [
-        size, actual, valid,
-        { title: explained("Cache", "What the prompts were meant to find in the cache."), cell: (rung) => verifiedMark(turn, rung.valid === 0 || rung[`${turn}_verified`], "The cache state") },
-        ...fields.map((field) => statisticColumn(rungs, (rung) => rung[turn], field, { optional: foreign })),
-        ...["server.prefill_tok_s", "server.decode_tok_s", "unexplained_ms"].map((field) => statisticColumn(rungs, (rung) => rung[turn], field, { optional: true })),
-      ],
-    }));
-  return [
-    rungs.length > 1 && contextCurves([{ label: "", run }]),
-    turnCard("cold", "New prompts", "Medians of prompts that the engine had not seen.", ["time_to_first_output_ms", "ttft_ms", "uncached_prefill_tok_s", "decode_tok_s"]),
-    turnCard("cached", "The turn after", "Medians of the follow-up to each.", ["time_to_first_output_ms", "cached_tokens", "uncached_tokens", "decode_tok_s"]),
-    intervalsCard(run, rungs.map((rung) => ({ name: plannedSize(rung.target_tokens), intervals: rung.intervals })),
-      ["cold.time_to_first_output_ms", "cold.decode_tok_s", "cached.time_to_first_output_ms"]),
-  ];
+  if (foreign && turn === "cached" && !rungs.some((rung) => fields.some((field) => rung.cached?.[field]?.n))) return null;
+  return runCard(run, turn, head, dataTable({
+    label: head.title,
+    rows: rungs,
+    columns: [
+      size,
+      { title: explained("Cache", "What the prompts were meant to find in the cache."), cell: (rung) => verifiedMark(turn, rung.valid === 0 || rung[`${turn}_verified`], "The cache state") },
+      turn === "cold" && actual,
+      turn === "cold" && valid,
+      ...fields.map((field) => statisticColumn(rungs, (rung) => rung[turn], field, { optional: foreign })),
+      ...["server.prefill_tok_s", "server.decode_tok_s", "unexplained_ms"].map((field) => statisticColumn(rungs, (rung) => rung[turn], field, { optional: true })),
+    ],
+  }));
 }

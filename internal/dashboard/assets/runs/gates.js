@@ -27,7 +27,7 @@ function checksCard({ run, checks: lines }) {
         cell: ({ items }) => (items?.distinct
           ? [`${items.passed}/${items.distinct}`, h("span", { class: "muted" }, ` (${percent(items.low)} to ${percent(items.high)})`)] : dash("No questions were counted.")),
       },
-      { title: "Detail", wrap: true, cell: checkDetail },
+      rows.some((check) => checkDetail(check).some(Boolean)) && { title: "Detail", wrap: true, cell: checkDetail },
     ],
   }));
 }
@@ -35,8 +35,9 @@ function checksCard({ run, checks: lines }) {
 /** @param {RunCheck & ReportLine} check */
 function checkDetail(check) {
   const notes = [...new Set((check.attempts ?? []).filter((attempt) => attempt.failure && attempt.note).map(({ item, note }) => (item ? `${item}: ${note}` : note)))];
+  const detail = check.text.slice(check.text.indexOf(": ") + 2); // after the status, which has its own column
   return [
-    h("span", { class: check.status === "failed" ? null : "muted" }, check.text.slice(check.text.indexOf(": ") + 2)),
+    detail !== `${check.valid} of ${check.attempted}` && h("span", { class: check.status === "failed" ? null : "muted" }, detail),
     check.status === "failed" && notes.length > 0 &&
       h("details", null, h("summary", { class: "muted" }, "What failed"), h("ul", { class: "run-lines" }, notes.map((note) => h("li", null, note)))),
   ];

@@ -59,5 +59,5 @@ function shadedCell(cell, field, peers) {
   const speeds = peers.filter((peer) => peer.cache_verified !== false).map((peer) => cellValue(peer, field)).filter((figure) => figure !== null).map(speedOf);
   // The scale spans at least a factor of 1.5, or noise would look like a difference.
   const heat = 1 - (Math.max(...speeds) - speedOf(value)) / Math.max(Math.max(...speeds) - Math.min(...speeds), Math.log(1.5));
-  return h("td", { style: { "--heat": `${Math.round(6 + 40 * heat)}%` } }, verifiedMark(cellFigure(cell, field), cell.cache_verified, "The cache state"));
+  return h("td", { style: { "--heat": `${Math.round(5 + 45 * heat ** 1.5)}%` } }, verifiedMark(cellFigure(cell, field), cell.cache_verified, "The cache state"));
 }

@@ -58,11 +58,12 @@ function rankedCellSections(ranking, compared) {
       rows: cell.entries,
       columns: [
         ...placeColumns(),
-        { title: explained("Of best", "Its speed over the fastest's."), numeric: true, cell: (entry) => shareBar(entry.share, percent(entry.share)) },
+        { title: explained("Of best", "Its speed over the fastest's."), numeric: true, cell: (entry) => h("b", null, percent(entry.share)) },
         workload.suite !== "context" && figure("throughput_tok_s", "Total tok/s"),
         figure("time_to_first_output_ms"),
         figure("decode_tok_s", "Decode"),
         figure("output_tokens", "Out"),
+        { title: explained("n", "The number of requests that its figures rest on."), numeric: true, cell: (entry) => whole(entry.requests) },
       ],
     }), reportLines(compared.workloads[i].cells[j]))));
   return [

@@ -15,7 +15,9 @@ function runHead({ run }, actions) {
     runIsDated(run) && run.ended_at && `took ${runLength(Date.parse(run.ended_at) - Date.parse(run.started_at))}`,
     run.imported && "imported",
   ].filter(Boolean);
-  return pageHead([runTitle(run), labels?.configuration && [" of ", givenName(labels.configuration)], " ",
+  const arms = new Set(run.cells.map((cell) => cell.configuration?.split("/")[0])).size;
+  const subject = arms > 1 ? plural(arms, "configuration") : labels?.configuration && givenName(labels.configuration);
+  return pageHead([runTitle(run), subject && [" of ", subject], " ",
     h("span", { class: "run-status" }, outcomeWord(run.status)), " ", failed > 0 && badge(plural(failed, "failed check"), "bad")],
   { about: about.map((part, i) => [i > 0 && " · ", part]), actions });
 }
@@ -34,17 +36,14 @@ function runBody(account) {
   const cells = namedCells(account);
   const checks = run.checks ?? [];
   const measured = [...run.cells, ...run.rungs, ...checks].some((step) => step.attempted > 0);
-  const gates = [checksCard(account), retrievalCard(run)];
-  const notes = [
-    findings.length > 0 && runCard(run, "findings", { title: "Findings" }, h("ul", { class: "run-lines run-findings" }, findings.map((text) => h("li", null, prose(text))))),
-    Boolean(run.warnings?.length) && runCard(run, "warnings", { title: "Warnings" }, warningLines(run.warnings)),
-  ].filter(Boolean);
+  const gates = [retrievalCard(run), checksCard(account)];
   return [
     run.error && notice("bad", h("b", null, "The run stopped: "), run.error),
     run.status === "interrupted" && notice("doubt", "The run was interrupted, and keeps what it had finished."),
     runProgress(run),
     measured && runTiles(run, cells),
-    notes.length > 0 && cardGrid(notes),
+    findings.length > 0 && runCard(run, "findings", { title: "Findings" }, h("ul", { class: "run-lines run-findings" }, findings.map((text) => h("li", null, prose(text))))),
+    Boolean(run.warnings?.length) && runCard(run, "warnings", { title: "Warnings" }, warningLines(run.warnings)),
     run.suite === "gates" && gates,
     run.rungs.length > 0 && contextSections(run),
     cells.length > 0 && (run.suite === "traffic" ? trafficSections(account, cells) : capacitySections(account, cells)),
@@ -73,7 +72,7 @@ function runProgress({ progress, plan }) {
  */
 function runTiles(run, cells) {
   const checks = (run.checks ?? []).filter((check) => check.status === "passed" || check.status === "failed");
-  const passed = checks.filter((check) => check.status === "passed").length;
+  const failed = checks.filter((check) => check.status === "failed").map((check) => check.name);
   const skipped = (run.checks?.length ?? 0) - checks.length;
   /** @param {string} label @param {string} meaning @param {number | null} tokens */
   const context = (label, meaning, tokens) => (tokens === null ? [] : [{ label: explained(label, meaning), value: whole(tokens), note: "tokens" }]);
@@ -84,8 +83,8 @@ function runTiles(run, cells) {
     ...context("Effective context", "The largest size at which retrieval held up.", run.effective_context_tokens),
     ...(checks.length === 0 ? [] : [{
       label: explained("Checks passed", "Of the checks that passed or failed."),
-      value: `${passed} of ${checks.length}`,
-      note: skipped > 0 && `${skipped} unsupported or not run`,
+      value: `${checks.length - failed.length} of ${checks.length}`,
+      note: [failed.length > 0 && `failed: ${[...new Set(failed)].join(", ")}`, skipped > 0 && `${skipped} unsupported or not run`].filter(Boolean).join("; "),
     }]),
   ];
   return all.length > 0 && tiles(all);
@@ -94,6 +93,6 @@ function runTiles(run, cells) {
 /** @param {RunAccount} account */
 function runSetupCard({ run, facts: lines }) {
   return runCard(run, "setup", { title: "What was measured" },
-    facts(lines.map(({ label, text }) => [label, text])),
+    h("div", { class: "run-setup" }, facts(lines.map(({ label, text }) => [label, text]))),
     h("details", null, h("summary", { class: "muted" }, "The plan, with every setting"), codeBlock(JSON.stringify(run.plan, null, 2))));
 }

@@ -28,7 +28,7 @@ function trafficSections({ run, flaws }, unordered) {
   const series = [{ label: "replay", cells, index: 0 }];
   const load = run.plan.agents ? "Agents" : "Copies";
   return [
-    cells.length > 1 && cardGrid(tradeoffCard(series, "Throughput against latency"),
+    cells.length > 1 && chartRow(tradeoffCard(series, "Throughput against latency"),
       byLoadCard(series, "time_to_first_output_ms", { load, log: true }), byLoadCard(series, "decode_tok_s", { load })),
     runCard(run, "cells", { title: original ? "The replay beside the original" : "The replay", about: "Times and decode are medians of valid requests. The cache hit is by tokens." }, dataTable({
       label: "Traffic",

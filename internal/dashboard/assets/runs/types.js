@@ -80,4 +80,4 @@
  *   overall: (RankedPlace & {cells: number, wins: number, score: number | null})[] | null, cells: {name: string, entries: RankedEntry[]}[] | null,
  * }} RankedWorkload
  */
-/** @typedef {RankedPlace & {share: number, throughput_tok_s: number | null, time_to_first_output_ms: number | null, decode_tok_s: number | null, output_tokens: number | null}} RankedEntry */
+/** @typedef {RankedPlace & {share: number, requests: number, throughput_tok_s: number | null, time_to_first_output_ms: number | null, decode_tok_s: number | null, output_tokens: number | null}} RankedEntry */
