@@ -1,6 +1,10 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -22,7 +26,7 @@ func TestDashboardSignsInWithAToken(t *testing.T) {
 	b.waitForText("h1", "Request past0003")
 	b.click(`nav a[href="#/"]`)
 	b.waitForText("#requests .value", "120")
-	if slices.ContainsFunc(b.requests(), func(url string) bool { return strings.Contains(url, "s3cret") }) ||
+	if slices.ContainsFunc(b.requests(), func(address string) bool { return strings.Contains(address, "s3cret") }) ||
 		evaluate[bool](b, `(document.cookie + JSON.stringify(localStorage) + document.documentElement.outerHTML).includes("s3cret")`) {
 		t.Error("the token is kept outside the tab's own storage")
 	}
@@ -69,6 +73,14 @@ func TestDashboardOutlastsItsServer(t *testing.T) {
 	b.waitFor("#trouble:empty")
 }
 
+func TestDashboardWorksUnderAPathPrefix(t *testing.T) {
+	s, b := dashboardOn(t, quickEngine(), pastTraffic())
+	front := httptest.NewServer(http.StripPrefix("/gauge", httputil.NewSingleHostReverseProxy(must(url.Parse(s.admin)))))
+	t.Cleanup(front.Close)
+	b.open(front.URL + "/gauge/")
+	b.waitForText("#requests .value", "120")
+}
+
 func TestDashboardSaysWhatIsWrongWithAnAddress(t *testing.T) {
 	s, b := dashboardOn(t, quickEngine(), pastTraffic())
 	b.expect(`status of 40[04] `)
@@ -105,7 +117,7 @@ func TestDashboardRefreshesWithoutDisturbingTheReader(t *testing.T) {
 	top := b.text("#request-list td")
 	id := s.record(newScripted("user", "Hello").send(s)).ID
 	asked := func() int {
-		return len(slices.DeleteFunc(b.requests(), func(url string) bool { return !strings.Contains(url, "/requests?") }))
+		return len(slices.DeleteFunc(b.requests(), func(address string) bool { return !strings.Contains(address, "/requests?") }))
 	}
 	since := asked()
 	await(t, "a whole refresh", func() bool { return asked() >= since+2 })
@@ -114,7 +126,7 @@ func TestDashboardRefreshesWithoutDisturbingTheReader(t *testing.T) {
 	b.waitForText("#request-list tr:first-child td", id[:8])
 }
 
-func TestDashboardExplainsFiguresToTheKeyboard(t *testing.T) {
+func TestDashboardExplainsFiguresToKeyboardAndTouch(t *testing.T) {
 	s, b := dashboardOn(t, quickEngine(), pastTraffic()[:12])
 	b.open(s.admin)
 	b.do(chromedp.Focus(chromedp.CSS("#requests .term")))
@@ -124,6 +136,11 @@ func TestDashboardExplainsFiguresToTheKeyboard(t *testing.T) {
 	}
 	b.press(kb.Escape)
 	b.waitFor(".tip[hidden]")
+
+	b.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch), chromedp.Reload())
+	b.waitFor("#decode_tok_s .term")
+	b.do(chromedp.Tap(chromedp.CSS("#decode_tok_s .term")))
+	b.waitForText(".tip:not([hidden])", "Output tokens after the first")
 }
 
 func TestDashboardFitsAPhoneInEitherTheme(t *testing.T) {

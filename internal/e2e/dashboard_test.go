@@ -169,6 +169,8 @@ func TestDashboardCurvesLeadToTheirRequestsByKeyboard(t *testing.T) {
 	b.press(kb.End + kb.ArrowLeft)
 	secondLongest := points[len(points)-2].ID
 	b.waitForText(".tip", secondLongest)
+	newScripted("user", "Hello").send(s) // a new first point moves all the others along
+	b.waitForText("#requests .value", "121")
 	b.press(kb.Enter)
 	b.waitForText("h1", "Request "+secondLongest)
 }

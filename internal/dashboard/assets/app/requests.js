@@ -9,7 +9,7 @@ route("/requests", (view) => {
   /** @type {RequestPage | null} */
   let page = null;
   const draw = () => page && view.show("Requests",
-    pageHead("Requests", { about: cursors.length === 0 && "The list holds still while you point at it.", actions: filterBar(view, "", requestMenus()) }),
+    pageHead("Requests", { about: cursors.length === 0 && "It refreshes by itself, except while you are on a row.", actions: filterBar(view, "", requestMenus()) }),
     h("section", { class: "card flush", id: "request-list" },
       page.requests.length > 0 ? requestTable(view, page.requests) : nothing("No request matches.", h("a", { class: "button", href: hrefOf("/requests") }, "Remove the filters")),
       pager(view, page, requestsPerPage)));

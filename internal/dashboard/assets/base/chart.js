@@ -41,7 +41,7 @@ class ChartElement extends HTMLElement {
     class: "plot",
     role: "img",
     tabindex: 0,
-    onpointermove: (event) => this.#pointAt(this.#nearest(event)),
+    onpointermove: (event) => event.pointerType === "mouse" && this.#pointAt(this.#nearest(event)),
     onpointerleave: (event) => event.pointerType === "mouse" && this.#pointAt(-1),
     onblur: () => this.#pointAt(-1),
     onclick: (event) => this.#choose(event),
@@ -93,11 +93,10 @@ class ChartElement extends HTMLElement {
     const known = series.flatMap((one) => one.points.flatMap((point) => (point.y == null ? [] : [{ series: one, point: { ...point, y: point.y } }])));
     const drawable = known.filter(({ point }) => fitsAxes(this.spec, point));
     const shown = series.filter((one) => !this.#hidden.has(one.label));
+    const before = this.#marks[this.#current];
     this.#marks = drawable.filter((mark) => shown.includes(mark.series)).sort((a, b) => a.point.x - b.point.x);
-    this.#current = Math.min(this.#current, this.#marks.length - 1);
     this.#plot?.destroy();
     this.#plot = null;
-    this.#ring.hidden = true;
     this.#area.style.height = `${this.#height()}px`;
     this.#area.ariaLabel = `${label}: ${y.label} against ${x.label}, ${plural(drawable.length, "point")}. Arrow keys step through them.`;
     this.#area.hidden = this.#legend.hidden = drawable.length === 0;
@@ -111,6 +110,9 @@ class ChartElement extends HTMLElement {
       this.#plot = drawPlot(this.#area, { ...this.spec, series: shown }, this.clientWidth || 300, this.#height());
       this.#plot.over.append(this.#ring);
     }
+    // The reader stays on the same point, once uPlot has laid out its scales.
+    const same = this.#marks.findIndex((mark) => mark.series.label === before?.series.label && mark.point.x === before.point.x && mark.point.href === before.point.href);
+    if (before) queueMicrotask(() => this.#pointAt(same));
     this.#tabulate();
   }
 
