@@ -207,7 +207,7 @@ func TestReportPolicyAllowsOnlyItsOwnScript(t *testing.T) {
 }
 
 func TestRunViewsAndReportsShowMarkupAsText(t *testing.T) {
-	const markup = `<!--<script>` + pageMarkup
+	const markup = pageMarkup + `<!--<script>` // in the other order they would cancel out
 	model, long := "m"+markup, strings.Repeat("long", 40)
 	config := quickEngine()
 	config.Model = model
