@@ -1,4 +1,5 @@
-# The proxy in front of a simulated engine, with Grafana on http://127.0.0.1:3000.
+# Two replicas of the proxy, joined by Redis, in front of a simulated engine,
+# with Grafana on http://127.0.0.1:3000.
 # For a real engine on this machine:
 #   STREAMGAUGE_UPSTREAM=http://host.docker.internal:8000 docker compose up
 name: streamgauge
@@ -12,17 +13,20 @@ x-streamgauge: &streamgauge
   security_opt: ["no-new-privileges:true"]
 
 services:
-  # Makes the admin token once. It is also Grafana's admin password.
+  # Makes the secrets once. The admin token is also Grafana's admin password.
   init:
     image: alpine:3.22.1
     command:
       - sh
       - -ec
-      - test -s /secrets/admin-token || head -c 24 /dev/urandom | od -An -tx1 | tr -d ' \n' > /secrets/admin-token
+      - >-
+        for name in admin-token fingerprint-key; do
+        test -s /secrets/$$name || head -c 24 /dev/urandom | od -An -tx1 | tr -d ' \n' > /secrets/$$name; done
     volumes: ["secrets:/secrets"]
 
-  streamgauge:
+  streamgauge: &replica
     <<: *streamgauge
+    hostname: one
     command: [serve]
     environment:
       STREAMGAUGE_UPSTREAM: ${STREAMGAUGE_UPSTREAM:-simulated=http://sim:8402}
@@ -31,9 +35,11 @@ services:
       STREAMGAUGE_LISTEN: ":8400"
       STREAMGAUGE_ADMIN: ":8401"
       STREAMGAUGE_ADMIN_TOKEN_FILE: /secrets/admin-token
-      STREAMGAUGE_ALLOW_HOST: streamgauge
+      STREAMGAUGE_ALLOW_HOST: streamgauge,streamgauge-2
       STREAMGAUGE_DATA_DIR: /data
       STREAMGAUGE_DRAIN_TIMEOUT: 100s
+      STREAMGAUGE_REDIS: redis://redis:6379
+      STREAMGAUGE_FINGERPRINT_KEY_FILE: /secrets/fingerprint-key
       OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4318
       OTEL_METRICS_EXPORTER: none # Prometheus scrapes them
     extra_hosts: ["host.docker.internal:host-gateway"]
@@ -45,6 +51,13 @@ services:
     depends_on:
       init: {condition: service_completed_successfully}
 
+  # The same again, with ports and a data directory of its own. Either shows the records of both.
+  streamgauge-2:
+    <<: *replica
+    hostname: two
+    ports: ["127.0.0.1:8410:8400", "127.0.0.1:8411:8401"]
+    volumes: ["data-2:/data", "secrets:/secrets:ro"]
+
   sim:
     <<: *streamgauge
     command: [sim, --listen, ":8402", --reasoning-tokens, "24", --report-misses]
@@ -52,7 +65,7 @@ services:
       test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:8402/health"]
     restart: unless-stopped
 
-  # streamgauge does not use Redis yet.
+  # It has no password, so its port is not published.
   redis:
     image: redis:7.4.5-alpine
     command: [redis-server, --appendonly, "yes"]
@@ -105,6 +118,7 @@ services:
 
 volumes:
   data:
+  data-2:
   grafana:
   prometheus:
   redis:

@@ -121,6 +121,9 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	return instruments.err
 }
 
+// Meter makes further instruments, which are exported with the rest.
+func (e *Exporter) Meter() metric.Meter { return e.meters.Meter(scopeName) }
+
 // Observe is for [proxy.Config]. It makes no call for a chunk.
 func (e *Exporter) Observe(ctx context.Context, o *proxy.Observation) {
 	target := targetOf(o)

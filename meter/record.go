@@ -16,6 +16,7 @@ type Record struct {
 	ID                 string    `json:"id"`
 	StartedAt          time.Time `json:"started_at"`
 	Upstream           string    `json:"upstream"`
+	Replica            *string   `json:"replica"`
 	Model              *string   `json:"model"`
 	API                API       `json:"api"`
 	Stream             bool      `json:"stream"`

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -84,7 +85,7 @@ func New(config Config) (*Proxy, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.named(u.name) != nil {
+		if other := p.named(u.name); other != nil && other.name == u.name {
 			return nil, fmt.Errorf("two upstreams are named %q: give each its own name, as NAME=URL", u.name)
 		}
 		p.upstreams = append(p.upstreams, u)
@@ -147,11 +148,15 @@ func (p *Proxy) Close() {
 // cost. Their requests were relayed all the same.
 func (p *Proxy) Lost() int64 { return p.lost.Load() }
 
+// named finds an upstream by its name, or else by its host and port.
 func (p *Proxy) named(name string) *upstream {
-	for _, u := range p.upstreams {
+	var addressed *upstream
+	for _, u := range slices.Backward(p.upstreams) {
 		if u.name == name {
 			return u
+		} else if u.base.Host == name {
+			addressed = u
 		}
 	}
-	return nil
+	return addressed
 }

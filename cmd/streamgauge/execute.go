@@ -19,7 +19,7 @@ import (
 type replayOptions struct {
 	upstreamFlags
 	server    string
-	token     tokenFlags
+	token     secretFlags
 	dryRun    bool
 	junitFile string
 	// These are for a plan file alone.
@@ -33,7 +33,7 @@ func (o *replayOptions) register(flags *pflag.FlagSet) {
 	o.upstreamFlags.register(flags)
 	flags.Lookup("upstream").Usage = "the engine, as `[NAME=]URL`; with --server, just its NAME. Give two to interleave and compare them"
 	flags.StringVar(&o.server, "server", "", "have the running server at this `ADMIN_URL` do the run, beside its live traffic")
-	o.token.register(flags, "that server's `TOKEN`")
+	o.token.register(flags, "admin-token", "that server's `TOKEN`")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the requests and tokens that would be sent, and send none")
 	flags.StringVar(&o.junitFile, "junit", "", "also write the checks to this `FILE` as JUnit XML")
 	markFlagOnly(flags, "dry-run", "junit")

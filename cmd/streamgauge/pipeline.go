@@ -17,6 +17,9 @@ import (
 // observe sends a live record through the explaining stage, and from there to
 // every consumer. A run stores its own records.
 func (s *server) observe(ctx context.Context, o *proxy.Observation) {
+	if s.fleet != nil {
+		o.Record.Replica = &s.fleet.Replica
+	}
 	s.exporter.Observe(ctx, o)
 	defer s.inFlight.Observe(o) // last, so that a request leaves the list before its record is explained
 	if o.Record.Source != meter.SourceLive {
@@ -47,7 +50,7 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 // startStage lets conversations go on where the last server left them.
 func (s *server) startStage(ctx context.Context) {
 	const restored = 512
-	key, err := fingerprintKey(s.options.fingerprintKey, s.dataDir)
+	key, err := fingerprintKey(s.options.fingerprintKey.value, s.dataDir)
 	if err != nil {
 		s.log.Warn("conversations will not be followed across a restart", "error", err)
 	}

@@ -21,18 +21,21 @@ func (a *app) runsCommand() *cobra.Command {
 
 func (a *app) runsListCommand() *cobra.Command {
 	var f format
+	var replica string
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List runs, newest first", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				list, err := runs.Library{Store: s}.List(cmd.Context())
-				switch {
+				switch list = list.Of(replica); {
 				case err != nil:
 					return err
 				case f == formatJSON:
 					return report.JSON(a.stdout, list)
 				case f != formatText:
 					return writeRows(f, a.stdout, list.Runs)
+				case len(list.Runs) == 0 && replica != "":
+					a.page(a.stdout).Say("No run in %s is from replica %s.", a.dataDir, replica)
 				case len(list.Runs) == 0:
 					a.page(a.stdout).Say("No runs yet in %s. Try `streamgauge replay context --upstream URL`.", a.dataDir)
 				default:
@@ -42,6 +45,8 @@ func (a *app) runsListCommand() *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().StringVar(&replica, "replica", "", "filter by the replica's id, in a fleet")
+	markFlagOnly(cmd.Flags(), "replica")
 	addFormatFlag(cmd.Flags(), &f, formatJSONL, formatCSV)
 	return cmd
 }

@@ -14,13 +14,14 @@ import (
 type serveOptions struct {
 	upstreamFlags
 	listen, admin string
-	token         tokenFlags
+	token         secretFlags
 	allowedHosts  []string
 	log           format
 	quiet         bool
 	simulated     bool
 
-	fingerprintKey string
+	redis          redisFlags
+	fingerprintKey secretFlags
 	askUsage       bool
 	retention      store.Retention
 	drainTimeout   time.Duration
@@ -29,7 +30,7 @@ type serveOptions struct {
 func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
 	flags.Var(addressFlag(&o.listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
 	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin API's `ADDRESS`")
-	o.token.register(flags, "the admin API's bearer `TOKEN`; required off loopback")
+	o.token.register(flags, "admin-token", "the admin API's bearer `TOKEN`; required off loopback")
 	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which clients may reach the listeners")
 	flags.Var(settings.Choice(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
 	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
@@ -42,7 +43,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Relay requests to an engine and measure each one",
 		Example: `  streamgauge serve --upstream http://127.0.0.1:8080
   streamgauge serve --upstream 127.0.0.1:8000 --ask-usage
-  streamgauge serve --upstream coder=127.0.0.1:8000 --upstream embed=127.0.0.1:8080`,
+  streamgauge serve --upstream coder=127.0.0.1:8000 --upstream embed=127.0.0.1:8080
+  streamgauge serve --upstream gpu1=127.0.0.1:8000 --redis redis://10.0.0.5:6379`,
 		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			const leastRetention = 1 << 20
@@ -61,9 +63,10 @@ func (a *app) serveCommand() *cobra.Command {
 	o.register(flags)
 	o.registerShared(flags)
 	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
-	flags.StringVar(&o.fingerprintKey, "fingerprint-key", "", "the `KEY` for hashing prompts (default: one made in the data directory)")
+	o.fingerprintKey.register(flags, "fingerprint-key", "the `KEY` for hashing prompts, the same on all replicas (default: one made in the data directory)")
 	flags.Var(settings.Duration(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
 	flags.Var(settings.Size(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
 	flags.Var(settings.Duration(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
+	o.redis.register(flags)
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/admin"
 	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/fleet"
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
@@ -37,6 +38,7 @@ type server struct {
 	store      *store.Store
 	writer     *store.Writer
 	runs       *runs.Manager
+	fleet      *fleet.Fleet // nil without Redis
 	requestLog *requestLog
 	inFlight   admin.InFlight
 
@@ -51,37 +53,51 @@ type server struct {
 }
 
 // startServer returns a server that is taking requests. Call serveUntil to stop it.
-func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (s *server, err error) {
+func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (*server, error) {
 	signal.Ignore(syscall.SIGPIPE) // a closed log pipe must not end the proxy
-	if err := o.token.load(); err != nil {
+	if err := errors.Join(o.token.load(), o.fingerprintKey.load()); err != nil {
 		return nil, err
 	}
-	s = &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), keys: a.private().Keys, failed: make(chan error, 3)}
-	s.proxy, err = o.newProxy(proxy.Config{
-		AskUsage: o.askUsage, Logger: s.log, Observe: s.observe,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped, Unexplained: s.unexplained}); err != nil {
-		return nil, err
-	}
-	if err = s.bind(o); err == nil {
-		s.store, err = store.Open(ctx, dataDir)
-	}
-	if err != nil {
-		s.proxy.Close()
-		flush(a.hurry, s.exporter)
-		return nil, errors.Join(err, s.unbind())
+	s := &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 3)}
+	if err := s.open(ctx, a.hurry); err != nil {
+		return nil, errors.Join(err, s.closeStore())
 	}
 	s.writer = s.store.NewWriter(o.retention, s.log)
 	s.runs = runs.NewManager(replay.Config{Proxy: s.proxy, Observer: s.exporter, Workload: s.workload, Version: version()},
 		runs.Library{Store: s.store}, s.log)
 	s.requestLog = a.startRequestLog(o, s.log)
 	s.startStage(ctx)
+	if s.fleet != nil {
+		s.startFleet()
+	}
 	s.ready.Store(true)
 	s.startServing(ctx)
 	return s, nil
+}
+
+// open makes whatever can fail. After a failure only the store may be left to close.
+func (s *server) open(ctx, hurry context.Context) (err error) {
+	if s.options.redis.url != "" {
+		if err := s.joinFleet(ctx); err != nil {
+			return err
+		}
+	}
+	s.proxy, err = s.options.newProxy(proxy.Config{AskUsage: s.options.askUsage, Logger: s.log, Observe: s.observe})
+	if err != nil {
+		return err
+	}
+	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped, Unexplained: s.unexplained}); err != nil {
+		return err
+	}
+	if err = s.bind(s.options); err == nil && s.store == nil {
+		s.store, err = store.Open(ctx, s.dataDir)
+	}
+	if err != nil {
+		s.proxy.Close()
+		flush(hurry, s.exporter)
+		return errors.Join(err, s.unbind())
+	}
+	return nil
 }
 
 func (s *server) startServing(ctx context.Context) {
@@ -99,7 +115,7 @@ func (s *server) startServing(ctx context.Context) {
 	}
 	serve(s.adminListener, admin.New(admin.Config{
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), Unexplained: s.unexplained,
-		InFlight: &s.inFlight, BaseURL: localURL(s.proxyListener) + "/v1", Simulated: s.options.simulated,
+		InFlight: &s.inFlight, Fleet: s.fleet, BaseURL: localURL(s.proxyListener) + "/v1", Simulated: s.options.simulated,
 		Version: version(), Token: s.options.token.value, Keys: s.keys,
 	}))
 	if address := s.exporter.PrometheusAddress(); address != "" {
@@ -186,9 +202,12 @@ func (s *server) serveUntil(stop, hurry context.Context) (err error) {
 		err = errors.Join(err, server.Close())
 	}
 	s.proxy.Close()
+	if s.fleet != nil {
+		s.fleet.Stop()
+	}
 	s.stage.Close()
 	s.writer.Close()
 	flush(hurry, s.exporter)
 	s.requestLog.close()
-	return errors.Join(err, s.store.Close())
+	return errors.Join(err, s.closeStore())
 }

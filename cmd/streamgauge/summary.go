@@ -53,7 +53,7 @@ func (a *app) writeSummary(s store.Summary, filter store.Filter, f format) error
 		return writeRows(f, a.stdout, s.Groups)
 	case s.Requests == 0:
 		a.sayEmpty(filter)
-		a.page(a.stdout).Dropped(s.DroppedRecords)
+		a.page(a.stdout).Losses(s.Losses)
 	default:
 		a.page(a.stdout).Summary(s)
 	}

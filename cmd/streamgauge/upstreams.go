@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/proxy"
 )
@@ -20,6 +21,8 @@ type upstreamFlags struct {
 	caFile          string
 	// keyless are further upstreams, which no key is meant for.
 	keyless []proxy.Upstream
+	// replica, in a fleet, goes into the names of loopback upstreams that have none.
+	replica string
 }
 
 func (u *upstreamFlags) register(flags *pflag.FlagSet) {
@@ -71,6 +74,14 @@ func (u *upstreamFlags) parse() ([]proxy.Upstream, error) {
 					all[i].APIKey = given
 				}
 			}
+		}
+	}
+	for i, upstream := range all {
+		if u.replica == "" || upstream.Name != "" {
+			continue
+		}
+		if name := store.FleetName(nameOf(upstream), u.replica); name != nameOf(upstream) {
+			all[i].Name = name
 		}
 	}
 	return append(all, u.keyless...), nil

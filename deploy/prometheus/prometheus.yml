@@ -9,4 +9,4 @@ scrape_configs:
     authorization:
       credentials_file: /secrets/admin-token
     static_configs:
-      - targets: ["streamgauge:8401"]
+      - targets: ["streamgauge:8401", "streamgauge-2:8401"]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/streamgauge/streamgauge/internal/fleet"
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
@@ -21,6 +22,8 @@ type Config struct {
 	Proxy    *proxy.Proxy
 	Runs     *runs.Manager
 	InFlight *InFlight
+	// Fleet is nil without Redis.
+	Fleet *fleet.Fleet
 	// Metrics serves /metrics.
 	Metrics http.Handler
 	// Unexplained counts the requests that came too fast to be explained. It may be nil.
@@ -62,6 +65,7 @@ func New(config Config) http.Handler {
 	api.GET("/in-flight", answer(s.listInFlight))
 	api.GET("/summary", answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
+	api.GET("/fleet", answer(s.fleetStatus))
 	api.GET("/status", answer(s.status))
 	api.GET("/runs", answer(s.listRuns))
 	api.POST("/runs", answer(s.startRun))
@@ -137,6 +141,8 @@ func answer[T any](handle func(*gin.Context) (T, error)) gin.HandlerFunc {
 			refuse(c, http.StatusBadRequest, "bad_request", err.Error())
 		case errors.Is(err, store.ErrNotFound):
 			refuse(c, http.StatusNotFound, "not_found", err.Error())
+		case errors.Is(err, runs.ErrUnavailable):
+			refuse(c, http.StatusServiceUnavailable, "fleet_unavailable", err.Error())
 		case errors.Is(err, runs.ErrNotStarted):
 			refuse(c, http.StatusBadGateway, "run_not_started", err.Error())
 		default:

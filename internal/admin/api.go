@@ -108,10 +108,12 @@ func (s server) listUpstreams(c *gin.Context) (upstreamList, error) {
 
 // status is the server's account of itself since it started.
 type status struct {
-	Version   string            `json:"version"`
-	BaseURL   string            `json:"base_url"`
-	Simulated bool              `json:"simulated"`
-	Records   store.WriterStats `json:"records"`
+	Version   string `json:"version"`
+	BaseURL   string `json:"base_url"`
+	Simulated bool   `json:"simulated"`
+	// Replica is nil outside a fleet.
+	Replica *string           `json:"replica"`
+	Records store.WriterStats `json:"records"`
 	// LostMeasurements counts requests that were served but gave no record.
 	LostMeasurements int64 `json:"lost_measurements"`
 	Unexplained      int64 `json:"unexplained"`
@@ -119,6 +121,9 @@ type status struct {
 
 func (s server) status(*gin.Context) (status, error) {
 	current := status{Version: s.Version, BaseURL: s.BaseURL, Simulated: s.Simulated, Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost()}
+	if s.Fleet != nil {
+		current.Replica = &s.Fleet.Replica
+	}
 	if s.Unexplained != nil {
 		current.Unexplained = s.Unexplained()
 	}

@@ -65,7 +65,9 @@ func TestAStoryListsWhatRanBesideItAndAlwaysTheCulprit(t *testing.T) {
 
 func TestRequestsInFlightShowWhatTheyAreDoing(t *testing.T) {
 	withServer(t, "", func(t *testing.T, s server) {
-		type list struct{ Requests []struct{ State, Model string } }
+		type list struct {
+			Requests []struct{ State, Model string }
+		}
 		go func() {
 			res := must(s.proxy.Post("http://127.0.0.1/v1/chat/completions", "application/json",
 				strings.NewReader(`{"model":"qwen","stream":true,"messages":[{"role":"user","content":"`+strings.Repeat("word ", 500)+`"}]}`)))

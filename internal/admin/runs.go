@@ -12,7 +12,10 @@ import (
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-func (s server) listRuns(c *gin.Context) (runs.List, error) { return s.Runs.List(c.Request.Context()) }
+func (s server) listRuns(c *gin.Context) (runs.List, error) {
+	list, err := s.Runs.List(c.Request.Context())
+	return list.Of(c.Query("replica")), err
+}
 
 func (s server) getRun(c *gin.Context) (*replay.Run, error) {
 	return s.Runs.Get(c.Request.Context(), c.Param("id"))

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/goccy/go-yaml"
 	"github.com/tidwall/gjson"
 )
@@ -98,7 +99,7 @@ func TestTheComposeFilesCommandsWorkTogether(t *testing.T) {
 	services, secrets := document(t, "docker-compose.yml").Get("services"), t.TempDir()
 	var tokens []string
 	for range 2 {
-		args := strings.Split(rewrite(t, words(services.Get("init.command")), "/secrets", secrets), "\n")
+		args := strings.Split(rewrite(t, words(services.Get("init.command")), "/secrets", secrets, "$$", "$"), "\n")
 		succeed(t, exec.Command(args[0], args[1:]...))
 		tokens = append(tokens, string(must(os.ReadFile(filepath.Join(secrets, "admin-token")))))
 	}
@@ -117,10 +118,18 @@ func TestTheComposeFilesCommandsWorkTogether(t *testing.T) {
 		variables += "\n" + name + "=" + regexp.MustCompile(`\$\{\w+:-(.*)\}`).ReplaceAllString(value.Str, "$1")
 	}
 	variables = rewrite(t, variables, "=:8400", "=127.0.0.1:0", "=:8401", "=127.0.0.1:0", "http://sim:8402", engine,
-		"http://collector:4318", collector.URL, "=/secrets", "="+secrets, "=/data", "="+t.TempDir())
-	s := exactly(t, words(services.Get("streamgauge.command")), variables)
+		"http://collector:4318", collector.URL, "=/secrets", "="+secrets, "redis:6379", miniredis.RunT(t).Addr())
+	s := exactly(t, words(services.Get("streamgauge.command")), rewrite(t, variables, "=/data", "="+t.TempDir()))
+	second := exactly(t, words(services.Get("streamgauge-2.command")), rewrite(t, variables, "=/data", "="+t.TempDir()))
 	s.start()
-	s.chat()
+	second.start()
+	id := s.chat()
+	other := document(t, "deploy/prometheus/prometheus.yml").Get("scrape_configs.0.static_configs.0.targets.1").Str
+	await(t, "the record on the second replica", func() bool {
+		status, _ := getWith(second.admin+"/api/v1/requests/"+id, other, tokens[0])
+		return status == http.StatusOK
+	})
+	is(t, "a warning about the key", new(strings.Contains(second.log(), "--fingerprint-key")), false)
 	target := document(t, "deploy/prometheus/prometheus.yml").Get("scrape_configs.0.static_configs.0.targets.0").Str
 	wantStatus(t, http.StatusOK, s.admin+"/metrics", target, tokens[0])
 	wantStatus(t, http.StatusUnauthorized, s.admin+"/metrics", target, "")
@@ -144,6 +153,8 @@ func TestDockerComposeAcceptsTheFileAndOneVariableChoosesTheEngine(t *testing.T)
 		out := succeed(t, cmd)
 		is(t, "only JSON and no warning", new(gjson.Valid(out)), true)
 		is(t, "the upstream", new(gjson.Get(out, "services.streamgauge.environment.STREAMGAUGE_UPSTREAM").Str), want)
+		is(t, "the second replica's", new(gjson.Get(out, "services.streamgauge-2.environment.STREAMGAUGE_UPSTREAM").Str), want)
+		is(t, "its volume", new(gjson.Get(out, "services.streamgauge-2.volumes.0.source").Str), "data-2")
 	}
 }
 

@@ -89,7 +89,7 @@ func resultWithCode[T any](t *testing.T, code int, dataDir string, args ...strin
 	return value
 }
 
-func await(t *testing.T, what string, happened func() bool) {
+func await(t testing.TB, what string, happened func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -176,7 +176,7 @@ func realEngines(t *testing.T, suffix string, test func(t *testing.T, engine, ur
 	}
 }
 
-func fromEnvironment(t *testing.T, name string) string {
+func fromEnvironment(t testing.TB, name string) string {
 	t.Helper()
 	name = "STREAMGAUGE_TEST_" + name
 	if os.Getenv(name) == "" {

@@ -56,10 +56,30 @@ type scene struct {
 	longest time.Duration
 	// prefillTokS is the median of the speeds that no queue distorted, or zero.
 	prefillTokS float64
+	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
+	joined map[string]bool
+}
+
+func (s *scene) alone(r *meter.Record) bool { return r.InFlight == 1 && !s.joined[r.ID] }
+
+func (s *scene) findJoined() {
+	s.joined = map[string]bool{}
+	busyUntil := map[string]time.Time{} // by replica
+	for _, r := range s.records {
+		own := value(r.Replica, "")
+		for replica, until := range busyUntil {
+			if replica != own && until.After(r.StartedAt) {
+				s.joined[r.ID] = true
+			}
+		}
+		if end := after(r, r.E2EMS); end.After(busyUntil[own]) {
+			busyUntil[own] = end
+		}
+	}
 }
 
 func scenesOf(records []meter.Record) map[string]*scene {
-	scenes, rates := map[string]*scene{}, map[string][]float64{}
+	scenes := map[string]*scene{}
 	for i := range records {
 		r := &records[i]
 		if scenes[r.Upstream] == nil {
@@ -67,13 +87,17 @@ func scenesOf(records []meter.Record) map[string]*scene {
 		}
 		s := scenes[r.Upstream]
 		s.records, s.longest = append(s.records, r), max(s.longest, after(r, r.E2EMS).Sub(r.StartedAt))
-		if rate, clean := prefillRate(r); clean {
-			rates[r.Upstream] = append(rates[r.Upstream], rate)
-		}
 	}
-	for upstream, s := range scenes {
+	for _, s := range scenes {
 		slices.SortStableFunc(s.records, func(a, b *meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
-		if all := rates[upstream]; len(all) > 0 {
+		s.findJoined()
+		var all []float64
+		for _, r := range s.records {
+			if rate, clean := prefillRate(r); clean && (r.Server != nil || s.alone(r)) {
+				all = append(all, rate)
+			}
+		}
+		if len(all) > 0 {
 			s.prefillTokS = slices.Sorted(slices.Values(all))[len(all)/2]
 		}
 	}
@@ -186,7 +210,7 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	}
 	first, own := *r.TimeToFirstOutputMS, value(server.PrefillMS, 0)
 	guessed := server.PrefillMS == nil
-	if guessed && (r.UncachedTokens == nil || r.InFlight == 1) {
+	if guessed && (r.UncachedTokens == nil || s.alone(r)) {
 		return d, false // its prefill cannot be told from a wait
 	} else if guessed && s.prefillTokS > 0 {
 		own = float64(*r.UncachedTokens) * 1000 / s.prefillTokS

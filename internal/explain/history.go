@@ -18,6 +18,9 @@ type entry struct {
 	id, conversation string
 	fingerprint      *fingerprint
 	memory, weight   int
+	startedAt        time.Time
+	// arrival numbers those that came from other replicas, from 1.
+	arrival int
 
 	// These are known once it has ended.
 	ended bool
@@ -33,6 +36,10 @@ type entry struct {
 type history struct {
 	entries []*entry // oldest first
 	memory  int
+	// arrival is that of its latest entry from another replica.
+	arrival int
+	// served says that this replica has forwarded to it.
+	served bool
 	// added counts the tokens that requests have added to the cache.
 	added int
 	// prefillTokS is the latest speed that no queue distorted.
@@ -44,9 +51,9 @@ type history struct {
 
 // best finds the earlier prompt with the longest common prefix, the one with most
 // in common anywhere, and the one whose conversation this continues, if any.
-func (h *history) best(f *fingerprint) (base, kin, parent match) {
+func best(f *fingerprint, entries []*entry) (base, kin, parent match) {
 	where := positionsOf(f)
-	for _, earlier := range h.entries {
+	for _, earlier := range entries {
 		m := compare(f, where, earlier)
 		if m.prefix > 0 && m.better(base, func(m match) int { return m.prefix }) {
 			base = m

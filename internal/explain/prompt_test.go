@@ -141,7 +141,7 @@ func FuzzStoredForm(f *testing.F) {
 			s.historyOf("gpu").add(&entry{id: "old", fingerprint: earlier, ended: true})
 		}
 		r := served("new", noon, 2000, 100)
-		s.end(&Ticket{trial: s.begin(s.historyOf("gpu"), r.ID, "", body)}, &r)
+		s.end(&Ticket{trial: s.begin(s.historyOf("gpu"), &entry{id: r.ID}, body)}, &r)
 		if lost := value(r.Cache.LostTokens, 0); lost < 0 || lost > 1900 {
 			t.Fatalf("lost %d of 1900 uncached tokens", lost)
 		}

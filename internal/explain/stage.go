@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +24,7 @@ type Stage struct {
 	// These belong to the goroutine.
 	hasher    *hasher
 	histories map[string]*history // by upstream
+	arrivals  int
 }
 
 // Ticket stands for a request between Begin and End.
@@ -82,24 +82,30 @@ func (s *Stage) historyOf(upstream string) *history {
 // Restore remembers a stored request, so that its conversation goes on after a
 // restart. Give the oldest first, before any Begin.
 func (s *Stage) Restore(r meter.Record, stored []byte) {
-	s.queue <- func() {
-		if f := decodeFingerprint(stored); f != nil {
-			e := &entry{id: r.ID, conversation: value(r.ConversationID, r.ID), fingerprint: f}
-			s.historyOf(r.Upstream).add(e)
-			s.historyOf(r.Upstream).learn(e, &r)
-		}
+	s.queue <- func() { s.restore(&r, stored) }
+}
+
+// restore returns nil for a fingerprint that cannot be read.
+func (s *Stage) restore(r *meter.Record, stored []byte) *entry {
+	f := decodeFingerprint(stored)
+	if f == nil {
+		return nil
 	}
+	e := &entry{id: r.ID, conversation: value(r.ConversationID, r.ID), fingerprint: f, startedAt: r.StartedAt}
+	s.historyOf(r.Upstream).add(e)
+	s.historyOf(r.Upstream).learn(e, r)
+	return e
 }
 
 // Begin takes a request as it is forwarded, with who asked. It keeps the body
 // only until that has been hashed, and it must not change meanwhile.
 func (s *Stage) Begin(r *meter.Record, body []byte) *Ticket {
 	t, size := &Ticket{}, int64(len(body))
-	id, upstream, conversation := r.ID, r.Upstream, value(r.ConversationID, "")
+	own, upstream := &entry{id: r.ID, conversation: value(r.ConversationID, ""), startedAt: r.StartedAt}, r.Upstream
 	// Half of the queue is kept for the ends of requests that have begun.
 	if s.queuedBytes.Add(size) > maxQueuedBytes || len(s.queue) > maxQueued/2 || !s.enqueue(func() {
 		defer s.queuedBytes.Add(-size)
-		s.contain(func() { t.trial = s.begin(s.historyOf(upstream), id, conversation, body) })
+		s.contain(func() { t.trial = s.begin(s.historyOf(upstream), own, body) })
 	}) {
 		s.queuedBytes.Add(-size)
 		s.skipped.Add(1)
@@ -108,7 +114,7 @@ func (s *Stage) Begin(r *meter.Record, body []byte) *Ticket {
 	return t
 }
 
-func (s *Stage) begin(h *history, id, conversation string, body []byte) *trial {
+func (s *Stage) begin(h *history, own *entry, body []byte) *trial {
 	f := s.hasher.fingerprint(body)
 	if cap(s.hasher.text)+cap(s.hasher.reasoning) > 4<<20 { // a rare huge prompt
 		s.hasher.text, s.hasher.reasoning = nil, nil
@@ -116,14 +122,28 @@ func (s *Stage) begin(h *history, id, conversation string, body []byte) *trial {
 	if f == nil {
 		return nil
 	}
-	t := &trial{own: &entry{id: id, conversation: conversation, fingerprint: f, addedBefore: h.added}}
-	var parent match
-	if t.base, t.kin, parent = h.best(f); parent.entry != nil {
-		t.own.conversation = cmp.Or(conversation, parent.conversation)
-	}
-	t.own.conversation = cmp.Or(t.own.conversation, id)
+	own.fingerprint, own.addedBefore, h.served = f, h.added, true
+	t := &trial{own: own, named: own.conversation != "", arrivals: s.arrivals}
+	t.match(h.entries)
 	h.add(t.own)
 	return t
+}
+
+// match sets the prompt against earlier ones.
+func (t *trial) match(earlier []*entry) {
+	t.base, t.kin, t.parent = best(t.own.fingerprint, earlier)
+	t.follow(t.parent)
+}
+
+// follow puts the request into a parent's conversation, or with none into its own.
+func (t *trial) follow(parent match) {
+	switch {
+	case t.named:
+	case parent.entry != nil:
+		t.own.conversation = parent.conversation
+	default:
+		t.own.conversation = t.own.id
+	}
 }
 
 // End gives a request's record to done, with its conversation and verdict, and
@@ -162,6 +182,7 @@ func (s *Stage) end(t *Ticket, r *meter.Record) (stored []byte) {
 		h.learn(nil, r)
 		return nil
 	}
+	s.reconsider(h, t.trial)
 	if r.ConversationID == nil {
 		r.ConversationID, r.ConversationSource = new(t.trial.own.conversation), new("inferred")
 	}

@@ -8,8 +8,12 @@ import (
 
 // A trial is one prompt set against the earlier ones, until its record comes.
 type trial struct {
-	own       *entry
-	base, kin match
+	own               *entry
+	base, kin, parent match
+	// named says that the client gave the conversation.
+	named bool
+	// arrivals is how many entries had come from other replicas when it began.
+	arrivals int
 }
 
 // judge holds what a verdict is worked out from.

@@ -73,6 +73,7 @@ func (p Page) identity(r *meter.Record) {
 		"code %s", textOf(r.ErrorCode), "finish reason %s", textOf(r.FinishReason)))
 	p.field("client", textOf(r.Client))
 	p.field("model", textOf(r.Model))
+	p.known("replica", textOf(r.Replica))
 	p.field("upstream", detailed(r.Upstream, "%s in flight, this one included", count(r.InFlight)))
 	p.field("api", string(r.API))
 	p.known("conversation", detailed(textOf(r.ConversationID), "%s", textOf(r.ConversationSource)))

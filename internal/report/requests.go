@@ -88,10 +88,11 @@ func (p Page) Requests(records []meter.Record) {
 		{"client", func(r *meter.Record) string { return textOf(r.Client) }},
 		{"model", func(r *meter.Record) string { return textOf(r.Model) }},
 		{"upstream", func(r *meter.Record) string { return r.Upstream }},
+		{"replica", func(r *meter.Record) string { return textOf(r.Replica) }},
 	}, func(n naming) bool {
 		first := n.read(&records[0])
 		same := !slices.ContainsFunc(records, func(r meter.Record) bool { return n.read(&r) != first })
-		if same {
+		if same && (n.title != "replica" || records[0].Replica != nil) {
 			shared = append(shared, n.title+" "+first)
 		}
 		return same

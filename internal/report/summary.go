@@ -41,16 +41,20 @@ func (p Page) Summary(s store.Summary) {
 	if s.PercentileError > 0 {
 		p.Say("Percentiles come from sketches and are within %s.", percent(s.PercentileError))
 	}
-	p.Dropped(s.DroppedRecords)
+	p.Losses(s.Losses)
 	for _, w := range s.Warnings {
 		p.bullet(doubt, "%s: %s", plural(w.Requests, "request"), w.Message)
 	}
 }
 
-// Dropped says how many records are missing, if any are.
-func (p Page) Dropped(records int) {
-	if records > 0 {
-		p.bullet(bad, "%s of this period could not be stored; the server's log says why.", plural(records, "record"))
+// Losses says how many records are missing, if any are.
+func (p Page) Losses(l store.Losses) {
+	if l.DroppedRecords > 0 {
+		p.bullet(bad, "%s of this period could not be stored; the server's log says why.", plural(l.DroppedRecords, "record"))
+	}
+	if l.MissedRecords > 0 {
+		p.bullet(bad, "This replica lacks up to %s of other replicas from about this period: Redis had let them go before it could read them.",
+			plural(l.MissedRecords, "record"))
 	}
 }
 

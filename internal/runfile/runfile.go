@@ -188,10 +188,10 @@ func essence(run replay.Run) []byte {
 }
 
 // Renamed returns a copy whose run and records have new ids, for a store in
-// which theirs are taken. The same entry always gets the same ones.
-func (e Entry) Renamed() Entry {
+// which theirs are taken. The same entry and try always get the same ones.
+func (e Entry) Renamed(try int) Entry {
 	renamed := Entry{e.clone(), slices.Clone(e.Records)}
-	renamed.ID = idOf(essence(*e.Run))
+	renamed.ID = idOf(append(essence(*e.Run), strings.Repeat(" ", try)...))
 	renamed.note("id_changed", "The file calls this run %s. That id, or one of its records', was taken here, so all are new.", e.ID)
 	for _, id := range renamed.recordIDs() {
 		*id = idOf([]byte(renamed.ID + *id))

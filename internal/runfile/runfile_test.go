@@ -110,8 +110,8 @@ func TestADamagedRunIsRefusedOrCanBeShown(t *testing.T) {
 
 func TestARenamedRunStillFollowsFromItsRecords(t *testing.T) {
 	e := measured(t)
-	renamed := e.Renamed()
-	if renamed.ID == e.ID || renamed.ID != e.Renamed().ID || renamed.Records[0].ID == "r0" || e.Records[0].ID != "r0" || e.Cells[0].Attempts[0].ID != "r0" {
+	renamed := e.Renamed(0)
+	if renamed.ID == e.ID || renamed.ID != e.Renamed(0).ID || renamed.Records[0].ID == "r0" || e.Records[0].ID != "r0" || e.Cells[0].Attempts[0].ID != "r0" {
 		t.Errorf("renamed to %s with record %s", renamed.ID, renamed.Records[0].ID)
 	}
 	if found := renamed.Differences(); found != nil {

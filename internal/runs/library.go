@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/runfile"
@@ -37,6 +38,8 @@ type Headline struct {
 	Progress     *replay.Progress `json:"progress"`
 	Identity     replay.Identity  `json:"identity"`
 	FailedChecks int              `json:"failed_checks"`
+	// Replica made or imported the run. It is nil outside a fleet.
+	Replica *string `json:"replica"`
 }
 
 // List is every run, newest first.
@@ -44,9 +47,14 @@ type List struct {
 	Runs []Headline `json:"runs"`
 }
 
+// Of keeps the runs of one replica, or all if it is empty.
+func (l List) Of(replica string) List {
+	return List{slices.DeleteFunc(l.Runs, func(h Headline) bool { return replica != "" && (h.Replica == nil || *h.Replica != replica) })}
+}
+
 // HeadlineOf sums a run up.
 func HeadlineOf(run *replay.Run) Headline {
-	h := Headline{run.ID, run.Suite, run.Status, run.StartedAt, run.EndedAt, run.Progress, run.Identity, 0}
+	h := Headline{run.ID, run.Suite, run.Status, run.StartedAt, run.EndedAt, run.Progress, run.Identity, 0, nil}
 	for _, c := range run.Checks {
 		if c.Status == replay.CheckFailed {
 			h.FailedChecks++
@@ -91,6 +99,9 @@ func (l Library) List(ctx context.Context) (List, error) {
 		if err := json.Unmarshal(stored.Headline, h); err != nil {
 			return list, fmt.Errorf("read run %s: %w", stored.ID, err)
 		}
+		if stored.Replica != "" {
+			h.Replica = &stored.Replica
+		}
 		if l.died(h.Status, stored) {
 			h.Status, h.EndedAt, h.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 		}
@@ -125,27 +136,40 @@ func (l Library) Entry(ctx context.Context, id string) (e runfile.Entry, err err
 // Import stores a run from a file, unless it is there already, and returns the
 // stored run. Where another has its ids, it gets new ones.
 func (l Library) Import(ctx context.Context, e runfile.Entry) (run *replay.Run, added bool, err error) {
-	choices := []runfile.Entry{e, e.Renamed()}
+	// The second name is looked at even if the first has come free since. Further ones
+	// are for a fleet, where each removal uses one up.
+	const mostNames = 100
+	choices := []runfile.Entry{e, e.Renamed(0)}
+	for tried := 0; tried < mostNames; choices = []runfile.Entry{e.Renamed(tried - 1)} {
+		if have, err := l.among(ctx, choices); have != nil || err != nil {
+			return have, false, err
+		}
+		for _, choice := range choices {
+			stored, err := encode(choice.Run)
+			if err == nil {
+				err = l.Store.AddRun(ctx, stored, choice.Records)
+			}
+			if tried++; !errors.Is(err, store.ErrTaken) {
+				return choice.Run, err == nil, err
+			}
+		}
+	}
+	return nil, false, fmt.Errorf("run %s: %w; choose another --data-dir", e.ID, store.ErrTaken)
+}
+
+// among returns the stored run that is one of the choices, or nil.
+func (l Library) among(ctx context.Context, choices []runfile.Entry) (*replay.Run, error) {
 	for _, choice := range choices {
 		have, err := l.Entry(ctx, choice.ID)
 		if _, ambiguous := errors.AsType[store.InputError](err); ambiguous || errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
-			return nil, false, err
+			return nil, err
 		} else if runfile.Same(have.Run, choice.Run) && len(have.Records) >= len(choice.Records) {
-			return have.Run, false, nil
+			return have.Run, nil
 		}
 	}
-	for _, choice := range choices {
-		stored, err := encode(choice.Run)
-		if err == nil {
-			err = l.Store.AddRun(ctx, stored, choice.Records)
-		}
-		if !errors.Is(err, store.ErrTaken) {
-			return choice.Run, err == nil, err
-		}
-	}
-	return nil, false, fmt.Errorf("run %s: %w; remove run %s first, or choose another --data-dir", e.ID, store.ErrTaken, choices[1].ID)
+	return nil, nil
 }
 
 // Removable returns a run if it has ended.

@@ -18,6 +18,8 @@ var ErrNotStarted = errors.New("the run could not start")
 // Manager runs plans on a server's own proxy, one at a time for each upstream.
 type Manager struct {
 	Library
+	// Fleet is nil for a server on its own. Set it before the first run.
+	Fleet  Fleet
 	config replay.Config
 	log    *slog.Logger
 	// life ends at Close, and every run with it.
@@ -30,7 +32,7 @@ type Manager struct {
 
 type activeRun struct {
 	id            string // empty until started
-	cancel        context.CancelFunc
+	cancel        context.CancelCauseFunc
 	started, done chan struct{}
 	err           error
 }
@@ -49,9 +51,9 @@ func (m *Manager) runs(id string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(m.active)), func(a *activeRun) bool { return a.id == id })
 }
 
-// notStarted leaves a plan's own mistake as it is.
+// notStarted leaves an error that has a kind of its own as it is.
 func notStarted(err error) error {
-	if _, mistaken := errors.AsType[*replay.PlanError](err); mistaken || err == nil {
+	if _, mistaken := errors.AsType[*replay.PlanError](err); mistaken || err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrNotStarted, err)
@@ -69,10 +71,10 @@ func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, err
 	if err != nil {
 		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
 	}
-	running, cancel := context.WithCancel(m.life)
+	running, cancel := context.WithCancelCause(m.life)
 	a := &activeRun{cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
 	if err := m.claim(ctx, link.Name(), a); err != nil {
-		cancel()
+		cancel(nil)
 		return nil, err
 	}
 	go m.execute(running, link.Name(), a, plan)
@@ -113,7 +115,7 @@ func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) erro
 }
 
 func (m *Manager) execute(ctx context.Context, upstream string, a *activeRun, plan replay.Plan) {
-	defer a.cancel()
+	defer a.cancel(nil)
 	config := m.config
 	config.Store = Watched{m.Library, func(run *replay.Run) {
 		if a.id == "" {
@@ -123,13 +125,15 @@ func (m *Manager) execute(ctx context.Context, upstream string, a *activeRun, pl
 			close(a.started)
 		}
 	}}
-	run, err := replay.Execute(ctx, config, plan)
+	run, err := m.leased(ctx, upstream, a, func() (*replay.Run, error) { return replay.Execute(ctx, config, plan) })
 	m.mu.Lock()
 	a.err = err
 	delete(m.active, upstream)
 	m.mu.Unlock()
 	close(a.done)
-	if err != nil {
+	if errors.Is(err, ErrConflict) {
+		return // whoever asked is told
+	} else if err != nil {
 		m.log.Error("a run was not started or not stored", "error", err)
 	} else {
 		m.log.Info("a run ended", "run_id", run.ID, "status", run.Status)
@@ -141,6 +145,9 @@ func (m *Manager) Cancel(ctx context.Context, id string) (*replay.Run, error) {
 	run, err := m.Get(ctx, id)
 	if err != nil {
 		return nil, err
+	}
+	if stored, err := m.Store.Run(ctx, run.ID); err == nil && m.Fleet != nil && stored.Replica != m.Fleet.ID() && run.Status == replay.StatusRunning {
+		return m.cancelElsewhere(ctx, run.ID, stored.Replica)
 	}
 	m.stop(func(a *activeRun) bool { return a.id == run.ID })
 	if run, err = m.Get(ctx, run.ID); err == nil && run.Status == replay.StatusRunning {
@@ -165,7 +172,7 @@ func (m *Manager) stop(chosen func(*activeRun) bool) {
 	}
 	m.mu.Unlock()
 	for _, a := range stopping {
-		a.cancel()
+		a.cancel(nil)
 		<-a.done
 	}
 }

@@ -32,6 +32,7 @@ func Dimensions() []Dimension {
 		{Name: "model", Help: "the model that was asked for", column: "model", rolledUp: true, inSeries: true},
 		{Name: "upstream", Help: "the upstream's name", column: "upstream", rolledUp: true, inSeries: true},
 		{Name: "client", Help: "the client's name", column: "client", rolledUp: true, inSeries: true},
+		{Name: "replica", Help: "the replica's id, in a fleet", column: "replica", rolledUp: true, inSeries: true},
 		{Name: "conversation", Help: "the conversation's id", column: "conversation_id"},
 		{Name: "run", Help: "the run's id", column: "run_id"},
 		{Name: "api", Help: "the API, such as chat or embeddings", column: "api", rolledUp: true, values: names(
@@ -165,7 +166,7 @@ func (f Filter) records(p period) condition {
 func (f Filter) Admits(r *meter.Record) bool {
 	for name, value := range map[string]string{
 		"model": text(r.Model), "upstream": r.Upstream, "client": text(r.Client), "conversation": text(r.ConversationID),
-		"run": text(r.RunID), "api": string(r.API), "outcome": string(r.Outcome),
+		"replica": text(r.Replica), "run": text(r.RunID), "api": string(r.API), "outcome": string(r.Outcome),
 	} {
 		if wanted, ok := f.Equal[name]; ok && wanted != value {
 			return false

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -117,28 +116,6 @@ func series(first meter.Record, n int, step time.Duration) []meter.Record {
 		records[i].StartedAt = first.StartedAt.Add(time.Duration(i) * step)
 	}
 	return records
-}
-
-// measured is what the meter makes of a streamed chat of 100 to 500 tokens.
-func measured(random *rand.Rand, id string, startedAt time.Time) meter.Record {
-	r := record(id, startedAt)
-	r.Client, r.InFlight = new("OpenAI"), 1+random.IntN(8)
-	m := meter.New(r, meter.Request{API: meter.APIChat, Model: "Qwen/Qwen3-32B", Stream: true})
-	at := time.Duration(2+random.IntN(20)) * time.Millisecond
-	m.Headers(at, http.StatusOK, http.Header{"Content-Type": {"text/event-stream"}})
-	send := func(afterMS float64, event string) {
-		at += time.Duration(afterMS * float64(time.Millisecond))
-		m.Feed(at, []byte("data: "+event+"\n\n"), 0)
-	}
-	prompt, output := 100+random.IntN(30_000), 100+random.IntN(400)
-	send(300*random.ExpFloat64(), `{"choices":[{"delta":{"reasoning":"so"}}]}`)
-	for range output - 1 {
-		send(12+2*random.ExpFloat64(), `{"choices":[{"delta":{"content":" word"}}]}`)
-	}
-	send(0, fmt.Sprintf(`{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d,`+
-		`"prompt_tokens_details":{"cached_tokens":%d}}}`, prompt, output, random.IntN(prompt)))
-	send(0, "[DONE]")
-	return m.Finish(meter.Ending{At: at})
 }
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }

@@ -18,66 +18,99 @@ var rollupSpans = []time.Duration{time.Hour, time.Minute}
 
 // rollupKey identifies one row of rollups.
 type rollupKey struct {
-	span, startedAt                       int64
-	upstream, model, client, api, outcome string
+	span, startedAt                                int64
+	upstream, model, client, api, outcome, replica string
 }
 
 func (k rollupKey) values() []any {
-	return []any{k.span, k.startedAt, k.upstream, k.model, k.client, k.api, k.outcome}
+	return []any{k.span, k.startedAt, k.upstream, k.model, k.client, k.api, k.outcome, k.replica}
+}
+
+// Row is a record as it is stored.
+type Row struct {
+	Record meter.Record
+	// JSON is the record's. A newer release's may hold more than Record can.
+	JSON []byte
+	// Fingerprint is nil unless the prompt was hashed.
+	Fingerprint []byte
+}
+
+func rowsOf(records []meter.Record) []Row {
+	rows := make([]Row, len(records))
+	for i := range records {
+		rows[i].Record = records[i]
+	}
+	return rows
 }
 
 // Insert stores all the records or none. One whose id is already there is skipped.
 func (s *Store) Insert(ctx context.Context, records []meter.Record) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, records) })
+	return s.write(ctx, func(tx *sql.Tx) error { return insertMeasured(ctx, tx, rowsOf(records)) })
 }
 
-// insert takes a fingerprint for each record, or none at all.
-func insert(ctx context.Context, tx *sql.Tx, records []meter.Record, fingerprints ...[]byte) error {
-	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
-		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, record, fingerprint,
-		time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
+// insertMeasured takes records that were made here, by a server or by a command
+// that knows nothing of the fleet.
+func insertMeasured(ctx context.Context, tx *sql.Tx, rows []Row) error {
+	replica, err := replicaID(ctx, tx)
 	if err != nil {
 		return err
 	}
+	for i := range rows {
+		if r := &rows[i].Record; replica != "" && r.Replica == nil {
+			r.Replica, r.Upstream = &replica, FleetName(r.Upstream, replica)
+		}
+	}
+	_, err = insert(ctx, tx, rows, false)
+	return err
+}
+
+// insert returns the rows that were new.
+func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added []*Row, err error) {
+	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
+		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, replica, received, record, fingerprint,
+		time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
+	if err != nil {
+		return nil, err
+	}
 	defer func() { _ = statement.Close() }() // the transaction reports any fault
 	tallies := map[rollupKey]*meter.Tally{}
-	for i := range records {
-		r := &records[i]
-		encoded, err := json.Marshal(r)
-		if err != nil {
-			return fmt.Errorf("encode record %s: %w", r.ID, err)
-		}
-		var fingerprint []byte
-		if len(fingerprints) > 0 {
-			fingerprint = fingerprints[i]
+	for i := range rows {
+		r, encoded := &rows[i].Record, rows[i].JSON
+		if encoded == nil {
+			if encoded, err = json.Marshal(r); err != nil {
+				return nil, fmt.Errorf("encode record %s: %w", r.ID, err)
+			}
 		}
 		result, err := statement.ExecContext(ctx, r.ID, r.StartedAt.UnixMicro(), r.Source, text(r.RunID), r.Upstream,
-			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), string(encoded), fingerprint,
+			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), text(r.Replica), received, string(encoded), rows[i].Fingerprint,
 			millionths(r.TimeToFirstOutputMS), millionths(r.TTFTMS), millionths(&r.E2EMS), millionths(r.DecodeTokS),
 			millionths(r.PromptTokens), millionths(r.OutputTokens), millionths(r.PrefixCacheHit))
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if added, err := result.RowsAffected(); err != nil {
-			return err
-		} else if added > 0 && r.Source == meter.SourceLive {
+		if n, err := result.RowsAffected(); err != nil {
+			return nil, err
+		} else if n == 0 {
+			continue
+		}
+		if added = append(added, &rows[i]); r.Source == meter.SourceLive {
 			tallyByPeriod(tallies, r)
 		}
 	}
 	for key, tally := range tallies {
 		if err := addToRollup(ctx, tx, key, tally); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return added, nil
 }
 
 func tallyByPeriod(tallies map[rollupKey]*meter.Tally, r *meter.Record) {
 	for _, span := range rollupSpans {
 		key := rollupKey{
 			span.Microseconds(), r.StartedAt.Truncate(span).UnixMicro(),
-			r.Upstream, text(r.Model), text(r.Client), string(r.API), string(r.Outcome),
+			r.Upstream, text(r.Model), text(r.Client), string(r.API), string(r.Outcome), text(r.Replica),
 		}
 		if tallies[key] == nil {
 			tallies[key] = &meter.Tally{}
@@ -89,7 +122,7 @@ func tallyByPeriod(tallies map[rollupKey]*meter.Tally, r *meter.Record) {
 func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Tally) error {
 	var encoded []byte
 	err := tx.QueryRowContext(ctx, `SELECT tally FROM rollups
-		WHERE (span, started_at, upstream, model, client, api, outcome) = (?, ?, ?, ?, ?, ?, ?)`,
+		WHERE (span, started_at, upstream, model, client, api, outcome, replica) = (?, ?, ?, ?, ?, ?, ?, ?)`,
 		key.values()...).Scan(&encoded)
 	if err == nil {
 		err = tally.Merge(encoded)
@@ -100,7 +133,7 @@ func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Ta
 	if encoded, err = tally.Encode(); err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?)", append(key.values(), encoded)...)
+	_, err = tx.ExecContext(ctx, "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", append(key.values(), encoded)...)
 	return err
 }
 

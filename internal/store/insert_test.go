@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -49,7 +50,7 @@ func TestRecordsComeBackWhole(t *testing.T) {
 	fill(reflect.ValueOf(&full).Elem(), new(0))
 	zeros := record("zeros", noon)
 	zeros.CachedTokens, zeros.PrefixCacheHit = new(0), new(0.0)
-	records := []meter.Record{full, zeros, record("unknowns", noon), measured(seeded(), "measured", noon)}
+	records := []meter.Record{full, zeros, record("unknowns", noon), testrecord.Streamed(seeded(), "measured", noon)}
 
 	dir := t.TempDir()
 	check(t, open(t, dir, records...).Close())
@@ -112,7 +113,7 @@ func BenchmarkInsert(b *testing.B) {
 	random := seeded()
 	samples := make([]meter.Record, 200)
 	for i := range samples {
-		samples[i] = measured(random, "", noon)
+		samples[i] = testrecord.Streamed(random, "", noon)
 	}
 	for _, c := range []struct {
 		name  string

@@ -81,10 +81,54 @@ UPDATE records SET
 	prompt_tokens = round((record ->> 'prompt_tokens') * 1e6),
 	output_tokens = round((record ->> 'output_tokens') * 1e6),
 	prefix_cache_hit = round((record ->> 'prefix_cache_hit') * 1e6);
+
+-- received marks a record that came from another replica.
+ALTER TABLE records ADD COLUMN replica TEXT NOT NULL DEFAULT '';
+ALTER TABLE records ADD COLUMN received INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX records_of_our_own ON records (seq) WHERE received = 0;
+
 -- One index holds all that is filtered and sorted by, so that neither reads a record.
 DROP INDEX records_by_time;
-CREATE INDEX records_by_time ON records (source, started_at, seq, upstream, model, client, api, outcome,
+CREATE INDEX records_by_time ON records (source, started_at, seq, upstream, model, client, api, outcome, replica,
 	time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit);
+
+ALTER TABLE rollups RENAME TO old_rollups;
+CREATE TABLE rollups (
+	span       INTEGER NOT NULL,
+	started_at INTEGER NOT NULL,
+	upstream   TEXT NOT NULL,
+	model      TEXT NOT NULL,
+	client     TEXT NOT NULL,
+	api        TEXT NOT NULL,
+	outcome    TEXT NOT NULL,
+	replica    TEXT NOT NULL,
+	tally      BLOB NOT NULL,
+	PRIMARY KEY (span, started_at, upstream, model, client, api, outcome, replica)
+);
+INSERT INTO rollups SELECT span, started_at, upstream, model, client, api, outcome, '', tally FROM old_rollups;
+DROP TABLE old_rollups;
+
+-- One row once the store has joined a fleet: its id, the last seq that Redis took, and its Position.
+CREATE TABLE replica (
+	id        TEXT NOT NULL,
+	published INTEGER NOT NULL DEFAULT 0,
+	epoch     TEXT NOT NULL DEFAULT '',
+	entry     TEXT NOT NULL DEFAULT '',
+	entry_at  INTEGER NOT NULL DEFAULT 0,
+	skipped   INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE gaps (
+	since   INTEGER NOT NULL,
+	until   INTEGER NOT NULL,
+	records INTEGER NOT NULL
+);
+-- A row for each run that a fleet has ever had. bytes counts its received records.
+CREATE TABLE run_revisions (
+	id       TEXT PRIMARY KEY,
+	replica  TEXT NOT NULL,
+	revision INTEGER NOT NULL,
+	bytes    INTEGER NOT NULL DEFAULT 0
+);
 `}
 
 type querier interface {

@@ -36,6 +36,7 @@ func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {
 	for _, change := range []string{
 		"DELETE FROM records WHERE source = 'live' AND started_at < ?",
 		"DELETE FROM losses WHERE at < ?",
+		"DELETE FROM gaps WHERE until < ?",
 		"UPDATE retention SET cutoff = max(cutoff, ?)",
 	} {
 		if _, err := tx.ExecContext(ctx, change, cutoff); err != nil {
@@ -59,7 +60,8 @@ func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cuto
 	// A record with rollups of its own. Guessing low would remove too many.
 	const largeRecordBytes = 16 << 10
 	var used int64
-	err = s.reads.QueryRowContext(ctx, "SELECT ("+usedBytes+") - coalesce(sum(bytes), 0) FROM runs").Scan(&used)
+	err = s.reads.QueryRowContext(ctx, "SELECT ("+usedBytes+") - coalesce(sum(bytes), 0) FROM "+
+		"(SELECT bytes FROM runs UNION ALL SELECT bytes FROM run_revisions)").Scan(&used)
 	if err != nil {
 		return 0, false, err
 	}

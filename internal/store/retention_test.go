@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -48,7 +49,7 @@ func TestRetentionBySizeShrinksTheOpenFile(t *testing.T) {
 	// Sparse traffic has a rollup for each record, so removing one frees more.
 	for name, apart := range map[string]time.Duration{"dense": time.Second, "sparse": time.Hour} {
 		t.Run(name, func(t *testing.T) {
-			dir, records := t.TempDir(), series(measured(seeded(), "r", noon), 300, apart)
+			dir, records := t.TempDir(), series(testrecord.Streamed(seeded(), "r", noon), 300, apart)
 			check(t, open(t, dir, append([]meter.Record{replayed("run", noon.Add(-time.Hour), "first")}, records...)...).Close())
 			limit := fileSize(dir) * 2 / 3
 

@@ -17,21 +17,29 @@ type Run struct {
 	StartedAt, SavedAt time.Time
 	// Headline is what a list shows, and Whole is the rest, which lists leave out.
 	Headline, Whole []byte
+	// Replica made or imported the run, and Revision counts its saves. The store sets both, in a fleet.
+	Replica  string
+	Revision int64
 }
 
-// SaveRun stores or replaces a run, together with more of its records.
+// SaveRun stores or replaces a run, together with more of its records. One that a fleet has removed stays removed.
 func (s *Store) SaveRun(ctx context.Context, run Run, records []meter.Record) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return saveRun(ctx, tx, run, records) })
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if revision, err := revisionOf(ctx, tx, run.ID); err != nil || revision == Removed {
+			return err
+		}
+		return saveOwnRun(ctx, tx, run, func() error { return insertMeasured(ctx, tx, rowsOf(records)) })
+	})
 }
 
-// ErrTaken says that a run or record with that id is already stored.
+// ErrTaken says that a run or record with that id is already stored, or that a fleet has removed it.
 var ErrTaken = errors.New("its id, or a record's, is taken")
 
 // AddRun stores a whole run, or nothing if that would touch another run or record.
 func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		var taken bool
-		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?)", run.ID).Scan(&taken)
+		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?1 UNION ALL SELECT 1 FROM run_revisions WHERE id = ?1)", run.ID).Scan(&taken)
 		for i := 0; i < len(records) && err == nil && !taken; i++ {
 			err = tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM records WHERE id = ?)", records[i].ID).Scan(&taken)
 		}
@@ -40,16 +48,28 @@ func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) err
 		} else if taken {
 			return ErrTaken
 		}
-		return saveRun(ctx, tx, run, records)
+		return saveOwnRun(ctx, tx, run, func() error {
+			_, err := insert(ctx, tx, rowsOf(records), false)
+			return err
+		})
 	})
 }
 
-func saveRun(ctx context.Context, tx *sql.Tx, run Run, records []meter.Record) error {
+func saveOwnRun(ctx context.Context, tx *sql.Tx, run Run, insertRecords func() error) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO run_revisions (id, replica, revision) SELECT ?, id, 1 FROM replica WHERE true
+		ON CONFLICT (id) DO UPDATE SET revision = revision + 1`, run.ID)
+	if err != nil {
+		return err
+	}
+	return saveRun(ctx, tx, run, insertRecords)
+}
+
+func saveRun(ctx context.Context, tx *sql.Tx, run Run, insertRecords func() error) error {
 	var before int64
 	if err := tx.QueryRowContext(ctx, usedBytes).Scan(&before); err != nil {
 		return err
 	}
-	if err := insert(ctx, tx, records); err != nil {
+	if err := insertRecords(); err != nil {
 		return err
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, 0, ?, ?) ON CONFLICT (id)
@@ -63,13 +83,13 @@ func saveRun(ctx context.Context, tx *sql.Tx, run Run, records []meter.Record) e
 
 // Runs lists every run, newest first.
 func (s *Store) Runs(ctx context.Context) ([]Run, error) {
-	return s.queryRuns(ctx, "NULL FROM runs ORDER BY started_at DESC")
+	return s.queryRuns(ctx, "NULL", "ORDER BY started_at DESC")
 }
 
 // Run returns the run whose id is, or alone begins with, the given one.
 func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 	where := idPrefix(id)
-	found, err := s.queryRuns(ctx, "run FROM runs WHERE "+where.sql+" ORDER BY id LIMIT 2", where.args...)
+	found, err := s.queryRuns(ctx, "run", "WHERE "+where.sql+" ORDER BY id LIMIT 2", where.args...)
 	switch {
 	case err != nil:
 		return Run{}, err
@@ -81,11 +101,12 @@ func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 	return found[0], nil
 }
 
-func (s *Store) queryRuns(ctx context.Context, rest string, args ...any) (runs []Run, err error) {
-	err = scan(ctx, s.reads, "SELECT id, started_at, saved_at, headline, "+rest, args, func(rows *sql.Rows) error {
+func (s *Store) queryRuns(ctx context.Context, whole, rest string, args ...any) (runs []Run, err error) {
+	err = scan(ctx, s.reads, "SELECT id, started_at, saved_at, coalesce(replica, ''), coalesce(revision, 0), headline, "+whole+
+		" FROM runs LEFT JOIN run_revisions USING (id) "+rest, args, func(rows *sql.Rows) error {
 		var r Run
 		var startedAt, savedAt int64
-		err := rows.Scan(&r.ID, &startedAt, &savedAt, &r.Headline, &r.Whole)
+		err := rows.Scan(&r.ID, &startedAt, &savedAt, &r.Replica, &r.Revision, &r.Headline, &r.Whole)
 		r.StartedAt, r.SavedAt = time.UnixMicro(startedAt).UTC(), time.UnixMicro(savedAt).UTC()
 		runs = append(runs, r)
 		return err
@@ -98,16 +119,19 @@ func (s *Store) RunRecords(ctx context.Context, id string) ([]meter.Record, erro
 	return s.records(ctx, "records WHERE run_id = ? AND source = ? ORDER BY started_at, seq", id, meter.SourceReplay)
 }
 
-// RemoveRun removes a run and its records.
+// RemoveRun removes a run and its records. In a fleet its id stays taken for ever.
 func (s *Store) RemoveRun(ctx context.Context, id string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "DELETE FROM records WHERE run_id = ? AND source = ?", id, meter.SourceReplay)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, "DELETE FROM runs WHERE id = ?", id)
+		for _, change := range []string{
+			"DELETE FROM records WHERE run_id = ?1 AND source = 'replay'",
+			"DELETE FROM runs WHERE id = ?1",
+			"REPLACE INTO run_revisions SELECT ?1, id, " + fmt.Sprint(Removed) + ", 0 FROM replica",
+		} {
+			if _, err := tx.ExecContext(ctx, change, id); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
-		}
+		_, err := tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
 		return err
 	})
 }

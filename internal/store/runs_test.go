@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -44,7 +45,7 @@ func TestRunsAreReplacedFoundByPrefixAndRemovedAlone(t *testing.T) {
 
 func TestLargeRunsNeitherGoNorPushLiveRecordsOut(t *testing.T) {
 	const limit, saves, each = 1 << 20, 20, 50
-	dir, live := t.TempDir(), measured(seeded(), "live", noon)
+	dir, live := t.TempDir(), testrecord.Streamed(seeded(), "live", noon)
 	s, own := open(t, dir), live
 	own.Source, own.RunID = meter.SourceReplay, new("large")
 	for i := range saves { // a growing run among live traffic

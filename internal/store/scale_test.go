@@ -12,6 +12,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/admin"
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -21,7 +22,7 @@ func fillWeek(b *testing.B, records int) *store.Store {
 	s, random, start := open(b, b.TempDir()), seeded(), time.Now().Add(-week)
 	pool := make([]meter.Record, kinds)
 	for i := range pool {
-		r := measured(random, "", start)
+		r := testrecord.Streamed(random, "", start)
 		r.Model, r.Client = new(fmt.Sprint("model-", random.IntN(3))), new(fmt.Sprint("client-", random.IntN(4)))
 		if random.IntN(50) == 0 {
 			r.Outcome = meter.OutcomeClientAbort

@@ -20,8 +20,8 @@ type Series struct {
 	// Periods has every step of the window, also those without requests.
 	Periods []Period `json:"periods"`
 	// Groups are under the names of their dimensions.
-	Groups         map[string][]Group `json:"groups"`
-	DroppedRecords int                `json:"dropped_records"`
+	Groups map[string][]Group `json:"groups"`
+	Losses
 }
 
 // Period is the requests that began in one step of a series.
@@ -61,7 +61,7 @@ func (s *Store) series(ctx context.Context, f Filter, figures []string, now time
 	}
 	series := Series{Since: f.Since.UTC(), Until: until.UTC(), Groups: map[string][]Group{}}
 	err = s.read(ctx, func(tx querier) (err error) {
-		if series.DroppedRecords, err = dropped(ctx, tx, f.period()); err == nil {
+		if series.Losses, err = losses(ctx, tx, f.period()); err == nil {
 			err = q.plan(ctx, tx, exactLimit)
 		}
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -19,7 +20,7 @@ func TestASeriesAgreesWithSummaries(t *testing.T) {
 	random, now := seeded(), noon.Add(17*time.Second)
 	var records []meter.Record
 	for i := range 400 {
-		r := measured(random, fmt.Sprint("r", i), now.Add(-time.Duration(math.Exp(random.Float64()*13))*time.Second))
+		r := testrecord.Streamed(random, fmt.Sprint("r", i), now.Add(-time.Duration(math.Exp(random.Float64()*13))*time.Second))
 		if r.Client = new(fmt.Sprint("client", i%3)); i%9 == 0 {
 			r.Outcome, r.Model = meter.OutcomeTruncated, nil
 		}

@@ -14,9 +14,7 @@ type Summary struct {
 	Since *time.Time `json:"since"`
 	Until *time.Time `json:"until"`
 	meter.Summary
-	// DroppedRecords counts requests of the period, whatever the filter, that
-	// were served but could not be stored.
-	DroppedRecords int `json:"dropped_records"`
+	Losses
 	// By is the dimension of Groups, which come in order of size.
 	By     *string `json:"by"`
 	Groups []Group `json:"groups"`
@@ -53,7 +51,7 @@ func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit i
 		return []*meter.Tally{&all, byKey.tally(keys[0], nil)}
 	}
 	err := s.read(ctx, func(tx querier) (err error) {
-		if summary.DroppedRecords, err = dropped(ctx, tx, f.period()); err == nil {
+		if summary.Losses, err = losses(ctx, tx, f.period()); err == nil {
 			err = q.plan(ctx, tx, exactLimit)
 		}
 		if err == nil {
@@ -71,9 +69,18 @@ func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit i
 	return summary, err
 }
 
-func dropped(ctx context.Context, db querier, p period) (records int, err error) {
-	err = db.QueryRowContext(ctx, "SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ? AND at < ?", p.from, p.to).Scan(&records)
-	return records, err
+// Losses counts the requests of a period that the store lacks, whatever the filter.
+type Losses struct {
+	// DroppedRecords were served here but could not be stored.
+	DroppedRecords int `json:"dropped_records"`
+	// MissedRecords is the most that other replicas served and this one never got.
+	MissedRecords int `json:"missed_records"`
+}
+
+func losses(ctx context.Context, db querier, p period) (l Losses, err error) {
+	err = db.QueryRowContext(ctx, `SELECT (SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ?1 AND at < ?2),
+		(SELECT coalesce(sum(records), 0) FROM gaps WHERE until >= ?1 AND since < ?2)`, p.from, p.to).Scan(&l.DroppedRecords, &l.MissedRecords)
+	return l, err
 }
 
 // grouping has a tally for each value of a dimension.

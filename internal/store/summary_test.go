@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -99,7 +100,7 @@ func traffic(random *rand.Rand, n int) []meter.Record {
 		case 1:
 			r.Source = meter.SourceReplay
 		case 2:
-			r = measured(random, r.ID, r.StartedAt)
+			r = testrecord.Streamed(random, r.ID, r.StartedAt)
 		case 3:
 			r.Warnings = []meter.Warning{{Code: "slow_reader"}}
 		}

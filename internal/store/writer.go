@@ -27,7 +27,7 @@ type Writer struct {
 	store     *Store
 	retention Retention
 	log       *slog.Logger
-	queue     chan queued
+	queue     chan Row
 	stop      chan struct{}
 	stopOnce  sync.Once
 	stopped   chan struct{}
@@ -35,7 +35,7 @@ type Writer struct {
 	accepted, stored, dropped atomic.Int64
 
 	// These belong to the writer's goroutine.
-	batch        []queued
+	batch        []Row
 	batchTaken   time.Time
 	lossesNoted  int64
 	lossesLogged int64
@@ -53,7 +53,7 @@ type WriterStats struct {
 func (s *Store) NewWriter(retention Retention, log *slog.Logger) *Writer {
 	w := &Writer{
 		store: s, retention: retention, log: log,
-		queue: make(chan queued, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
+		queue: make(chan Row, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go w.run()
 	return w
@@ -62,16 +62,11 @@ func (s *Store) NewWriter(retention Retention, log *slog.Logger) *Writer {
 // Add queues a record. It never blocks.
 func (w *Writer) Add(r meter.Record) { w.AddWithFingerprint(r, nil) }
 
-type queued struct {
-	record      meter.Record
-	fingerprint []byte
-}
-
 // AddWithFingerprint is Add for a record whose prompt was hashed.
 func (w *Writer) AddWithFingerprint(r meter.Record, fingerprint []byte) {
 	w.accepted.Add(1)
 	select {
-	case w.queue <- queued{r, fingerprint}:
+	case w.queue <- Row{Record: r, Fingerprint: fingerprint}:
 	default:
 		w.dropped.Add(1)
 	}
@@ -128,7 +123,8 @@ func (w *Writer) flush() (locked bool) {
 		if len(w.batch) == 0 {
 			break
 		}
-		err := w.insertBatch(context.Background())
+		ctx := context.Background()
+		err := w.store.write(ctx, func(tx *sql.Tx) error { return insertMeasured(ctx, tx, w.batch) })
 		w.report(err)
 		switch {
 		case err == nil:
@@ -190,12 +186,4 @@ func (w *Writer) prune() (done bool) {
 		w.log.Error("cannot remove old records", "error", err)
 	}
 	return done || err != nil
-}
-
-func (w *Writer) insertBatch(ctx context.Context) error {
-	records, fingerprints := make([]meter.Record, len(w.batch)), make([][]byte, len(w.batch))
-	for i, q := range w.batch {
-		records[i], fingerprints[i] = q.record, q.fingerprint
-	}
-	return w.store.write(ctx, func(tx *sql.Tx) error { return insert(ctx, tx, records, fingerprints...) })
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -166,7 +167,7 @@ func TestCloseGivesUpOnALockedStore(t *testing.T) {
 
 func TestFullDiskIsCountedAndSurvived(t *testing.T) {
 	withWriter(t, func(t *testing.T, w *writing) {
-		large := measured(seeded(), "lost", time.Now())
+		large := testrecord.Streamed(seeded(), "lost", time.Now())
 		check(t, w.store.LimitPages(t.Context(), 1))
 		for range 5 {
 			w.add(large, 20)
@@ -186,7 +187,7 @@ func TestFullDiskIsCountedAndSurvived(t *testing.T) {
 func TestCloseNotesItsOwnLosses(t *testing.T) {
 	withWriter(t, func(t *testing.T, w *writing) {
 		check(t, w.store.LimitPages(t.Context(), 1))
-		w.add(measured(seeded(), "lost", time.Now()), 20)
+		w.add(testrecord.Streamed(seeded(), "lost", time.Now()), 20)
 		w.Close()
 		w.checkSettled(0, 20)
 	})

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/streamgauge/streamgauge/internal/textfile"
+)
+
+// secretFlags give a secret as --NAME, or in a file as --NAME-file.
+type secretFlags struct {
+	name, value, file string
+	given             func(flag string) bool
+}
+
+func (s *secretFlags) register(flags *pflag.FlagSet, name, help string) {
+	s.name, s.given = name, flags.Changed
+	flags.StringVar(&s.value, name, "", help)
+	flags.StringVar(&s.file, name+"-file", "", "a `FILE` that holds that "+s.noun())
+	markPath(flags, name+"-file")
+}
+
+func (s *secretFlags) noun() string { return s.name[strings.LastIndex(s.name, "-")+1:] }
+
+// load prefers the secret itself to the file, unless only the file is on the command line.
+func (s *secretFlags) load() error {
+	if s.file == "" || (s.value != "" && (s.given(s.name) || !s.given(s.name+"-file"))) {
+		return nil
+	}
+	text, err := textfile.Read(s.file)
+	if err != nil {
+		return badInputf("--%s-file: %w", s.name, err)
+	}
+	if s.value = strings.TrimSpace(string(text)); s.value == "" || strings.Contains(s.value, "\n") {
+		return badInputf("--%s-file: %s must hold the %s alone, on one line", s.name, s.file, s.noun())
+	}
+	return nil
+}

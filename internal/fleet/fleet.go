@@ -1,0 +1,200 @@
+// Package fleet joins replicas through Redis. Records travel in one stream, and
+// runs as snapshots with revisions. Each replica publishes from its own store and
+// into its own store, on one goroutine that no request waits for.
+//
+// docs/fleet.md describes the keys and their formats.
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+)
+
+const (
+	// format is in every entry and snapshot. It changes only if an older release would misread them.
+	format = "1"
+	// pollEvery is the pause when nothing is left to do, and retryEvery that after a failure.
+	pollEvery, retryEvery = 100 * time.Millisecond, 500 * time.Millisecond
+	// reportEvery is how often replicas tell each other of themselves and their runs.
+	reportEvery = 500 * time.Millisecond
+	batchSize   = 500
+)
+
+// Config sets up a [Fleet].
+type Config struct {
+	Server Server
+	// Prefix begins every key, so that fleets can share a server.
+	Prefix string
+	// MaxEntries is the stream's bound.
+	MaxEntries int64
+	// Store has joined as Replica.
+	Store   *store.Store
+	Replica string
+	// Version and Upstreams are told to the other replicas.
+	Version   string
+	Upstreams []string
+	Log       *slog.Logger
+}
+
+// Hooks tell the rest of the server what arrives. They must not block.
+type Hooks struct {
+	// Received gets other replicas' records once they are stored.
+	Received func([]*store.Row)
+	// Interrupt is to stop a run, if this server has it.
+	Interrupt func(runID string)
+}
+
+// Fleet is one replica's part in a fleet. It is safe for concurrent use.
+type Fleet struct {
+	Config
+	redis *redis.Client
+	// process tells this process's entries from all others, even those of a copied data directory.
+	process string
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	// These belong to the goroutine.
+	hooks       Hooks
+	published   store.Mark
+	position    store.Position
+	readBefore  int64  // entries of this stream that were read before it went back
+	cause       string // of the failure that was last logged
+	slowedUntil time.Time
+	// ahead is how far this machine's clock is ahead of Redis's.
+	ahead      time.Duration
+	unreadRuns map[string]int64 // the revision that could not be read
+	peers
+
+	mu     sync.Mutex
+	status Status
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// NewID makes an id for a replica, from the machine's name and chance.
+func NewID() string {
+	host, _ := os.Hostname() // chance alone will do
+	host, _, _ = strings.Cut(strings.ToLower(host), ".")
+	host = notInName.ReplaceAllString(host, "-")
+	return strings.TrimLeft(host[:min(len(host), 32)]+"-"+strings.ToLower(rand.Text()[:6]), "-")
+}
+
+// New makes no connection. Start the fleet, and in the end Stop and Close it.
+func New(ctx context.Context, config Config) (*Fleet, error) {
+	f := &Fleet{Config: config, process: rand.Text()[:12], unreadRuns: map[string]int64{}}
+	var err error
+	if f.published, f.position, err = f.Store.Progress(ctx); err != nil {
+		return nil, err
+	}
+	f.redis = f.Server.client()
+	f.noteStatus(ctx, nil)
+	return f, nil
+}
+
+func (f *Fleet) key(name string) string { return f.Prefix + name }
+
+// Start begins to publish and to follow.
+func (f *Fleet) Start(hooks Hooks) {
+	ctx, stop := context.WithCancel(context.Background())
+	f.hooks, f.stop = hooks, stop
+	f.running.Go(func() {
+		var reported time.Time
+		for ctx.Err() == nil {
+			report := time.Since(reported) >= reportEvery
+			more, err := f.step(ctx, report)
+			if report && ctx.Err() == nil {
+				reported = time.Now()
+				f.noteHealth(ctx, err)
+			}
+			pause := pollEvery
+			if more {
+				continue
+			} else if err != nil {
+				pause = retryEvery
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
+		}
+	})
+}
+
+// step does a bounded piece of each job, so that a fault in one holds up no other.
+func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
+	var reportErr, runsErr error
+	if report {
+		if reportErr = f.report(ctx); reportErr != nil {
+			if cause, _ := advise(reportErr); cause == causeOutage || cause == "password" {
+				return false, reportErr
+			}
+		}
+	}
+	moreToPublish, publishErr := f.publish(ctx)
+	moreToFollow, followErr := f.follow(ctx)
+	if report && reportErr == nil { // a snapshot's time needs Redis's clock
+		runsErr = f.exchangeRuns(ctx)
+	}
+	for _, err := range []error{publishErr, followErr, runsErr, reportErr} {
+		if err != nil {
+			return moreToPublish || moreToFollow, err
+		}
+	}
+	return moreToPublish || moreToFollow, nil
+}
+
+// noteHealth logs once when something begins to fail, and once when all works again.
+func (f *Fleet) noteHealth(ctx context.Context, err error) {
+	const working = "none"
+	cause, advice := working, ""
+	if err != nil {
+		cause, advice = advise(err)
+	}
+	switch {
+	case cause == f.cause:
+	case err != nil:
+		f.Log.Warn("cannot share records through Redis at " + f.Server.Address + ": " + advice +
+			". Traffic is unaffected, and records wait here until it works")
+	default:
+		f.Log.Info("sharing records through Redis at "+f.Server.Address, "replica", f.Replica)
+	}
+	f.cause = cause
+	f.noteStatus(ctx, err)
+}
+
+// Stop ends following. No hook is called afterwards.
+func (f *Fleet) Stop() {
+	f.stop()
+	f.running.Wait()
+}
+
+// Close publishes what it can in two seconds. The rest waits in the store for the next start.
+func (f *Fleet) Close() error {
+	if f.stop == nil { // it never started
+		return f.redis.Close()
+	}
+	f.Stop()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	more, err := true, error(nil)
+	for more && err == nil {
+		more, err = f.publish(ctx)
+	}
+	if f.hooks = (Hooks{}); err == nil && f.report(ctx) == nil {
+		_ = f.exchangeRuns(ctx) // the next start does it again
+	}
+	if backlog, _ := f.Store.CountOwn(context.Background(), f.published); backlog > 0 {
+		f.Log.Warn("what Redis has not taken will be published at the next start", "backlog", backlog)
+	}
+	return f.redis.Close()
+}

@@ -1,0 +1,157 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// numberOf gives an entry's place in the stream, from 1. It is 0 for no entry.
+func numberOf(entry string) int64 {
+	number, _, _ := strings.Cut(entry, "-")
+	n, _ := strconv.ParseInt(number, 10, 64)
+	return n
+}
+
+// follow stores one batch of the other replicas' records.
+func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
+	// The last entry that was read is read again, to see that this is still the same stream.
+	p, read := f.position, numberOf(f.position.Entry)
+	pipe := f.redis.TxPipeline()
+	epoch, batch := pipe.HGet(ctx, f.key("log"), "epoch"), pipe.XRangeN(ctx, f.key("records"), fmt.Sprint(read, "-0"), "+", batchSize+1)
+	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
+		return false, err
+	} else if batch.Err() != nil {
+		return false, batch.Err()
+	}
+	entries := batch.Val()
+	if p.Epoch = epoch.Val(); read > 0 {
+		if p.Epoch != f.position.Epoch || len(entries) == 0 || (numberOf(entries[0].ID) == read && entries[0].ID != p.Entry) {
+			err := f.startOver(ctx, p)
+			return err == nil, err
+		} else if entries[0].ID == p.Entry {
+			entries = entries[1:]
+		}
+	}
+	if len(entries) == 0 {
+		return false, nil
+	}
+
+	rows, skipped := f.readEntries(entries, &p)
+	var gap *store.Gap
+	if missed := numberOf(entries[0].ID) - max(read, f.readBefore) - 1; missed > 0 {
+		gap = f.gapBefore(rows, missed)
+	}
+	added, err := f.Store.Receive(ctx, rows, p, gap)
+	if err != nil {
+		return false, err
+	}
+	if gap != nil {
+		f.Log.Warn(fmt.Sprintf("this replica lacks up to %d records from before %s, which left the stream before it could read them; "+
+			"a larger --redis-max-entries keeps more", gap.Records, gap.Until.Local().Format(time.DateTime)))
+	}
+	f.noteSkipped("an entry of the stream", skipped)
+	if f.position, f.readBefore = p, 0; len(added) > 0 && f.hooks.Received != nil {
+		f.hooks.Received(added)
+	}
+	return len(entries) >= batchSize, nil
+}
+
+// startOver is for a stream that was emptied or went back to an earlier state. What is read twice is stored once.
+func (f *Fleet) startOver(ctx context.Context, p store.Position) error {
+	p.Entry = ""
+	_, err := f.Store.Receive(ctx, nil, p, nil)
+	if err != nil {
+		return err
+	}
+	if f.readBefore = 0; p.Epoch == f.position.Epoch {
+		f.readBefore = numberOf(f.position.Entry)
+	}
+	f.position = p
+	return nil
+}
+
+// readEntries moves the position past the entries, and gives the reason for the last that it skipped.
+func (f *Fleet) readEntries(entries []redis.XMessage, p *store.Position) (rows []store.Row, skipped error) {
+	for i, entry := range entries {
+		p.Entry = entry.ID
+		// Its own entries need no reading, but the last gives the position its time.
+		if entry.Values["process"] == f.process && i < len(entries)-1 {
+			continue
+		}
+		row, err := readEntry(entry)
+		if err != nil {
+			p.Skipped, skipped = p.Skipped+1, err
+			continue
+		}
+		if p.EntryAt = row.Record.StartedAt; entry.Values["process"] != f.process {
+			rows = append(rows, row)
+		}
+	}
+	return rows, skipped
+}
+
+func readEntry(entry redis.XMessage) (row store.Row, err error) {
+	field := func(name string) string {
+		value, _ := entry.Values[name].(string)
+		return value
+	}
+	if field("format") != format {
+		return row, unknownFormat(field("format"))
+	}
+	if row.JSON = []byte(field("record")); field("fingerprint") != "" {
+		row.Fingerprint = []byte(field("fingerprint"))
+	}
+	if json.Unmarshal(row.JSON, &row.Record) != nil || !sound(&row.Record) {
+		return row, errors.New("it holds no record")
+	}
+	return row, nil
+}
+
+func unknownFormat(given string) error {
+	return fmt.Errorf("it has format %.20q and this release reads %q; upgrade this replica", given, format)
+}
+
+// sound rules out what could not be found again, or would spoil a rollup.
+func sound(r *meter.Record) bool {
+	if gaps := r.ChunkGapMS; gaps != nil {
+		var counted float64
+		for _, pair := range gaps.Histogram {
+			if counted += float64(int(pair[1])); pair[1] < 0 {
+				return false
+			}
+		}
+		if counted != float64(gaps.N) {
+			return false
+		}
+	}
+	return r.ID != "" && (r.Source == meter.SourceLive || r.Source == meter.SourceReplay)
+}
+
+func (f *Fleet) gapBefore(rows []store.Row, missed int64) *store.Gap {
+	gap := &store.Gap{Until: time.Now().UTC(), Records: missed}
+	if len(rows) > 0 {
+		gap.Until = cmp.Or(rows[0].Record.StartedAt, gap.Until)
+	}
+	if since := f.position.EntryAt; !since.IsZero() && since.Before(gap.Until) {
+		gap.Since = &since
+	}
+	return gap
+}
+
+// noteSkipped logs the first of a process's reasons to skip something.
+func (f *Fleet) noteSkipped(what string, reason error) {
+	if reason != nil {
+		f.warnOnce("skipped", "skipped "+what+", since "+reason.Error()+". Any more are counted in /api/v1/fleet")
+	}
+}

@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// Status is the fleet as one replica last saw it.
+type Status struct {
+	Replica string `json:"replica"`
+	Redis   string `json:"redis"`
+	// Problem gives the cause and the fix while sharing fails.
+	Problem    *string   `json:"problem"`
+	MaxEntries int64     `json:"max_entries"`
+	Replicas   []Replica `json:"replicas"`
+}
+
+// Replica is what one of them last said, and when.
+type Replica struct {
+	ID        string   `json:"id"`
+	Version   string   `json:"version"`
+	Upstreams []string `json:"upstreams"`
+	// LastContact is with Redis, on this replica's clock. It is nil, like Lag and ClockAheadMS, until there has been one.
+	LastContact *time.Time `json:"last_contact"`
+	Away        bool       `json:"away"`
+	// Backlog counts its records that Redis has yet to take, and Lag the entries that it has yet to read.
+	Backlog int64  `json:"backlog"`
+	Lag     *int64 `json:"lag"`
+	// Skipped counts the entries and runs that it could not read.
+	Skipped      int64  `json:"skipped"`
+	ClockAheadMS *int64 `json:"clock_ahead_ms"`
+}
+
+// Status never waits for Redis.
+func (f *Fleet) Status() Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.status
+}
+
+func (f *Fleet) noteStatus(ctx context.Context, failure error) {
+	s := Status{Replica: f.Replica, Redis: f.Server.Address, MaxEntries: f.MaxEntries}
+	if failure != nil {
+		_, advice := advise(failure)
+		s.Problem = &advice
+	}
+	own, _ := f.heartbeat(ctx) // a store that cannot be read is the failure
+	own.At = f.beats[f.Replica].At
+	describe := func(id string, beat heartbeat) {
+		r := Replica{ID: id, Version: beat.Version, Upstreams: beat.Upstreams, Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped}
+		if !beat.At.IsZero() {
+			r.LastContact, r.Lag, r.ClockAheadMS = new(beat.At.Add(f.ahead)), new(max(f.head-f.readBy(beat), 0)), &beat.AheadMS
+			r.Away = time.Since(*r.LastContact) > awayAfter
+		}
+		s.Replicas = append(s.Replicas, r)
+	}
+	describe(f.Replica, own)
+	for id, beat := range f.beats {
+		if id != f.Replica {
+			describe(id, beat)
+		}
+	}
+	slices.SortFunc(s.Replicas, func(a, b Replica) int { return cmp.Compare(a.ID, b.ID) })
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.status = s
+}
