@@ -157,7 +157,7 @@ func flush(hurry context.Context, exporter *exporters.Exporter) {
 // announce says where the server is and what it found upstream.
 func (s *server) announce(ctx context.Context) {
 	s.log.Info("clients use", "base_url", localURL(s.proxyListener)+"/v1")
-	s.log.Info("records are at", "admin_url", localURL(s.adminListener), "data_dir", s.dataDir)
+	s.log.Info("the dashboard is at", "admin_url", localURL(s.adminListener), "data_dir", s.dataDir)
 	if s.metricsListener != nil {
 		s.log.Info("metrics need no token at", "metrics_url", localURL(s.metricsListener)+"/metrics")
 	}

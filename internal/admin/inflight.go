@@ -23,6 +23,7 @@ type openRequest struct {
 	StartedAt time.Time    `json:"started_at"`
 	ElapsedMS float64      `json:"elapsed_ms"`
 	Upstream  string       `json:"upstream"`
+	Replica   *string      `json:"replica"`
 	Model     *string      `json:"model"`
 	Client    *string      `json:"client"`
 	Source    meter.Source `json:"source"`
@@ -38,7 +39,7 @@ var states = map[meter.Channel]string{
 func (f *InFlight) Observe(o *proxy.Observation) {
 	r := openRequest{
 		ID: o.Record.ID, StartedAt: o.Record.StartedAt, Upstream: o.Record.Upstream, Client: o.Record.Client,
-		Source: o.Record.Source, Stream: o.Request.Stream,
+		Replica: o.Record.Replica, Source: o.Record.Source, Stream: o.Request.Stream,
 	}
 	if model := o.Request.Model; model != "" {
 		r.Model = &model

@@ -26,6 +26,7 @@ type Point struct {
 	Model               *string  `json:"model"`
 	Client              *string  `json:"client"`
 	Upstream            string   `json:"upstream"`
+	Replica             *string  `json:"replica"`
 	PromptTokens        *int     `json:"prompt_tokens"`
 	UncachedTokens      *int     `json:"uncached_tokens"`
 	InFlight            int      `json:"in_flight"`
@@ -71,7 +72,7 @@ func pointsOf(records []meter.Record, f store.Filter, most int) []Point {
 	for i := 0; i < len(records) && len(points) < most; i++ {
 		if r := &records[i]; r.Outcome == meter.OutcomeOK && f.Admits(r) {
 			points = append(points, Point{
-				r.ID, r.Model, r.Client, r.Upstream, r.PromptTokens, r.UncachedTokens, r.InFlight, r.TimeToFirstOutputMS, r.DecodeTokS,
+				r.ID, r.Model, r.Client, r.Upstream, r.Replica, r.PromptTokens, r.UncachedTokens, r.InFlight, r.TimeToFirstOutputMS, r.DecodeTokS,
 			})
 		}
 	}

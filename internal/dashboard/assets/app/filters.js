@@ -1,17 +1,23 @@
 // The filters of the live views. Their names in the URL are the API's.
 
 /** What traffic is split and filtered by. Each is a field of a record and a parameter of the API. */
-const dimensions = /** @type {const} */ ([
+const everyDimension = /** @type {const} */ ([
   { name: "model", label: "Model", missing: "Neither the request nor the response named a model." },
   { name: "client", label: "Client", missing: "The request had no User-Agent and no X-Streamgauge-Client." },
   { name: "upstream", label: "Upstream", missing: "The upstream has no name." },
+  { name: "replica", label: "Replica", missing: "It was imported, or is from before its replica joined the fleet." },
 ]);
 
-/** @typedef {(typeof dimensions)[number]} Dimension */
+/** @typedef {(typeof everyDimension)[number]} Dimension */
+
+/** Those that are shown: a server on its own has no replicas. */
+function dimensions() {
+  return everyDimension.filter(({ name }) => name !== "replica" || serverStatus?.replica);
+}
 
 const timeWindows = new Map([["15m", "Last 15 minutes"], ["1h", "Last hour"], ["6h", "Last 6 hours"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]]);
 
-const filterNames = ["since", "until", ...dimensions.map(({ name }) => name), "outcome", "source", "api", "conversation", "run"];
+const filterNames = ["since", "until", ...everyDimension.map(({ name }) => name), "outcome", "source", "api", "conversation", "run"];
 
 /**
  * @param {View} view
@@ -22,13 +28,13 @@ function filtersOf(view) {
 }
 
 /** The names that each dimension's menu offers: those seen since the page was loaded. */
-const seenNames = new Map(dimensions.map(({ name }) => [name, /** @type {Set<string>} */ (new Set())]));
+const seenNames = new Map(everyDimension.map(({ name }) => [name, /** @type {Set<string>} */ (new Set())]));
 let askedForNames = false;
 
 /** @param {(dimension: Dimension) => (string | null)[]} namesIn most wanted first */
 function learnNames(namesIn) {
   const most = 200;
-  for (const dimension of dimensions) {
+  for (const dimension of dimensions()) {
     const seen = seenNames.get(dimension.name);
     for (const name of namesIn(dimension)) if (name && seen && seen.size < most) seen.add(name);
   }
@@ -62,7 +68,7 @@ function filterBar(view, defaultWindow, more = []) {
   /** @type {FilterMenu[]} */
   const menus = [
     { name: "since", label: "Time", choices: defaultWindow ? [...timeWindows] : [["", "Any time"], ...timeWindows] },
-    ...dimensions.map(({ name, label }) => ({
+    ...dimensions().map(({ name, label }) => ({
       name,
       label,
       choices: /** @type {[string, string][]} */ ([["", `All ${name}s`], ...[...(seenNames.get(name) ?? [])].sort().map((seen) => [seen, seen])]),

@@ -8,13 +8,15 @@ route("/", (view) => {
   let inFlight = null;
   /** @type {UpstreamStatus[]} */
   let upstreams = [];
+  /** @type {Fleet | null} */
+  let fleet = null;
   let anyRecords = false;
 
   const draw = () => {
     if (!overview) return;
-    const now = inFlightCard(inFlight?.filter((request) => dimensions.every(({ name }) => !filters[name] || filters[name] === request[name])));
-    if (!anyRecords) view.show("Overview", welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
-    else view.show("Overview", overviewPage(view, overview, now, upstreams));
+    const now = inFlightCard(inFlight?.filter((request) => dimensions().every(({ name }) => !filters[name] || filters[name] === request[name])));
+    if (!anyRecords) view.show("Overview", fleetProblem(fleet), welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
+    else view.show("Overview", fleetProblem(fleet), overviewPage(view, overview, now, upstreams));
   };
 
   view.poll(async () => {
@@ -23,6 +25,7 @@ route("/", (view) => {
     anyRecords ||= answer.total.requests > 0 || (await hasRecords());
     learnNames(({ name }) => answer.groups[name].map(({ key }) => key));
     overview = answer;
+    if (serverStatus?.replica) fleet = await api("fleet");
     draw();
   }, 3000);
   view.poll(async () => {
@@ -33,7 +36,7 @@ route("/", (view) => {
     upstreams = (await api("upstreams")).upstreams;
     draw();
   }, 15_000);
-  if (dimensions.some(({ name }) => filters[name])) learnRecentNames(view, draw);
+  if (dimensions().some(({ name }) => filters[name])) learnRecentNames(view, draw);
 });
 
 /**
@@ -44,12 +47,13 @@ route("/", (view) => {
  * @returns {Child}
  */
 function overviewPage(view, overview, now, upstreams) {
-  const { total, groups, dropped_records: dropped } = overview;
-  const by = dimensions.find(({ name }) => name === view.query.get("by")) ?? dimensions.find(({ name }) => groups[name].length > 1) ?? dimensions[0];
+  const { total, groups, dropped_records: dropped, missed_records: missed } = overview;
+  const by = dimensions().find(({ name }) => name === view.query.get("by")) ?? dimensions().find(({ name }) => groups[name].length > 1) ?? dimensions()[0];
   const head = [
     pageHead("Overview", { about: windowText(view, overview), actions: filterBar(view, "1h") }),
     unreachableNotices(upstreams),
     dropped > 0 && notice("doubt", `${plural(dropped, "request")} of this window could not be stored, and no figure counts them. The server's log says why.`),
+    missed > 0 && notice("doubt", `This replica lacks up to ${plural(missed, "record")} of others from about this window. `, h("a", { href: hrefOf("/fleet") }, "See when")),
   ];
   if (total.requests === 0) {
     return [head, cardGrid(now, card({ id: "no-match", title: "No requests" }, nothing(
@@ -122,7 +126,7 @@ function groupsCard(view, overview, by) {
     title: `By ${by.name}`,
     about: groups.length > most && `The ${most} with most requests, of ${whole(groups.length)}.`,
     actions: h("nav", { class: "segments", "aria-label": "Split by" },
-      dimensions.map(({ name, label }) => h("a", { href: view.hrefWith({ by: name }), "aria-current": name === by.name && "true" }, label))),
+      dimensions().map(({ name, label }) => h("a", { href: view.hrefWith({ by: name }), "aria-current": name === by.name && "true" }, label))),
   }, dataTable({
     label: `Figures by ${by.name}`,
     rows: groups.slice(0, most),

@@ -6,7 +6,7 @@ function inFlightCard(requests) {
   const counts = Map.groupBy(requests ?? [], ({ state }) => /** @type {string} */ (state));
   return card({
     id: "in-flight",
-    title: ["In flight now ", requests && badge(whole(requests.length), requests.length ? "accent" : "plain")],
+    title: [serverStatus?.replica ? "In flight on this replica " : "In flight now ", requests && badge(whole(requests.length), requests.length ? "accent" : "plain")],
     about: requests && requests.length > most ? `The oldest ${most} are listed.` : "Oldest first. One that is not streamed waits until it ends.",
   },
   h("div", { class: "legend" }, requests && Object.entries(stages).map(([state, label]) => signed(state, [label, " ", h("b", null, whole(counts.get(state)?.length ?? 0))]))),
@@ -17,7 +17,7 @@ function inFlightCard(requests) {
     columns: [
       { title: "State", cell: ({ state, source }) => [signed(state, stages[state]), source === "replay" && [" ", badge("replay")]] },
       { title: "For", numeric: true, cell: ({ elapsed_ms: elapsed }) => millis(elapsed) },
-      ...dimensions.map((dimension) => ({ title: dimension.label, cell: (/** @type {OpenRequest} */ request) => nameIn(request, dimension) })),
+      ...dimensions().map((dimension) => ({ title: dimension.label, cell: (/** @type {OpenRequest} */ request) => nameIn(request, dimension) })),
     ],
   }));
 }

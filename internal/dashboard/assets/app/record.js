@@ -30,7 +30,7 @@ function nameIn(request, { name, missing }) {
  * @returns {Child}
  */
 function namesAfter(request) {
-  return dimensions.map(({ name }) => request[name] && [` · ${name} `, h("b", null, givenName(request[name]))]);
+  return dimensions().map(({ name }) => request[name] && [` · ${name} `, h("b", null, givenName(request[name]))]);
 }
 
 /** @param {RequestRecord} record */

@@ -110,7 +110,7 @@ function identityCard(record) {
   const ifGiven = (label, text) => (text ? [label, givenName(text)] : null);
   return card({ id: "identity", title: "Who asked what" }, facts([
     ["Id", h("span", { class: "mono" }, record.id)],
-    ...dimensions.map((dimension) => /** @type {[Child, Child]} */ ([dimension.label, nameIn(record, dimension)])),
+    ...dimensions().map((dimension) => /** @type {[Child, Child]} */ ([dimension.label, nameIn(record, dimension)])),
     ["API", `${record.api}, ${record.stream ? "streamed" : "not streamed"}`],
     ["Status", record.status ?? dash("No response came.")],
     ifGiven("Finish reason", record.finish_reason),

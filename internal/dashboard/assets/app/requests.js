@@ -76,7 +76,7 @@ function requestTable(view, records) {
       { ...sortable("started_at", "Time", "When the proxy began to forward it, in your time zone."), cell: ({ started_at: at }) => h("time", { datetime: at, title: dateTime(at) }, clock(at)) },
       { title: "Outcome", cell: outcomeBadge },
       ...figures.map((name) => ({ ...recordColumn(name), ...sortable(name, definitionOf(name).label, definitionOf(name).meaning) })),
-      ...dimensions.map((dimension) => ({ title: dimension.label, cell: (/** @type {RequestRecord} */ record) => nameIn(record, dimension) })),
+      ...dimensions().map((dimension) => ({ title: dimension.label, cell: (/** @type {RequestRecord} */ record) => nameIn(record, dimension) })),
     ],
   });
 }

@@ -5,23 +5,27 @@ route("/runs", (view) => {
   let runs = [];
   /** In the order of choosing, so the first is the baseline. */
   let chosen = view.query.getAll("run");
+  const replica = view.query.get("replica");
 
   /** @param {string} id */
   const toggle = (id) => {
     chosen = chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id];
-    history.replaceState(null, "", hrefOf("/runs", { run: chosen }));
+    history.replaceState(null, "", hrefOf("/runs", { run: chosen, replica }));
     show();
   };
   const show = () => view.show("Runs",
     pageHead("Runs", {
       about: "Suites of made-up requests that measure an engine, or check that it works.",
-      actions: runs.length > 0 && [compareButton(chosen), newRunButton()],
+      actions: [
+        replica && h("a", { class: "button set", href: hrefOf("/runs"), "aria-label": "Remove the filter on replica" }, "replica: ", givenName(replica), " ×"),
+        runs.length > 0 && [compareButton(chosen), newRunButton()],
+      ],
     }),
     runs.length === 0 ? noRuns() : card({ id: "runs", title: plural(runs.length, "run"), about: "Tick runs to compare them. The first that you tick is the baseline." },
       runsTable(runs, chosen, toggle)));
 
   view.poll(async () => {
-    ({ runs } = await api("runs"));
+    ({ runs } = await api("runs", { query: { replica } }));
     chosen = chosen.filter((id) => runs.some((run) => run.run_id === id));
     show();
   }, 2000);
@@ -52,7 +56,7 @@ function runHref(id) {
 }
 
 /**
- * @param {(RunHeadline & {failed_checks?: number})[]} runs
+ * @param {(RunHeadline & {failed_checks?: number, replica?: string | null})[]} runs
  * @param {string[]} chosen
  * @param {(id: string) => void} toggle
  */
@@ -77,6 +81,7 @@ function runsTable(runs, chosen, toggle) {
       { title: "Started", cell: (run) => (runIsDated(run) ? clock(run.started_at) : dash("Its file does not say when it was measured.")) },
       { title: "Model", cell: ({ identity }) => (identity.model ? givenName(identity.model) : dash("The run names no model.")) },
       { title: "Upstream", cell: ({ identity }) => (identity.upstream ? givenName(identity.upstream) : dash("The run names no upstream.")) },
+      runs.some(({ replica }) => replica) && { title: "Replica", cell: ({ replica }) => replica && h("a", { href: hrefOf("/runs", { replica }) }, givenName(replica)) },
       {
         title: "Labels",
         cell: ({ identity }) => givenName(Object.entries(identity.labels ?? {}).sort(([a], [b]) => Number(b === "configuration") - Number(a === "configuration"))

@@ -5,6 +5,7 @@ const navigationEntries = [
   { label: "Overview", path: "/", under: [] },
   { label: "Requests", path: "/requests", under: ["/requests/", "/conversations/"] },
   { label: "Runs", path: "/runs", under: ["/runs/", "/compare"] },
+  { label: "Fleet", path: "/fleet", under: [] },
 ];
 
 const themeKey = "streamgauge.theme";
@@ -21,7 +22,7 @@ let serverStatus = null;
 
 /** @param {string | null} path null hides the navigation */
 function showNavigation(path) {
-  patch(shell.links, path !== null && navigationEntries.map((entry) =>
+  patch(shell.links, path !== null && navigationEntries.filter((entry) => entry.path !== "/fleet" || serverStatus?.replica).map((entry) =>
     h("a", { href: hrefOf(entry.path), "aria-current": (entry.path === path || entry.under.some((start) => path.startsWith(start))) && "page" }, entry.label)));
 }
 

@@ -1,6 +1,16 @@
 // What the admin API answers, as far as the live views read it. docs/metrics.md defines the fields.
 
-/** @typedef {{version: string, base_url: string, simulated: boolean}} ServerStatus */
+/** @typedef {{version: string, base_url: string, simulated: boolean, replica: string | null}} ServerStatus */
+
+/**
+ * @typedef {object} Fleet
+ * @property {string} replica
+ * @property {string} redis
+ * @property {string | null} problem
+ * @property {number} max_entries
+ * @property {{id: string, version: string, upstreams: string[] | null, last_contact: string | null, away: boolean, backlog: number, lag: number | null, skipped: number, clock_ahead_ms: number | null}[]} replicas
+ * @property {{since: string | null, until: string, records: number}[]} gaps
+ */
 
 /**
  * @typedef {object} Summary
@@ -22,12 +32,13 @@
  * @property {(Summary & {started_at: string})[]} periods
  * @property {Record<string, (Summary & {key: string | null})[]>} groups
  * @property {number} dropped_records
+ * @property {number} missed_records
  * @property {{since: string, requests: number, partial: boolean, findings: LostTime[]}} explanation
  * @property {TrafficPoint[]} points
  */
 
 /** @typedef {{text: string, remedy: string, lost_ms: number, example_id: string}} LostTime */
-/** @typedef {{id: string, model: string | null, client: string | null, upstream: string}} Named */
+/** @typedef {{id: string, model: string | null, client: string | null, upstream: string, replica: string | null}} Named */
 /** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
 /** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
 /** @typedef {{name: string, url: string, reachable: boolean, problem: string | null, engine: string | null, version: string | null, models: {id: string, window: number | null}[] | null}} UpstreamStatus */

@@ -1,0 +1,54 @@
+// The replicas that share this one's Redis.
+
+route("/fleet", (view) => {
+  view.poll(async () => {
+    /** @type {Fleet} */
+    const fleet = await api("fleet");
+    view.show("Fleet",
+      pageHead("Fleet", { about: ["As replica ", givenName(fleet.replica), " sees it, through Redis at ", givenName(fleet.redis), "."] }),
+      fleetProblem(fleet),
+      card({ id: "replicas", title: plural(fleet.replicas.length, "replica"), about: `The stream keeps the last ${plural(fleet.max_entries, "record")}.` },
+        replicasTable(fleet)),
+      fleet.gaps.length > 0 && gapsCard(fleet.gaps));
+  }, 2000);
+});
+
+/** @param {Fleet | null} fleet */
+function fleetProblem(fleet) {
+  return fleet?.problem && notice("bad", h("b", null, "Records are not being shared, so other replicas' are out of date. "), `Redis: ${fleet.problem}.`);
+}
+
+/** @param {Fleet} fleet */
+function replicasTable({ replica: own, replicas }) {
+  const never = () => dash("It has not reached Redis since it started.");
+  return dataTable({
+    label: "Replicas",
+    rows: replicas,
+    rowAttributes: ({ id }) => ({ key: id }),
+    columns: [
+      { title: "Replica", cell: ({ id }) => [h("a", { href: hrefOf("/", { replica: id }) }, givenName(id)), id === own && [" ", badge("this one", "accent")]] },
+      { title: explained("State", "A replica is away once it has not been heard of for 15 s."), cell: ({ away }) => (away ? badge("away", "bad") : badge("in contact", "good")) },
+      { title: explained("Last contact", "When it was last known to have reached Redis."), cell: ({ last_contact: at }) => (at ? clock(at) : never()) },
+      { title: explained("Backlog", "Its records that Redis has yet to take, as of its last contact."), numeric: true, cell: ({ backlog }) => whole(backlog) },
+      { title: explained("Lag", "Entries of the stream that it has yet to read."), numeric: true, cell: ({ lag }) => (lag === null ? never() : whole(lag)) },
+      { title: explained("Skipped", "Entries and runs that it could not read, usually from a newer release."), numeric: true, cell: ({ skipped }) => whole(skipped) },
+      { title: explained("Clock ahead", "How far its clock is ahead of Redis's."), numeric: true, cell: ({ clock_ahead_ms: ms }) => (ms === null ? never() : millis(ms)) },
+      { title: "Upstreams", wrap: true, cell: ({ upstreams }) => (upstreams ?? []).map((name) => h("div", null, givenName(name))) },
+      { title: "Version", cell: ({ version }) => givenName(version) },
+    ],
+  });
+}
+
+/** @param {Fleet["gaps"]} gaps */
+function gapsCard(gaps) {
+  return card({ id: "gaps", title: "What this replica missed", about: "These records left the stream before it could read them. The replicas that made them still have them." },
+    dataTable({
+      label: "Gaps",
+      rows: gaps,
+      columns: [
+        { title: "From about", cell: ({ since }) => (since ? dateTime(since) : dash("It had read nothing before.")) },
+        { title: "Until about", cell: ({ until }) => dateTime(until) },
+        { title: "Records, at most", numeric: true, cell: ({ records }) => whole(records) },
+      ],
+    }));
+}

@@ -1,0 +1,41 @@
+//go:build unix
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+func TestDashboardShowsEachReplicaAndFiltersByIt(t *testing.T) {
+	b, redis := newBrowser(t), newRedis(t, "REDIS").start()
+	all := replicas(t, 2, replicaArgs(redis.address(), simulated(t))...)
+	here, there := all[0], all[1].fleet().Replica
+	here.record(here.chat())
+	id := here.record(all[1].chat()).ID
+	run := here.awaitRun(all[1].startWhenFree(shortPlan).ID, replay.StatusCompleted).ID
+	here.awaitRun(here.startWhenFree(shortPlan).ID, replay.StatusCompleted)
+
+	b.open(here.admin + "/#/runs")
+	b.waitForText("#runs h2", "2 runs")
+	b.click(`#runs a[href="#/runs?replica=` + there + `"]`)
+	b.waitForText("#runs h2", "1 run")
+	is(t, "the run of the other replica", new(b.rows("#runs")[0]["Run"]), run)
+
+	b.click(`nav a[href="#/fleet"]`)
+	b.waitForText("#replicas h2", "2 replicas")
+	b.click(`#replicas a[href="#/?replica=` + there + `"]`)
+	b.waitForText("#requests .value", "1")
+	b.open(here.admin + "/#/requests?replica=" + there)
+	b.waitForText("#request-list", id[:8])
+	is(t, "the replicas in the list", new(fmt.Sprint(columnOf(b.rows("#request-list"), "Replica"))), "["+there+"]")
+
+	redis.kill()
+	here.chat()
+	b.click(`nav a[href="#/fleet"]`)
+	b.waitForText(".notice", "Records are not being shared")
+	await(t, "the backlog on the page", func() bool { return slices.Contains(columnOf(b.rows("#replicas"), "Backlog"), "1") })
+}
