@@ -27,7 +27,8 @@ const (
 	pollEvery, retryEvery = 100 * time.Millisecond, 500 * time.Millisecond
 	// reportEvery is how often replicas tell each other of themselves and their runs.
 	reportEvery = 500 * time.Millisecond
-	batchSize   = 500
+	// Large batches are cheaper to store. After a failure they start small again, so that a slow link makes progress too.
+	leastBatch, mostBatch = 50, 2000
 )
 
 // Config sets up a [Fleet].
@@ -65,6 +66,7 @@ type Fleet struct {
 
 	// These belong to the goroutine.
 	hooks       Hooks
+	batch       int
 	published   store.Mark
 	position    store.Position
 	readBefore  int64  // entries of this stream that were read before it went back
@@ -91,7 +93,7 @@ func NewID() string {
 
 // New makes no connection. Start the fleet, and in the end Stop and Close it.
 func New(ctx context.Context, config Config) (*Fleet, error) {
-	f := &Fleet{Config: config, process: rand.Text()[:12], unreadRuns: map[string]int64{}}
+	f := &Fleet{Config: config, process: rand.Text()[:12], batch: leastBatch, unreadRuns: map[string]int64{}}
 	var err error
 	if f.published, f.position, err = f.Store.Progress(ctx); err != nil {
 		return nil, err
@@ -147,9 +149,11 @@ func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
 	}
 	for _, err := range []error{publishErr, followErr, runsErr, reportErr} {
 		if err != nil {
+			f.batch = leastBatch
 			return moreToPublish || moreToFollow, err
 		}
 	}
+	f.batch = min(2*f.batch, mostBatch)
 	return moreToPublish || moreToFollow, nil
 }
 

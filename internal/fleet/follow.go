@@ -28,7 +28,7 @@ func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
 	// The last entry that was read is read again, to see that this is still the same stream.
 	p, read := f.position, numberOf(f.position.Entry)
 	pipe := f.redis.TxPipeline()
-	epoch, batch := pipe.HGet(ctx, f.key("log"), "epoch"), pipe.XRangeN(ctx, f.key("records"), fmt.Sprint(read, "-0"), "+", batchSize+1)
+	epoch, batch := pipe.HGet(ctx, f.key("log"), "epoch"), pipe.XRangeN(ctx, f.key("records"), fmt.Sprint(read, "-0"), "+", int64(f.batch)+1)
 	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
 		return false, err
 	} else if batch.Err() != nil {
@@ -64,7 +64,7 @@ func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
 	if f.position, f.readBefore = p, 0; len(added) > 0 && f.hooks.Received != nil {
 		f.hooks.Received(added)
 	}
-	return len(entries) >= batchSize, nil
+	return len(entries) >= f.batch, nil
 }
 
 // startOver is for a stream that was emptied or went back to an earlier state. What is read twice is stored once.

@@ -23,7 +23,7 @@ func (f *Fleet) publish(ctx context.Context) (more bool, err error) {
 	if time.Now().Before(f.slowedUntil) {
 		return false, nil
 	}
-	limit := int(min(batchSize, max(f.MaxEntries/16, 1)))
+	limit := int(min(int64(f.batch), max(f.MaxEntries/16, 1)))
 	rows, last, err := f.Store.Own(ctx, f.published, limit)
 	if err != nil {
 		return false, err

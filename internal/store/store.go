@@ -36,7 +36,8 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	s := &Store{path: filepath.Join(dir, FileName)}
 	var err error
-	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)")
+	// Ids are random, so a batch touches many pages of their indexes. The default cache would write those more than once.
+	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)&_pragma=cache_size(-32768)")
 	if err != nil {
 		return nil, s.explain(err)
 	}

@@ -16,7 +16,7 @@ const (
 	flushEvery = 200 * time.Millisecond
 	pruneEvery = 10 * time.Second
 	queueSize  = 8192
-	batchSize  = 512
+	batchSize  = 2048
 	// lockPatience is how long a batch waits for another program's lock.
 	lockPatience = 10 * time.Second
 )
