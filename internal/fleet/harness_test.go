@@ -128,8 +128,9 @@ func (r *replica) seen(id string) fleet.Replica {
 	return all[slices.IndexFunc(all, func(other fleet.Replica) bool { return other.ID == id })]
 }
 
-// saveRun stores a run with one more record.
-func (r *replica) saveRun(id string, status replay.Status) {
+// saveRun stores the run "run" with one more record.
+func (r *replica) saveRun(status replay.Status) {
+	id := "run"
 	r.made++
 	made := record(fmt.Sprint(id, "-", r.made), noon)
 	made.Source, made.RunID = meter.SourceReplay, &id

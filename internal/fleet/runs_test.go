@@ -25,10 +25,10 @@ func checkRuns(t *testing.T, want string, all ...*replica) {
 func TestARunReachesEveryReplicaAndOutlivesItsOwnAndRedis(t *testing.T) {
 	redis := miniredis.RunT(t)
 	a, b := join(t, redis, "a"), join(t, redis, "b")
-	a.saveRun("run", replay.StatusRunning)
+	a.saveRun(replay.StatusRunning)
 	settle(a, b)
 	checkRuns(t, "run running on a", a, b)
-	a.saveRun("run", replay.StatusCompleted)
+	a.saveRun(replay.StatusCompleted)
 	settle(a, b)
 	checkAllHave(t, "run-1 run-2", b)
 
@@ -41,7 +41,7 @@ func TestARunReachesEveryReplicaAndOutlivesItsOwnAndRedis(t *testing.T) {
 func TestARemovedRunNeverComesBack(t *testing.T) {
 	redis := miniredis.RunT(t)
 	a, b, away := join(t, redis, "a"), join(t, redis, "b"), join(t, redis, "c")
-	a.saveRun("run", replay.StatusRunning)
+	a.saveRun(replay.StatusRunning)
 	settle(a, b, away)
 	entry := must(b.Entry(t.Context(), "run"))
 
@@ -49,10 +49,10 @@ func TestARemovedRunNeverComesBack(t *testing.T) {
 	check(b.store.RemoveRun(t.Context(), "run"))
 	settle(b)
 	redis.FlushAll()
-	a.saveRun("run", replay.StatusRunning)
+	a.saveRun(replay.StatusRunning)
 	settle(away, a)
 	settle(b, a, away)
-	a.saveRun("run", replay.StatusCompleted)
+	a.saveRun(replay.StatusCompleted)
 	late := join(t, redis, "d")
 	settle(a, b, away, late)
 	checkRuns(t, "", a, b, away, late)
@@ -77,7 +77,7 @@ func TestWhetherARunIsAliveGoesByRedissClock(t *testing.T) {
 	redis := miniredis.RunT(t)
 	a, behind, late := join(t, redis, "a"), join(t, redis, "b"), join(t, redis, "c")
 	redis.SetTime(time.Now().Add(-time.Hour))
-	a.saveRun("run", replay.StatusRunning)
+	a.saveRun(replay.StatusRunning)
 	settle(a, behind)
 	checkRuns(t, "run running on a", behind)
 	redis.SetTime(time.Now().Add(-time.Hour + time.Minute))

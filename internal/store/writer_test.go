@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math"
 	"slices"
@@ -161,7 +162,7 @@ func TestCloseGivesUpOnALockedStore(t *testing.T) {
 			t.Errorf("Close took %v", waited)
 		}
 		w.checkStats(store.WriterStats{Dropped: 2 * store.BatchSize})
-		w.checkLog("another program holds a lock", `not stored" dropped=1024`)
+		w.checkLog("another program holds a lock", `not stored" dropped=`+fmt.Sprint(2*store.BatchSize))
 	})
 }
 
