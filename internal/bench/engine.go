@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// A script tells the engine what to send. It travels in a header, so that the engine need not parse the prompt.
+type script struct {
+	// Chunks is the number of output events, of which the first Reasoning are reasoning. With none the answer is not streamed.
+	Chunks, Reasoning int
+	Prefill, Gap      time.Duration
+	// Uneven varies the gaps by half, and makes every twentieth about four times as long.
+	Uneven bool
+	// Padding lengthens the text of each event.
+	Padding int
+	// Cut breaks the connection in place of ending the stream.
+	Cut bool
+}
+
+const (
+	scriptHeader = "X-Script"
+	// An ordinary event is 230 bytes. Its time is taken just before it is written.
+	eventFormat = `data: {"id":"chatcmpl-0123456789abcdef01234567","object":"chat.completion.chunk","sent":%d,"model":"bench",` +
+		`"choices":[{"index":0,"delta":{"%s":" word%s"},"logprobs":null,"finish_reason":null}]}` + "\n\n"
+	usage = `"usage":{"prompt_tokens":500,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":0}}`
+)
+
+// serveEngine poses as vLLM, and also takes the proxy's OTLP exports.
+func serveEngine(ctx context.Context, address string) error {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"object":"list","data":[{"id":"bench","owned_by":"vllm","max_model_len":1000000}]}`)
+	})
+	for _, route := range []string{"POST /v1/traces", "POST /v1/metrics"} {
+		mux.HandleFunc(route, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	}
+	mux.HandleFunc("POST /v1/chat/completions", generate)
+	server := &http.Server{Addr: address, Handler: mux}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	return server.ListenAndServe()
+}
+
+func generate(w http.ResponseWriter, r *http.Request) {
+	var s script
+	received := crc32.NewIEEE()
+	if _, err := io.Copy(received, r.Body); err != nil || json.Unmarshal([]byte(r.Header.Get(scriptHeader)), &s) != nil {
+		http.Error(w, "no body or no script", http.StatusBadRequest)
+		return
+	}
+	if s.Chunks == 0 {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"id":"chatcmpl-0","object":"chat.completion","model":"bench","choices":[{"index":0,`+
+			`"message":{"role":"assistant","content":"Hello"},"finish_reason":"stop"}],`+usage+`}`, 1)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	flusher, sent := w.(http.Flusher), crc32.NewIEEE()
+	flusher.Flush()
+	out, padding, due := io.MultiWriter(w, sent), strings.Repeat("x", s.Padding), time.Now().Add(s.Prefill)
+	for i := range s.Chunks {
+		time.Sleep(time.Until(due))
+		channel := "content"
+		if i < s.Reasoning {
+			channel = "reasoning"
+		}
+		if _, err := fmt.Fprintf(out, eventFormat, time.Now().UnixNano(), channel, padding); err != nil {
+			return
+		}
+		flusher.Flush()
+		due = due.Add(s.gapAfter(i))
+	}
+	if time.Sleep(time.Until(due)); s.Cut {
+		panic(http.ErrAbortHandler)
+	}
+	// The checksums show the client that the request and the events came unchanged.
+	fmt.Fprintf(w, `data: {"sent":%d,"request":%d,"events":%d,"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+
+		`data: {"choices":[],`+usage+"}\n\ndata: [DONE]\n\n", time.Now().UnixNano(), received.Sum32(), sent.Sum32(), s.Chunks)
+	flusher.Flush()
+}
+
+func (s script) gapAfter(event int) time.Duration {
+	if !s.Uneven {
+		return s.Gap
+	} else if event%20 == 10 {
+		return 3*s.Gap + rand.N(2*s.Gap)
+	}
+	return s.Gap/3 + rand.N(s.Gap)
+}

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A process is an engine or a proxy that is listening.
+type process struct {
+	cmd     *exec.Cmd
+	ended   chan struct{}
+	address string
+	admin   string // streamgauge's
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func (b *bench) start(ctx context.Context, cmd *exec.Cmd, address string) (*process, error) {
+	log, err := os.CreateTemp(b.dir, "log")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // the process has its own
+	if cmd.Stdout, cmd.Stderr = log, log; cmd.Start() != nil {
+		return nil, fmt.Errorf("%s did not start: install it, or give its path with its flag", cmd.Path)
+	}
+	p := &process{cmd: cmd, address: address, ended: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // stop ends it by a signal
+		close(p.ended)
+	}()
+	for {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			return p, conn.Close()
+		}
+		select {
+		case <-p.ended:
+			said, _ := os.ReadFile(log.Name())
+			return nil, fmt.Errorf("%s ended: %s", cmd.Path, said)
+		case <-ctx.Done():
+			p.stop()
+			return nil, ctx.Err()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+func (p *process) stop() {
+	_ = p.cmd.Process.Signal(syscall.SIGKILL) // it may have ended
+	<-p.ended
+}
+
+// startEngine takes a new address unless it is given one.
+func (b *bench) startEngine(ctx context.Context, address string) (*process, error) {
+	self, err := os.Executable()
+	if err == nil && address == "" {
+		address, err = freeAddress()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.start(ctx, exec.Command(self, "engine", address), address)
+}
+
+// nginxSettings relay at once in both directions, over kept connections, and log nothing.
+const nginxSettings = `daemon off; master_process off; pid DIR/nginx.pid; error_log stderr; worker_rlimit_nofile 16384;
+events { worker_connections 16384; }
+http {
+	access_log off; client_max_body_size 0; keepalive_requests 1000000;
+	client_body_temp_path DIR; proxy_temp_path DIR; fastcgi_temp_path DIR; uwsgi_temp_path DIR; scgi_temp_path DIR;
+	upstream engine { server ENGINE; keepalive 256; keepalive_requests 1000000; }
+	server {
+		listen ADDRESS backlog=4096;
+		location / {
+			proxy_pass http://engine; proxy_http_version 1.1; proxy_set_header Connection "";
+			proxy_buffering off; proxy_request_buffering off;
+		}
+	}
+}
+`
+
+func (b *bench) startNginx(ctx context.Context, engine string) (*process, error) {
+	address, err := freeAddress()
+	file := filepath.Join(b.dir, "nginx.conf")
+	if err == nil {
+		err = os.WriteFile(file, []byte(strings.NewReplacer("DIR", b.dir, "ENGINE", engine, "ADDRESS", address).Replace(nginxSettings)), 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.start(ctx, exec.Command(b.nginx, "-e", "stderr", "-c", file), address)
+}
+
+// startProxy has the store, explain, the log, metrics, spans and --ask-usage on.
+func (b *bench) startProxy(ctx context.Context, engine string) (*process, error) {
+	address, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	admin, err := freeAddress()
+	if err != nil {
+		return nil, err
+	}
+	name := rand.Text()
+	cmd := exec.Command(b.program, "serve", "--upstream", engine, "--listen", address, "--admin", admin, "--ask-usage",
+		"--data-dir", filepath.Join(b.dir, name), "--redis", b.redis, "--redis-prefix", "streamgauge-bench:"+name+":")
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "STREAMGAUGE_") && !strings.HasPrefix(variable, "OTEL_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+engine)
+	p, err := b.start(ctx, cmd, address)
+	if err == nil {
+		p.admin = "http://" + admin
+	}
+	return p, err
+}
+
+// footprint is what a process has used and holds.
+type footprint struct {
+	cpu         time.Duration // user and system
+	residentKiB float64
+	descriptors int
+}
+
+func (p *process) footprint() (f footprint, err error) {
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return f, fmt.Errorf("this needs Linux's /proc: %w", err)
+	}
+	stat, err := proc.Stat()
+	if err == nil {
+		f.descriptors, err = proc.FileDescriptorsLen()
+	}
+	f.cpu, f.residentKiB = time.Duration(stat.CPUTime()*float64(time.Second)), float64(stat.ResidentMemory())/1024
+	return f, err
+}
+
+func (p *process) ask(route string, answer any) error {
+	res, err := http.Get(p.admin + "/api/v1/" + route)
+	if err != nil {
+		return err
+	}
+	defer res.Body.Close()
+	return json.NewDecoder(res.Body).Decode(answer)
+}
+
+// awaitRecords fails unless each of so many requests was stored and explained.
+func (p *process) awaitRecords(requests int) error {
+	var status struct {
+		Records     store.WriterStats
+		Unexplained int64
+	}
+	for deadline := time.Now().Add(time.Minute); status.Records.Stored+status.Records.Dropped < int64(requests) && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+		if err := p.ask("status", &status); err != nil {
+			return err
+		}
+	}
+	if status.Records.Stored != int64(requests) || status.Unexplained > 0 {
+		return fmt.Errorf("of %d requests, %d were stored and %d not explained", requests, status.Records.Stored, status.Unexplained)
+	}
+	return nil
+}
+
+// records gives all of them by id.
+func (p *process) records(requests int) (map[string]*meter.Record, error) {
+	if err := p.awaitRecords(requests); err != nil {
+		return nil, err
+	}
+	all := map[string]*meter.Record{}
+	for cursor := new(""); cursor != nil; {
+		var page store.Page
+		if err := p.ask("requests?limit=1000&cursor="+*cursor, &page); err != nil {
+			return nil, err
+		}
+		for i := range page.Requests {
+			all[page.Requests[i].ID] = &page.Requests[i]
+		}
+		cursor = page.Next
+	}
+	return all, nil
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+var scenarios = map[string]func(*trial, context.Context) error{
+	"paced": (*trial).paced, "short": (*trial).short, "large": (*trial).large, "rate": (*trial).rate,
+	"held":     func(t *trial, ctx context.Context) error { return t.held(ctx, "held", 200) },
+	"held-64k": func(t *trial, ctx context.Context) error { return t.held(ctx, "held-64k", 64<<10) },
+}
+
+// A turn holds one figure of each target, from one repeat.
+type turn struct{ direct, nginx, ours float64 }
+
+// A row is a figure, and how streamgauge's is judged.
+type row struct {
+	figure, title string
+	judged        func(turn) float64
+	unit          string
+	target        float64
+	atLeast       bool
+}
+
+func own(t turn) float64 { return t.ours }
+
+var rows = []row{
+	{"cpu", "CPU per chunk, µs", func(t turn) float64 { return t.ours / t.nginx }, "times nginx", 1.5, false},
+	{"delay", "Median chunk delay, µs", func(t turn) float64 { return t.ours - t.nginx }, "µs above nginx", 100, false},
+	{"short", "Small request, µs", func(t turn) float64 { return (t.ours - t.direct) / (t.nginx - t.direct) }, "times what nginx adds", 5, false},
+	{"large", "First chunk of a 1 MB prompt, µs", func(t turn) float64 { return (t.ours - t.direct) / 1000 }, "ms added", 3, false},
+	{"held", "Memory per held stream, KiB", own, "KiB", 80, false},
+	{"held-64k", "The same with 64 KB prompts, KiB", own, "KiB", 80, false},
+	{"rate", "Requests a second, 2 KB prompts", own, "a second", 500, true},
+}
+
+func (b *bench) relay(ctx context.Context, chosen []string) error {
+	all := slices.Sorted(maps.Keys(scenarios))
+	if slices.ContainsFunc(chosen, func(name string) bool { return scenarios[name] == nil }) {
+		return fmt.Errorf("the scenarios are %s", strings.Join(all, ", "))
+	} else if len(chosen) == 0 {
+		chosen = all
+	}
+	// The targets take turns, in an order that rotates, so that a drifting machine favours none.
+	starts := []func(context.Context, string) (*process, error){nil, b.startNginx, b.startProxy}
+	turns := map[string][]turn{}
+	for repeat := range b.repeats {
+		for _, name := range chosen {
+			fmt.Fprintf(os.Stderr, "repeat %d of %d: %s\n", repeat+1, b.repeats, name)
+			var figures [3]map[string]float64
+			for i := range starts {
+				at := (i + repeat) % len(starts)
+				var err error
+				if figures[at], err = b.try(ctx, scenarios[name], starts[at]); err != nil {
+					return fmt.Errorf("%s, %s: %w", name, []string{"direct", "nginx", "streamgauge"}[at], err)
+				}
+			}
+			for figure, ours := range figures[2] {
+				turns[figure] = append(turns[figure], turn{figures[0][figure], figures[1][figure], ours})
+			}
+		}
+	}
+	return b.printRelay(turns)
+}
+
+// try runs a scenario on fresh processes. It fails unless streamgauge recorded and explained every request.
+func (b *bench) try(ctx context.Context, scenario func(*trial, context.Context) error, start func(context.Context, string) (*process, error)) (map[string]float64, error) {
+	engine, err := b.startEngine(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer engine.stop()
+	t := &trial{client: newClient(engine.address), duration: b.duration, figures: map[string]float64{}}
+	if start != nil {
+		if t.proxy, err = start(ctx, engine.address); err != nil {
+			return nil, err
+		}
+		defer t.proxy.stop()
+		t.client = newClient(t.proxy.address)
+	}
+	defer t.transport.CloseIdleConnections()
+	for i := 0; i < 10 && err == nil; i++ { // to warm up
+		_, err = t.send(ctx, prompt(200, streamed), script{Chunks: 2}, nil)
+	}
+	if err = errors.Join(err, t.awaitRecords()); err == nil {
+		err = scenario(t, ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.figures, t.awaitRecords()
+}
+
+func (b *bench) printRelay(turns map[string][]turn) error {
+	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "Medians of %d repeats\tdirect\tnginx\tstreamgauge\tjudged in each repeat\ttarget\t\n", b.repeats)
+	for _, r := range rows {
+		if turns[r.figure] == nil {
+			continue
+		}
+		of := func(read func(turn) float64) (values []float64) {
+			for _, t := range turns[r.figure] {
+				values = append(values, read(t))
+			}
+			return values
+		}
+		fmt.Fprint(table, r.title)
+		for _, read := range []func(turn) float64{func(t turn) float64 { return t.direct }, func(t turn) float64 { return t.nginx }, own} {
+			if median := percentile(of(read), 50); median == 0 {
+				fmt.Fprint(table, "\t-")
+			} else {
+				fmt.Fprintf(table, "\t%.1f", median)
+			}
+		}
+		judged, bound, verdict := of(r.judged), "at most", "met"
+		median := percentile(judged, 50)
+		if r.atLeast {
+			bound = "at least"
+		}
+		if median != r.target && (median > r.target) != r.atLeast {
+			verdict = "MISSED"
+		}
+		fmt.Fprintf(table, "\t%.2f %s (%.2f to %.2f)\t%s %v\t%s\n", median, r.unit, slices.Min(judged), slices.Max(judged), bound, r.target, verdict)
+	}
+	return table.Flush()
+}
