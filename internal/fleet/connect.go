@@ -37,7 +37,8 @@ func ParseServer(given, password string, secure *tls.Config) (Server, error) {
 	u, err := url.Parse(given)
 	_, afterScheme, _ := strings.Cut(given, "://")
 	end := strings.IndexAny(afterScheme, "/?#")
-	if err != nil || (end >= 0 && strings.Contains(afterScheme[end:], "@")) {
+	// Other clients take "HOST,password=...", which would pass for a host's name.
+	if err != nil || (end >= 0 && strings.Contains(afterScheme[end:], "@")) || strings.ContainsAny(u.Host, ",;=&") {
 		return Server{}, errors.New("this is not a URL: " + urlAdvice)
 	}
 	query := u.Query()

@@ -28,7 +28,7 @@ func TestAWrongURLNamesTheCauseAndNotThePassword(t *testing.T) {
 		"redis://:zq7/x@cache": "percent-encode", "redis://me:123#zq7@cache": "percent-encode", "redis://:1?zq7@cache": "percent-encode",
 		"redis://:zq7%@cache": "percent-encode", "redis://:zq7 x@cache": "percent-encode", "redis://me:zq7": "percent-encode",
 		"http://:zq7@cache": "the scheme must be", "redis://:zq7@cache/one": "database's number", "redis://cache?password=zq7": "parameter is unknown",
-		"redis://cache?sentinel_password=zq7": "master_name",
+		"redis://cache?sentinel_password=zq7": "master_name", "cache,password=zq7": "not a URL", "cache;password=zq7": "not a URL",
 	} {
 		if _, err := fleet.ParseServer(given, "", nil); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "zq7") {
 			t.Errorf("%q gives %v, want %q", given, err, want)

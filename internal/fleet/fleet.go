@@ -29,6 +29,8 @@ const (
 	reportEvery = 500 * time.Millisecond
 	// Large batches are cheaper to store. After a failure they start small again, so that a slow link makes progress too.
 	leastBatch, mostBatch = 50, 2000
+	// stopPatience is how long Stop, and then Close, wait for Redis.
+	stopPatience = 2 * time.Second
 )
 
 // Config sets up a [Fleet].
@@ -58,7 +60,8 @@ type Hooks struct {
 // Fleet is one replica's part in a fleet. It is safe for concurrent use.
 type Fleet struct {
 	Config
-	redis *redis.Client
+	redis  *redis.Client
+	hangUp func() error
 	// process tells this process's entries from all others, even those of a copied data directory.
 	process string
 	stop    context.CancelFunc
@@ -69,13 +72,13 @@ type Fleet struct {
 	batch       int
 	published   store.Mark
 	position    store.Position
-	readBefore  int64  // entries of this stream that were read before it went back
-	cause       string // of the failure that was last logged
+	readBefore  int64 // entries of this stream that were read before it went back
 	slowedUntil time.Time
 	// ahead is how far this machine's clock is ahead of Redis's.
 	ahead      time.Duration
 	unreadRuns map[string]int64 // the revision that could not be read
 	peers
+	journal
 
 	mu     sync.Mutex
 	status Status
@@ -98,7 +101,8 @@ func New(ctx context.Context, config Config) (*Fleet, error) {
 	if f.published, f.position, err = f.Store.Progress(ctx); err != nil {
 		return nil, err
 	}
-	f.redis = f.Server.client()
+	f.redis, f.journal = f.Server.client(), newJournal(f.Log)
+	f.hangUp = sync.OnceValue(f.redis.Close)
 	f.noteStatus(ctx, nil)
 	return f, nil
 }
@@ -157,38 +161,21 @@ func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
 	return moreToPublish || moreToFollow, nil
 }
 
-// noteHealth logs once when something begins to fail, and once when all works again.
-func (f *Fleet) noteHealth(ctx context.Context, err error) {
-	const working = "none"
-	cause, advice := working, ""
-	if err != nil {
-		cause, advice = advise(err)
-	}
-	switch {
-	case cause == f.cause:
-	case err != nil:
-		f.Log.Warn("cannot share records through Redis at " + f.Server.Address + ": " + advice +
-			". Traffic is unaffected, and records wait here until it works")
-	default:
-		f.Log.Info("sharing records through Redis at "+f.Server.Address, "replica", f.Replica)
-	}
-	f.cause = cause
-	f.noteStatus(ctx, err)
-}
-
 // Stop ends following. No hook is called afterwards.
 func (f *Fleet) Stop() {
 	f.stop()
+	// Cancelling does not end a read that has begun.
+	defer time.AfterFunc(stopPatience, func() { _ = f.hangUp() }).Stop()
 	f.running.Wait()
 }
 
 // Close publishes what it can in two seconds. The rest waits in the store for the next start.
 func (f *Fleet) Close() error {
 	if f.stop == nil { // it never started
-		return f.redis.Close()
+		return f.hangUp()
 	}
 	f.Stop()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), stopPatience)
 	defer cancel()
 	more, err := true, error(nil)
 	for more && err == nil {
@@ -198,7 +185,7 @@ func (f *Fleet) Close() error {
 		_ = f.exchangeRuns(ctx) // the next start does it again
 	}
 	if backlog, _ := f.Store.CountOwn(context.Background(), f.published); backlog > 0 {
-		f.Log.Warn("what Redis has not taken will be published at the next start", "backlog", backlog)
+		f.say(slog.LevelWarn, "what Redis has not taken will be published at the next start", "backlog", backlog)
 	}
-	return f.redis.Close()
+	return f.hangUp()
 }

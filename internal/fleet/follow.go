@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -57,8 +56,8 @@ func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	if gap != nil {
-		f.Log.Warn(fmt.Sprintf("this replica lacks up to %d records from before %s, which left the stream before it could read them; "+
-			"a larger --redis-max-entries keeps more", gap.Records, gap.Until.Local().Format(time.DateTime)))
+		f.warnSeldom("gap", fmt.Sprintf("this replica lacks up to %d records from before %s, which left the stream before it could read them; "+
+			"a larger --redis-max-entries keeps more, and /api/v1/fleet lists every gap", gap.Records, gap.Until.Local().Format(time.DateTime)))
 	}
 	f.noteSkipped("an entry of the stream", skipped)
 	if f.position, f.readBefore = p, 0; len(added) > 0 && f.hooks.Received != nil {
@@ -138,10 +137,14 @@ func sound(r *meter.Record) bool {
 	return r.ID != "" && (r.Source == meter.SourceLive || r.Source == meter.SourceReplay)
 }
 
+// gapBefore does not date a gap's end by what was published late: an imported run, or a backlog from before the gap.
 func (f *Fleet) gapBefore(rows []store.Row, missed int64) *store.Gap {
 	gap := &store.Gap{Until: time.Now().UTC(), Records: missed}
-	if len(rows) > 0 {
-		gap.Until = cmp.Or(rows[0].Record.StartedAt, gap.Until)
+	for _, row := range rows {
+		if row.Record.Source == meter.SourceLive && row.Record.StartedAt.After(f.position.EntryAt) {
+			gap.Until = row.Record.StartedAt
+			break
+		}
 	}
 	if since := f.position.EntryAt; !since.IsZero() && since.Before(gap.Until) {
 		gap.Since = &since

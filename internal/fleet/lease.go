@@ -26,10 +26,13 @@ func (f *Fleet) Lease(ctx context.Context, upstream string, lost func(reason str
 		return func() {}, nil // no other replica can have this one's loopback
 	}
 	key, asked := f.key("lease:"+upstream), time.Now()
-	lock, err := redislock.Obtain(ctx, f.redis, key, leaseLife, &redislock.Options{Token: f.process + " ", Metadata: f.Replica})
+	// A lease that is granted late could run out before its first renewal.
+	asking, cancel := context.WithTimeout(ctx, leaseMargin)
+	defer cancel()
+	lock, err := redislock.Obtain(asking, f.redis, key, leaseLife, &redislock.Options{Token: f.process + " ", Metadata: f.Replica})
 	if errors.Is(err, redislock.ErrNotObtained) {
 		holder := "another replica"
-		if _, replica, ok := strings.Cut(f.redis.Get(ctx, key).Val(), " "); ok {
+		if _, replica, ok := strings.Cut(f.redis.Get(asking, key).Val(), " "); ok {
 			holder = "replica " + replica
 		}
 		return nil, fmt.Errorf("%w: upstream %s is busy with a run on %s; wait for it or cancel it", runs.ErrConflict, upstream, holder)

@@ -33,7 +33,6 @@ type peers struct {
 	epoch    string
 	head     int64
 	reported bool
-	warned   map[string]bool
 }
 
 func (f *Fleet) heartbeat(ctx context.Context) (heartbeat, error) {
@@ -117,16 +116,6 @@ func (f *Fleet) hear(encoded map[string]string, own heartbeat) (gone []string) {
 		}
 	}
 	return gone
-}
-
-func (f *Fleet) warnOnce(about, message string) {
-	if f.warned == nil {
-		f.warned = map[string]bool{}
-	}
-	if !f.warned[about] {
-		f.warned[about] = true
-		f.Log.Warn(message)
-	}
 }
 
 // readBy is how many entries of today's stream a replica has read.

@@ -40,7 +40,8 @@ func (f *Fleet) publish(ctx context.Context) (more bool, err error) {
 	if taken == f.published {
 		return false, nil
 	} else if taken < f.published {
-		f.Log.Warn("Redis has lost records of this replica, which it now publishes again")
+		f.warnSeldom("lost", "Redis has lost records of this replica, which it now publishes again. "+
+			"Unless Redis was restarted, check that its maxmemory-policy is noeviction")
 	}
 	// A backlog must not push out what others have yet to read. It only slows, so that no replica can stop the fleet.
 	if len(rows) == limit && head-f.slowestRead() > f.MaxEntries/2 {

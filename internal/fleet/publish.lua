@@ -6,6 +6,10 @@ local field, from, to, bound, epoch, tag, format, process =
 
 local last = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', 1)[1]
 local head = last and tonumber(string.match(last[1], '%d+')) or 0
+-- A Redis that is out of memory refuses XADD, and so would never apply a lower bound.
+if redis.call('XLEN', stream) > tonumber(bound) then
+  redis.call('XTRIM', stream, 'MAXLEN', bound)
+end
 -- Marks say nothing once the stream is gone.
 if head == 0 then
   redis.call('DEL', log)

@@ -39,6 +39,14 @@ else
 end
 return redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])`)
 
+// fetchScript forgets a revision whose snapshot was evicted or deleted, so that whoever has the run offers it again.
+var fetchScript = redis.NewScript(`
+local snapshot = redis.call('HGET', KEYS[2], ARGV[1])
+if not snapshot and redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then
+  redis.call('HDEL', KEYS[1], ARGV[1])
+end
+return snapshot`)
+
 // exchangeRuns gives Redis each run of which the store has a later revision, whoever
 // made it, and takes each of which Redis has.
 func (f *Fleet) exchangeRuns(ctx context.Context) error {
@@ -90,15 +98,16 @@ func (f *Fleet) offerRun(ctx context.Context, id string, revision int64) error {
 func (f *Fleet) takeRun(ctx context.Context, id string, revision int64) error {
 	if revision == store.Removed {
 		f.interrupt(id)
+		delete(f.unreadRuns, id)
 		return f.Store.RemoveRun(ctx, id)
 	}
-	encoded, err := f.redis.HGet(ctx, f.key("runs"), id).Bytes()
+	encoded, err := fetchScript.Run(ctx, f.redis, []string{f.key("revisions"), f.key("runs")}, id, revision).Text()
 	if errors.Is(err, redis.Nil) {
-		return nil // it was removed just now
+		return nil
 	} else if err != nil {
 		return err
 	}
-	s, err := readSnapshot(id, encoded)
+	s, err := readSnapshot(id, []byte(encoded))
 	if err != nil {
 		f.unreadRuns[id] = revision
 		f.noteSkipped("a run", err)
