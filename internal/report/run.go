@@ -251,13 +251,18 @@ func (p Page) Runs(all []runs.Headline) {
 		{"STARTED", word}, {"RUN", word}, {"SUITE", word}, {"STATUS", word}, {"FAILED\nCHECKS", number},
 		{"UPSTREAM", name}, {"MODEL", name}, {"LABELS", name},
 	}}
+	inFleet := slices.ContainsFunc(all, func(h runs.Headline) bool { return h.Replica != nil })
+	if inFleet {
+		t.columns = append(t.columns, column{"REPLICA", name})
+	}
 	for _, h := range all {
 		started := unknown
 		if !h.StartedAt.IsZero() {
 			started = p.clock(h.StartedAt)
 		}
-		t.add(cells(started, h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
-			cmp.Or(h.Identity.Upstream, unknown), textOf(h.Identity.Model), labels(h.Identity.Labels))...)
+		row := []string{started, h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
+			cmp.Or(h.Identity.Upstream, unknown), textOf(h.Identity.Model), labels(h.Identity.Labels), textOf(h.Replica)}
+		t.add(cells(row[:len(t.columns)]...)...)
 	}
 	p.table(t)
 }
