@@ -46,20 +46,33 @@ func filter(c *gin.Context, others ...string) (store.Filter, error) {
 	return store.ParseFilter(query.Get, time.Now())
 }
 
-func (s server) listRequests(c *gin.Context) (store.Page, error) {
+type requestPage struct {
+	store.Page
+	// CacheBreaks has the ids of those that broke the cache.
+	CacheBreaks []string `json:"cache_breaks,omitempty"`
+}
+
+func (s server) listRequests(c *gin.Context) (requestPage, error) {
 	f, err := filter(c, "limit", "cursor", "sort", "order")
 	if err != nil {
-		return store.Page{}, err
+		return requestPage{}, err
 	}
 	order, err := store.ParseOrder(c.Query("sort"), c.Query("order"))
 	if err != nil {
-		return store.Page{}, err
+		return requestPage{}, err
 	}
 	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
 	if err != nil || limit < 1 {
-		return store.Page{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d", errBadRequest, maxLimit)
+		return requestPage{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d", errBadRequest, maxLimit)
 	}
-	return s.Store.ListIn(c.Request.Context(), order, f, min(limit, maxLimit), c.Query("cursor"))
+	var page requestPage
+	page.Page, err = s.Store.ListIn(c.Request.Context(), order, f, min(limit, maxLimit), c.Query("cursor"))
+	for i := range page.Requests {
+		if r := &page.Requests[i]; explain.BrokeCache(r) {
+			page.CacheBreaks = append(page.CacheBreaks, r.ID)
+		}
+	}
+	return page, err
 }
 
 func (s server) getRequest(c *gin.Context) (meter.Record, error) {

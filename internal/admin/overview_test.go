@@ -37,6 +37,38 @@ func TestTheOverviewBoundsItsPointsAndFindingsButNotItsFigures(t *testing.T) {
 	})
 }
 
+func TestTheOverviewKeepsItsFindingsAfterALongReplay(t *testing.T) {
+	withServer(t, "", func(t *testing.T, s server) {
+		var records []meter.Record
+		for i, lost := range []int{63, 64} {
+			records = append(records, meter.Record{
+				ID: fmt.Sprint("lost", lost), StartedAt: time.Now().Add(time.Duration(i-30) * time.Minute), Source: meter.SourceLive, Outcome: meter.OutcomeOK,
+				Cache: &meter.CacheVerdict{Cause: meter.CauseSystemChanged, Part: new("system"), Offset: new(0), LostTokens: &lost},
+			})
+		}
+		for i := range 1001 {
+			records = append(records, meter.Record{
+				ID: fmt.Sprint("replayed", i), StartedAt: time.Now().Add(-time.Duration(i) * time.Second), Source: meter.SourceReplay, Outcome: meter.OutcomeOK,
+			})
+		}
+		if err := s.store.Insert(t.Context(), records); err != nil {
+			t.Fatal(err)
+		}
+		o := decode[recorded.Overview](s.get("/api/v1/overview"))
+		if e := o.Explanation; e.Requests != 2 || e.Partial || len(e.Findings) != 1 || e.Findings[0].LostTokens != 64 || len(o.Points) != 2 {
+			t.Errorf("got %+v and %d points", e, len(o.Points))
+		}
+		if body := string(s.get("/api/v1/requests").body); !strings.Contains(body, `"cache_breaks":["lost64"]`) {
+			t.Errorf("the list is %s", body)
+		}
+		for id, want := range map[string]bool{"lost63": false, "lost64": true} {
+			if got := decode[explain.Story](s.get("/api/v1/requests/" + id + "/explain")).BrokeCache; got != want {
+				t.Errorf("%s broke the cache: %t", id, got)
+			}
+		}
+	})
+}
+
 func TestAStoryListsWhatRanBesideItAndAlwaysTheCulprit(t *testing.T) {
 	withServer(t, "", func(t *testing.T, s server) {
 		request := func(id string, at time.Duration, prompt int) meter.Record {

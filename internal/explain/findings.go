@@ -10,6 +10,8 @@ import (
 // Story is why one request took the time that it did.
 type Story struct {
 	Request meter.Record `json:"request"`
+	// BrokeCache is what [BrokeCache] says of it.
+	BrokeCache bool `json:"broke_cache"`
 	// CacheText, like every Text, is the sentence that people are shown. Package report fills them in.
 	CacheText string  `json:"cache_text"`
 	Delays    []Delay `json:"delays"`
@@ -23,6 +25,7 @@ type Story struct {
 // StoryOf sets a request among those that ran about the same time.
 func StoryOf(r meter.Record, others []meter.Record) Story {
 	s := Story{Request: r, Delays: scenesOf(append(slices.Clip(others), r))[r.Upstream].delaysOf(&r), Remedies: []string{}}
+	s.BrokeCache = BrokeCache(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
 	for _, f := range findingsOf(&r, s.Delays) {
 		if remedy := remedyOf(f); remedy != "" && !slices.Contains(s.Remedies, remedy) {
@@ -100,11 +103,17 @@ func (f *Finding) add(one Finding, id string) {
 	}
 }
 
-func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
+// BrokeCache reports whether a request lost enough of its prefix to count in a finding.
+func BrokeCache(r *meter.Record) bool {
 	const leastTokens = 64 // fewer is a block or a template
+	v := r.Cache
+	return v != nil && v.Cause != meter.CauseHit && v.Cause != meter.CauseFirstSeen && v.Cause != meter.CauseUnknown &&
+		value(v.LostTokens, leastTokens) >= leastTokens && value(v.Part, "") != BelowBlock
+}
+
+func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	client := value(r.Client, "")
-	if v := r.Cache; v != nil && v.Cause != meter.CauseHit && v.Cause != meter.CauseFirstSeen && v.Cause != meter.CauseUnknown &&
-		value(v.LostTokens, leastTokens) >= leastTokens && value(v.Part, "") != BelowBlock {
+	if v := r.Cache; BrokeCache(r) {
 		f := Finding{
 			Reason:     Reason{Cache, string(v.Cause), r.Upstream, client, value(v.Part, ""), v.Predicted},
 			LostTokens: value(v.LostTokens, 0), LostMS: value(v.LostMS, 0),

@@ -36,6 +36,11 @@ func evidence(f store.Filter) store.Filter {
 	return wide
 }
 
+// endOf is a time just after a request ended.
+func endOf(r *meter.Record) time.Time {
+	return r.StartedAt.Add(time.Duration(r.E2EMS*float64(time.Millisecond)) + time.Millisecond)
+}
+
 // Story explains one request, by its id or the start of it.
 func Story(ctx context.Context, s *store.Store, id string) (explain.Story, error) {
 	const mostOthers = 5000
@@ -43,8 +48,7 @@ func Story(ctx context.Context, s *store.Store, id string) (explain.Story, error
 	if err != nil {
 		return explain.Story{}, err
 	}
-	ended := r.StartedAt.Add(time.Duration(r.E2EMS*float64(time.Millisecond)) + time.Millisecond)
-	others, _, err := newest(ctx, s, evidence(store.Filter{Since: r.StartedAt, Until: ended, Equal: map[string]string{"upstream": r.Upstream}}), mostOthers)
+	others, _, err := newest(ctx, s, evidence(store.Filter{Since: r.StartedAt, Until: endOf(&r), Equal: map[string]string{"upstream": r.Upstream}}), mostOthers)
 	return explain.StoryOf(r, others), err
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// Overview is a window of traffic at a glance. It takes about as long on any size of store.
+const mostExplained, mostPoints = 1000, 500
+
+// Overview is a window of traffic at a glance. Where rollups can answer its filter, it takes about as long on any size of store.
 type Overview struct {
 	store.Series
 	// Explanation draws on the newest thousand requests at most.
@@ -36,7 +38,6 @@ type Point struct {
 
 // OverviewOf covers the window of [store.Store.Series].
 func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview, err error) {
-	const mostExplained, mostPoints = 1000, 500
 	figures := []string{"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "prefix_cache_hit"}
 	now := time.Now()
 	window, err := f.InWholeSteps(now)
@@ -53,7 +54,12 @@ func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview
 		if err != nil {
 			return err
 		}
-		o.Explanation = explanationOf(window, records, all)
+		if o.Explanation = explanationOf(window, records, all); o.Explanation.Partial && o.Explanation.Requests < mostExplained/10 {
+			// A later replay, or a busier client, has crowded the window's own requests out.
+			if o.Explanation, err = explainUpToLast(ctx, s, window, o.Explanation); err != nil {
+				return err
+			}
+		}
 		ended := window
 		ended.Equal = map[string]string{"outcome": string(meter.OutcomeOK)}
 		maps.Copy(ended.Equal, window.Equal)
@@ -65,6 +71,27 @@ func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview
 	})
 	err = group.Wait()
 	return o, err
+}
+
+// explainUpToLast leaves out the evidence from after the window's requests ended. Without any it returns otherwise.
+func explainUpToLast(ctx context.Context, s *store.Store, window store.Filter, otherwise Explanation) (Explanation, error) {
+	const mostAtOnce = 64 // the last to end is taken to be among so many of the last to start
+	own, _, err := newest(ctx, s, window, mostAtOnce)
+	if len(own) == 0 || err != nil {
+		return otherwise, err
+	}
+	var last time.Time
+	for i := range own {
+		if ended := endOf(&own[i]); ended.After(last) {
+			last = ended
+		}
+	}
+	around := evidence(window)
+	if around.Until.IsZero() || last.Before(around.Until) {
+		around.Until = last
+	}
+	records, all, err := newest(ctx, s, around, mostExplained)
+	return explanationOf(window, records, all), err
 }
 
 func pointsOf(records []meter.Record, f store.Filter, most int) []Point {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -54,6 +55,46 @@ func TestASeriesAgreesWithSummaries(t *testing.T) {
 			if models := series.Groups["model"]; counted != series.Total.Requests || len(series.Groups["client"]) != 3 || len(models) != 2 || models[1].Key != nil {
 				t.Errorf("%s: periods hold %d of %d requests, in groups %+v", window, counted, series.Total.Requests, series.Groups)
 			}
+		}
+	}
+}
+
+func TestASeriesCountsEachKeptRecordOnceWhereverItsWindowEnds(t *testing.T) {
+	random := seeded()
+	ago := func() time.Time {
+		return noon.Add(-time.Duration(math.Exp(3+random.Float64()*10) * 1e9)).Truncate(time.Microsecond)
+	}
+	var records []meter.Record
+	for i := range 300 {
+		r := record(fmt.Sprint("r", i), ago().Truncate([]time.Duration{1, time.Minute, time.Hour}[i%3]))
+		r.Client, r.ConversationID = new(fmt.Sprint(i%2)), new(fmt.Sprint(i%5))
+		records = append(records, r)
+	}
+	const age = 9*time.Hour + 17*time.Minute + 3*time.Second
+	s := open(t, t.TempDir(), records...)
+	if err := s.Prune(t.Context(), store.Retention{Age: age}, noon); err != nil {
+		t.Fatal(err)
+	}
+	records = slices.DeleteFunc(records, func(r meter.Record) bool { return r.StartedAt.Before(noon.Add(-age)) })
+	for i := range 120 {
+		ends := []time.Time{ago(), records[i].StartedAt}
+		slices.SortFunc(ends, time.Time.Compare)
+		f := store.Filter{Since: ends[0], Until: ends[1], Equal: []map[string]string{nil, {"client": "1"}, {"conversation": "2"}, {"source": "all"}}[i%4]}
+		series := must(store.SeriesWithLimit(s, t.Context(), f, []string{"e2e_ms"}, noon, 0))
+		f.Since = series.Since
+		got, want := map[int64]int{}, map[int64]int{}
+		for _, p := range series.Periods {
+			if p.Requests > 0 {
+				got[p.StartedAt.UnixMilli()] = p.Requests
+			}
+		}
+		for j := range records {
+			if r := &records[j]; f.Admits(r) {
+				want[r.StartedAt.Truncate(time.Duration(series.StepMS)*time.Millisecond).UnixMilli()]++
+			}
+		}
+		if !maps.Equal(got, want) {
+			t.Errorf("%+v:\ngot  %v\nwant %v", f, got, want)
 		}
 	}
 }
