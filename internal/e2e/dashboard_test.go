@@ -145,6 +145,26 @@ func TestDashboardOverviewEqualsTheAPI(t *testing.T) {
 	b.waitFor("#no-match")
 }
 
+func TestDashboardLeadsFromAWindowInThePastToItsRequests(t *testing.T) {
+	records := pastTraffic()
+	for i := range records {
+		records[i].StartedAt = records[i].StartedAt.Add(-3 * time.Hour)
+	}
+	records[0].Outcome, records[0].Status = meter.OutcomeHTTPError, new(503)
+	s, b := dashboardOn(t, quickEngine(), records)
+	for link, want := range map[string]int{`#groups a[href*="/requests"][href*="aider"]`: 40, `#errors a[href*="truncated"]`: 12, `#errors a[href*="http_error"]`: 1} {
+		b.open(s.admin + "/#/?until=3h&by=client")
+		b.waitForText(`select[name="since"] :checked`, "The hour before")
+		b.click(link)
+		rows := b.rows("#request-list")
+		if len(rows) != want || (want == 1 && rows[0]["Outcome"] != "HTTP 503") {
+			t.Errorf("%s leads to %v, want %d requests", link, rows, want)
+		}
+	}
+	b.choose(`select[name="since"]`, "15m") // which begins after that end
+	b.waitForText("#request-list", "No request matches")
+}
+
 func TestDashboardCurvesLeadToTheirRequestsByKeyboard(t *testing.T) {
 	s, b := dashboardOn(t, quickEngine(), pastTraffic())
 	b.open(s.admin)
@@ -243,6 +263,7 @@ func TestDashboardMarksTheTurnThatBrokeTheCache(t *testing.T) {
 	b.waitForText("#findings li:first-child .finding", "changes its system prompt")
 	is(t, "the top finding", new(b.text("#findings .finding")), finding.Text)
 	b.click("#findings li:first-child a")
+	b.waitForText("#tokens .badge.bad", "System prompt changed")
 	b.click("#to-conversation")
 	b.waitForText("h1", "Conversation task/1 & 2+3%")
 	rows := b.rows("#turns")

@@ -182,12 +182,39 @@ func TestReportDrawsNoLineThroughWhatIsUnknown(t *testing.T) {
 	} {
 		is(t, chart[0], new(string(must(json.Marshal(b.plotted(chart[0])[chart[1]])))), want)
 	}
-	is(t, "the style of throughput against latency", new(evaluate[string](b,
-		`[...document.querySelectorAll("sg-chart")].find(chart => chart.spec.label === "Throughput against latency").spec.series[0].style`)), "dots")
+	is(t, "the pieces of throughput against latency", new(b.inkedPieces("Throughput against latency")), 2)
 	b.waitFor(`.run-heat .dash[data-tip="No attempt was valid: 3 timeout."]`)
 	if evaluate[bool](b, "document.querySelector(%s) !== null", runPart("gaps", "temperature_c")) {
 		t.Error("a reading that was never taken has a chart")
 	}
+}
+
+func TestReportJoinsLoadsInOrderWhenLatencyFalls(t *testing.T) {
+	b, dataDir := newBrowser(t), t.TempDir()
+	failed := madeUpCell(4, 0)
+	failed.Figures, failed.ThroughputTokS = nil, nil
+	saveRun(t, dataDir, replay.Run{ID: "falls", Suite: replay.SuiteCapacity, Cells: []*replay.Cell{madeUpCell(1, 400), madeUpCell(2, 100), failed, madeUpCell(8, 200)}})
+	b.openReportOf(dataDir, "runs", "export", "falls")
+	// Dots would be three pieces, and a line from left to right one.
+	is(t, "the pieces", new(b.inkedPieces("Throughput against latency")), 2)
+}
+
+// inkedPieces counts the unconnected shapes that a chart has in its first colour.
+func (b *browser) inkedPieces(label string) int {
+	b.t.Helper()
+	b.plotted(label)
+	return evaluate[int](b, `(canvas => {
+		const {data, width} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height), ink = new Set();
+		for (let i = 0; i < data.length; i += 4) if (data[i + 3] > 40 && data[i + 2] - data[i] > 100) ink.add(i / 4);
+		let pieces = 0;
+		for (const start of ink) {
+			pieces++;
+			for (const open = [start]; open.length > 0;) {
+				const at = open.pop();
+				if (ink.delete(at)) open.push(...[-width, 0, width].flatMap(row => [at + row - 1, at + row, at + row + 1]));
+			}
+		}
+		return pieces })([...document.querySelectorAll("sg-chart")].find(chart => chart.spec.label === %s).querySelector("canvas"))`, label)
 }
 
 func TestReportPolicyAllowsOnlyItsOwnScript(t *testing.T) {

@@ -14,7 +14,7 @@ route("/conversations/:id", (view) => {
     const [first] = page.requests;
     if (!first) throw new ApiError(404, "No stored request belongs to this conversation. Retention may have removed them.");
     const inferred = first.conversation_source === "inferred";
-    const breaks = page.requests.filter(brokeCache);
+    const breaks = page.requests.filter(({ id }) => page.cache_breaks?.includes(id));
     const lost = breaks.flatMap(({ cache }) => cache?.lost_tokens ?? []);
     view.show("Conversation",
       pageHead(["Conversation ", givenName(inferred ? shortID(view.id) : view.id)], {
@@ -26,8 +26,8 @@ route("/conversations/:id", (view) => {
         cacheTile(summary),
         {
           id: "breaks",
-          label: explained("Cache breaks", "Turns that had 64 or more tokens processed again, or are predicted to."),
-          value: page.requests.some(({ cache }) => cache) ? whole(breaks.length) : cacheBadge(first),
+          label: explained("Cache breaks", "Turns that had more than a few tokens processed again, or are predicted to."),
+          value: page.requests.some(({ cache }) => cache) ? whole(breaks.length) : cacheBadge(first, false),
           note: [lost.length > 0 && `${plural(lost.reduce((a, b) => a + b), "token")} lost `, `in ${plural(page.requests.length, "turn")}`],
         },
         medianTile(summary, "time_to_first_output_ms"),
@@ -39,26 +39,27 @@ route("/conversations/:id", (view) => {
         about: "A healthy conversation grows, and only its end is new.",
         actions: h("div", { class: "legend" }, signed("cached", "Cached"), signed("new", "New"), breaks.length > 0 && signed("stalled", "Processed again"),
           page.requests.some((turn) => turn.prompt_tokens !== null && turn.cached_tokens === null) && signed("waiting", "Cached or not: unknown")),
-      }, turnTable(page.requests, cursors.length * turnsPerPage), pager(view, page, turnsPerPage)));
+      }, turnTable(page.requests, breaks, cursors.length * turnsPerPage), pager(view, page, turnsPerPage)));
   }, 5000);
 });
 
 /**
  * @param {RequestRecord[]} turns
+ * @param {RequestRecord[]} breaks those of them that broke the cache
  * @param {number} before how many turns earlier pages hold
  */
-function turnTable(turns, before) {
+function turnTable(turns, breaks, before) {
   const longest = Math.max(1, ...turns.map((turn) => turn.prompt_tokens ?? 0));
   return dataTable({
     label: "Turns",
     rows: turns,
-    rowAttributes: (turn) => ({ key: turn.id, class: brokeCache(turn) && "broke" }),
+    rowAttributes: (turn) => ({ key: turn.id, class: breaks.includes(turn) && "broke" }),
     columns: [
       { title: "Turn", cell: ({ id }, i) => h("a", { href: requestHref(id) }, `Turn ${whole(before + i + 1)}`) },
-      { title: term("prompt_tokens", "Prompt"), cell: (turn) => promptBar(turn, longest) },
+      { title: term("prompt_tokens", "Prompt"), cell: (turn) => promptBar(turn, breaks.includes(turn), longest) },
       recordColumn("cached_tokens"),
       recordColumn("uncached_tokens"),
-      { title: "Cache", cell: (turn) => [cacheBadge(turn), brokeCache(turn) && h("div", { class: "small" }, lossText(turn))] },
+      { title: "Cache", cell: (turn) => [cacheBadge(turn, breaks.includes(turn)), breaks.includes(turn) && h("div", { class: "small" }, lossText(turn))] },
       recordColumn("time_to_first_output_ms"),
       recordColumn("output_tokens"),
       { title: "Time", cell: ({ started_at: at }) => clock(at) },
@@ -75,12 +76,13 @@ function lossText({ cache }) {
 
 /**
  * @param {RequestRecord} turn
+ * @param {boolean} broke
  * @param {number} longest prompt, which fills the width
  */
-function promptBar(turn, longest) {
+function promptBar(turn, broke, longest) {
   const { prompt_tokens: prompt, cached_tokens: cached } = turn;
   if (prompt === null) return recordValue(turn, "prompt_tokens");
-  const again = cached !== null && brokeCache(turn) ? Math.min(turn.cache?.lost_tokens ?? 0, prompt - cached) : 0;
+  const again = cached !== null && broke ? Math.min(turn.cache?.lost_tokens ?? 0, prompt - cached) : 0;
   const parts = cached === null ? { waiting: prompt } : { cached, stalled: again, new: prompt - cached - again };
   return h("div", { class: "prompt-bar", role: "img", "aria-label": plural(prompt, "token"), "data-tip": plural(prompt, "token") },
     Object.entries(parts).map(([kind, tokens]) => tokens > 0 && h("i", { class: kind, style: { width: `${(100 * tokens) / longest}%` } })));

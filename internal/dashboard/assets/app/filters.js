@@ -61,13 +61,16 @@ function learnRecentNames(view, redraw) {
 /**
  * A menu for the time and for each dimension, and a chip for any other filter in the URL.
  * @param {View} view
- * @param {string} defaultWindow one of timeWindows, or "" for all time
+ * @param {"1h" | ""} defaultWindow empty for all time
  * @param {FilterMenu[]} [more]
  */
 function filterBar(view, defaultWindow, more = []) {
+  const chosen = filtersOf(view);
+  // With an end and no start, the default is counted back from that end.
+  const usual = chosen.until ? "" : defaultWindow;
   /** @type {FilterMenu[]} */
   const menus = [
-    { name: "since", label: "Time", choices: defaultWindow ? [...timeWindows] : [["", "Any time"], ...timeWindows] },
+    { name: "since", label: "Time", choices: usual ? [...timeWindows] : [["", defaultWindow ? "The hour before" : "Any time"], ...timeWindows] },
     ...dimensions().map(({ name, label }) => ({
       name,
       label,
@@ -75,12 +78,11 @@ function filterBar(view, defaultWindow, more = []) {
     })),
     ...more,
   ];
-  const chosen = filtersOf(view);
   /** @param {Query} changes */
-  const hrefWith = (changes) => view.hrefWith({ ...changes, cursor: null });
+  const hrefWith = (changes) => view.hrefWith({ ...changes, ...(timeWindows.has(String(changes.since)) && { until: null }), cursor: null });
   return h("div", { class: "filters", role: "search", "aria-label": "Filters" },
     menus.map(({ name, label, choices }) => {
-      const current = view.query.get(name) || (name === "since" ? defaultWindow : "");
+      const current = view.query.get(name) || (name === "since" ? usual : "");
       const all = choices.some(([value]) => value === current) ? choices : [...choices, [current, name === "since" ? `Since ${current}` : current]];
       return h("select", { key: name, name, "aria-label": label, class: name !== "since" && chosen[name] ? "set" : null, onchange: (event) => (location.hash = hrefWith({ [name]: event.target.value })) },
         all.map(([value, text]) => h("option", { key: value, value, selected: value === current }, text)));

@@ -62,7 +62,7 @@ function overviewPage(view, overview, now, upstreams) {
   }
   return [
     head,
-    overviewTiles(total),
+    overviewTiles(view, overview),
     h("div", { class: "pair" }, now, findingsCard(overview)),
     trendCards(overview),
     groupsCard(view, overview, by),
@@ -83,16 +83,34 @@ function windowText(view, { since, until, total }) {
     (total.percentile_error > 0 ? ` Percentiles are within ${percent(total.percentile_error)}.` : "");
 }
 
-/** @param {Summary} total */
-function overviewTiles(total) {
+/**
+ * The list of an overview's requests. A window that ends now keeps moving.
+ * @param {View} view
+ * @param {Overview} overview
+ * @param {Query} narrower
+ */
+function listHref(view, { since }, narrower) {
+  const filters = filtersOf(view);
+  return hrefOf("/requests", { since: "1h", ...filters, ...(filters.until && { since }), ...narrower });
+}
+
+/**
+ * @param {View} view
+ * @param {Overview} overview
+ */
+function overviewTiles(view, overview) {
+  const { total } = overview;
   const errors = errorsIn(total);
+  const failures = Object.entries(total.outcomes).filter(([outcome, n]) => n && outcome !== "ok" && outcome !== "client_abort")
+    .map(([outcome, n = 0]) => [" · ", h("a", { href: listHref(view, overview, { outcome }) },
+      outcome.endsWith("_error") ? plural(n, words(outcome).replace("http", "HTTP")) : `${whole(n)} ${words(outcome)}`)]);
   return tiles([
     { id: "requests", label: explained("Requests", "Requests that began in this window and have ended."), value: whole(total.requests), note: `${whole(total.outcomes.ok ?? 0)} ok · ${whole(total.outcomes.client_abort ?? 0)} left early` },
     medianTile(total, "time_to_first_output_ms"),
     medianTile(total, "ttft_ms"),
     medianTile(total, "decode_tok_s"),
     cacheTile(total),
-    { id: "errors", label: explained("Errors", errorsMeaning), value: whole(errors), note: `${percent(errors / total.requests)} of ${whole(total.requests)}` },
+    { id: "errors", label: explained("Errors", errorsMeaning), value: whole(errors), note: [`${percent(errors / total.requests)} of ${whole(total.requests)}`, failures] },
   ]);
 }
 
@@ -101,9 +119,9 @@ function findingsCard({ explanation: { findings, requests, partial } }) {
   const most = 3;
   const rest = findings.length - most;
   return card({ id: "findings", title: "Where time was lost", about: `In ${partial ? "the newest " : ""}${plural(requests, "request")}, most first.` },
-    findings.length === 0 && nothing("No time was lost to cache misses, stalls or waits that streamgauge can see."),
+    findings.length === 0 && nothing(`${partial ? "In these, no" : "No"} time was lost to cache misses, stalls or waits that streamgauge can see.`),
     findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, remedy, example_id: id }) =>
-      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, remedy, " ", h("a", { href: requestHref(id) }, "See an example"))))),
+      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, prose(remedy), " ", h("a", { href: requestHref(id) }, "See an example"))))),
     rest > 0 && h("p", { class: "muted small" }, prose(`\`streamgauge explain\` has ${whole(rest)} more.`)));
 }
 
@@ -133,7 +151,7 @@ function groupsCard(view, overview, by) {
     rowAttributes: ({ key }) => ({ key }),
     columns: [
       { title: by.label, cell: ({ key }) => (key ? h("a", { href: view.hrefWith({ [by.name]: key }) }, givenName(key)) : dash(by.missing)) },
-      { title: "Requests", numeric: true, cell: ({ key, requests }) => (key ? h("a", { href: hrefOf("/requests", { since: "1h", ...filtersOf(view), [by.name]: key }) }, whole(requests)) : whole(requests)) },
+      { title: "Requests", numeric: true, cell: ({ key, requests }) => (key ? h("a", { href: listHref(view, overview, { [by.name]: key }) }, whole(requests)) : whole(requests)) },
       { title: explained("Errors", errorsMeaning), numeric: true, cell: (group) => whole(errorsIn(group)) },
       column("time_to_first_output_ms", "p50"),
       column("time_to_first_output_ms", "p95"),

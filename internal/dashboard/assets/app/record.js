@@ -34,8 +34,8 @@ function namesAfter(request) {
 }
 
 /** @param {RequestRecord} record */
-function outcomeBadge({ outcome }) {
-  return badge(words(outcome), outcome === "ok" ? "good" : outcome === "client_abort" ? "doubt" : "bad");
+function outcomeBadge({ outcome, status }) {
+  return badge(outcome === "http_error" && status ? `HTTP ${status}` : words(outcome), outcome === "ok" ? "good" : outcome === "client_abort" ? "doubt" : "bad");
 }
 
 /**
@@ -85,19 +85,13 @@ const cacheCauses = {
 };
 
 /**
- * Whether explain would count it as a finding. A loss under 64 tokens is a block or a template.
  * @param {RequestRecord} record
+ * @param {boolean} broke
  */
-function brokeCache({ cache }) {
-  return cache !== null && !["hit", "first_seen", "unknown"].includes(cache.cause) && (cache.lost_tokens ?? 64) >= 64 && cache.part !== "block";
-}
-
-/** @param {RequestRecord} record */
-function cacheBadge(record) {
-  const { cache } = record;
+function cacheBadge({ cache }, broke) {
   if (!cache) return dash("Only a live generation that the engine took up has a cache verdict.");
   const text = (cacheCauses[cache.cause] ?? words(cache.cause)) + (cache.predicted && cache.cause !== "first_seen" ? " (predicted)" : "");
-  return badge(text, brokeCache(record) ? "bad" : "plain");
+  return badge(text, broke ? "bad" : "plain");
 }
 
 /** The stages of a request, in flight and on its timeline. */

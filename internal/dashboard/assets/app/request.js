@@ -19,31 +19,33 @@ route("/requests/:id", (view) => {
       tiles(headline.map((name) => ({ id: name, label: term(name), value: recordValue(record, name) }))),
       timelineCard(story),
       h("div", { class: "pair" }, explanationCard(story), engineCard(record)),
-      h("div", { class: "thirds" }, timesCard(record), tokensCard(record), identityCard(record)));
+      h("div", { class: "thirds" }, timesCard(record), tokensCard(story), identityCard(record)));
     // What ran beside it has a record only once that too has ended.
     return Date.now() - Date.parse(record.started_at) - record.e2e_ms < 10 * 60_000;
   }, 5000);
 });
 
 /** @param {RequestStory} story */
-function explanationCard({ request: record, cache_text: cacheText, delays, remedies }) {
+function explanationCard({ request: record, broke_cache: broke, cache_text: cacheText, delays, remedies }) {
   const previous = record.cache?.previous_id;
-  return card({ id: "explanation", title: "Why it took this long" },
+  const ok = record.outcome === "ok";
+  return card({ id: "explanation", title: ok ? "Why it took this long" : "What happened" },
     h("ul", { class: "points" },
-      record.outcome !== "ok" && h("li", { class: "bad" }, `It ended with ${words(record.outcome)}`, record.error_class && `: ${words(record.error_class)}`, "."),
-      cacheText && h("li", { class: brokeCache(record) && "bad" }, cacheText, previous && [" ", h("a", { href: requestHref(previous) }, "See the earlier request")]),
+      !ok && h("li", { class: "bad" }, `It ended with ${words(record.outcome)}`, record.error_class && `: ${words(record.error_class)}`, "."),
+      cacheText && (ok || record.cache) && h("li", { class: broke && "bad" }, cacheText, previous && [" ", h("a", { href: requestHref(previous) }, "See the earlier request")]),
       delays.map(({ text, other }) => h("li", { class: "bad" }, text, other && [" ", h("a", { href: requestHref(other.id) }, "See the other request")])),
       !record.stream && h("li", null, "It was not streamed, so waits and stalls cannot be seen."),
       delays.length === 0 && record.time_to_first_output_ms !== null && h("li", null, "It shows no wait before its prefill, and no stall after it."),
       record.reasoning_ms !== null && record.reasoning_ms >= record.e2e_ms / 4 && h("li", null, `Reasoning took ${millis(record.reasoning_ms)} of its ${millis(record.e2e_ms)}.`),
       record.warnings?.map(({ message }) => h("li", { class: "doubt" }, prose(message)))),
-    remedies.length > 0 && [h("h3", null, "What to do"), h("ul", { class: "points" }, remedies.map((remedy) => h("li", { class: "accent" }, remedy)))]);
+    remedies.length > 0 && [h("h3", null, "What to do"), h("ul", { class: "points" }, remedies.map((remedy) => h("li", { class: "accent" }, prose(remedy))))]);
 }
 
 /** @param {RequestRecord} record */
 function engineCard(record) {
   const { server } = record;
   const head = { id: "engine", title: "The engine's figures beside ours" };
+  if (!server && record.outcome !== "ok") return card(head, nothing("The request ended before the engine sent any timings."));
   if (!server) return card(head, nothing(h("p", null, prose("The engine sent no timings with this response. `streamgauge doctor` says whether it can."))));
   /**
    * @param {number | null} value
@@ -91,11 +93,11 @@ function timesCard(record) {
   ]));
 }
 
-/** @param {RequestRecord} record */
-function tokensCard(record) {
+/** @param {RequestStory} story */
+function tokensCard({ request: record, broke_cache: broke }) {
   return card({ id: "tokens", title: "Tokens" }, facts([
     ...recordFacts(record, "prompt_tokens", "cached_tokens", "uncached_tokens"),
-    ["Cache verdict", cacheBadge(record)],
+    ["Cache verdict", cacheBadge(record, broke)],
     ...recordFacts(record, "output_tokens", "reasoning_tokens", "tokens_per_chunk", "uncached_prefill_tok_s", "effective_prefill_tok_s"),
   ]));
 }

@@ -64,12 +64,12 @@
  * @property {{phases: {at_ms: number, channel: "reasoning" | "visible" | "tool"}[]} | null} timeline
  * @property {string | null} output_token_source
  * @property {Record<"load_ms" | "queue_ms" | "prefill_ms" | "prefill_tok_s" | "decode_ms" | "decode_tok_s" | "draft_tokens" | "accepted_draft_tokens", number | null> | null} server
- * @property {{cause: string, predicted: boolean, previous_id: string | null, part: string | null, lost_tokens: number | null, lost_ms: number | null} | null} cache
+ * @property {{cause: string, predicted: boolean, previous_id: string | null, lost_tokens: number | null, lost_ms: number | null} | null} cache
  * @property {{code: string, message: string}[] | null} warnings
  */
 
 /** @typedef {Named & RecordDetails & Record<RecordFigure, number | null>} RequestRecord */
-/** @typedef {{requests: RequestRecord[], next: string | null}} RequestPage */
+/** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[]}} RequestPage */
 /** @typedef {{kind: "stall" | "slow_start", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
 /** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
-/** @typedef {{request: RequestRecord, cache_text: string | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */
+/** @typedef {{request: RequestRecord, broke_cache: boolean, cache_text: string | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

@@ -1,11 +1,13 @@
 // A chart with its legend, a tooltip for pointer and keyboard, and its data as a table.
 
 /**
- * A null y is a gap: no line crosses it. `low` and `high` draw a whisker.
- * @typedef {{x: number, y: number | null, low?: number | null, high?: number | null, note?: string, href?: string}} ChartPoint
+ * A null y is a gap: no line crosses it. `low` and `high` draw a whisker, and `tag` is written beside the point.
+ * `apart` is a gap before it that has no x.
+ * @typedef {{x: number, y: number | null, low?: number | null, high?: number | null, tag?: string, apart?: boolean, note?: string, href?: string}} ChartPoint
  */
 /**
- * `index` chooses colour and marker, and is the series' position unless given. `color` is any CSS colour.
+ * A line joins the points in the order given. `index` chooses colour and marker, and is the series' position unless given.
+ * `color` is any CSS colour.
  * @typedef {{label: string, points: ChartPoint[], style?: "line" | "dashed" | "dots" | "bars", index?: number, color?: string}} ChartSeries
  */
 /**

@@ -90,12 +90,14 @@ function givenName(name) {
 }
 
 /**
- * A sentence of the command line's, whose `commands` become code.
+ * A sentence of the command line's, whose `commands` and --flags become code.
  * @param {string} text
  * @returns {Child}
  */
 function prose(text) {
-  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", null, part) : part));
+  /** @param {string} plain */
+  const withFlags = (plain) => plain.split(/(?<=^| )(--[a-z][a-z-]*)/).map((part, i) => (i % 2 ? h("code", { class: "flag" }, part) : part));
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", null, part) : withFlags(part)));
 }
 
 /**

@@ -63,12 +63,11 @@ function drawPlot(parent, spec, width, height) {
     },
     axes: [axisOptions(spec.x, false, !spec.x.time), axisOptions(spec.y, true, !spec.x.time)],
     series: [{}, ...series.map((one, i) => seriesOptions(one, colors[i]))],
-    hooks: { draw: [(plot) => series.forEach((one, i) => drawMarkers(plot, one, colors[i]))] },
+    hooks: { draw: [(plot) => series.forEach((one, i) => drawSeries(plot, one, colors[i])), (plot) => drawTags(plot, points)] },
   }, alignedData(series), parent);
 }
 
 /**
- * uPlot draws through undefined, where a series has no point, and breaks at null.
  * @param {ChartSeries[]} series
  * @returns {uPlot.AlignedData}
  */
@@ -87,9 +86,60 @@ function alignedData(series) {
  */
 function seriesOptions({ style }, color) {
   const points = { show: false };
-  if (style === "dots") return { points, paths: () => null };
   if (style === "bars") return { points, fill: color, width: 0, paths: uPlot.paths.bars?.({ size: [0.75, 28] }) };
-  return { points, stroke: color, width: style === "dashed" ? 1.5 : 2, dash: style === "dashed" ? [5 * uPlot.pxRatio, 4 * uPlot.pxRatio] : undefined };
+  return { points, paths: () => null };
+}
+
+/**
+ * uPlot's own lines only run from left to right, and a curve over load may turn back.
+ * @param {uPlot} plot
+ * @param {ChartSeries} series
+ * @param {string} color
+ */
+function drawSeries(plot, series, color) {
+  if (series.style === "bars") return;
+  const { ctx, bbox } = plot;
+  const { points, style } = series;
+  if (style !== "dots") {
+    const line = new Path2D();
+    points.forEach(({ x, y, apart }, i) => {
+      if (y != null) line[apart || points[i - 1]?.y == null ? "moveTo" : "lineTo"](plot.valToPos(x, "x", true), plot.valToPos(y, "y", true));
+    });
+    ctx.save();
+    ctx.clip(new Path2D(`M${bbox.left} 0h${bbox.width}V${ctx.canvas.height}H${bbox.left}z`));
+    ctx.strokeStyle = color;
+    ctx.lineJoin = "round";
+    ctx.lineWidth = (style === "dashed" ? 1.5 : 2) * uPlot.pxRatio;
+    ctx.setLineDash(style === "dashed" ? [5 * uPlot.pxRatio, 4 * uPlot.pxRatio] : []);
+    ctx.stroke(line);
+    ctx.restore();
+  }
+  drawMarkers(plot, series, color);
+}
+
+/**
+ * A tag that would cover an earlier one is left to the tooltip.
+ * @param {uPlot} plot
+ * @param {ChartPoint[]} points
+ */
+function drawTags(plot, points) {
+  const { ctx } = plot;
+  const size = 10 * uPlot.pxRatio;
+  /** @type {{left: number, top: number, width: number}[]} */
+  const written = [];
+  ctx.save();
+  ctx.font = `${size}px ${getComputedStyle(document.body).fontFamily}`;
+  ctx.fillStyle = resolvedColor("var(--muted)");
+  ctx.textAlign = "center";
+  ctx.textBaseline = "middle";
+  for (const { x, y, tag } of points) {
+    if (y == null || !tag) continue;
+    const at = { left: plot.valToPos(x, "x", true), top: plot.valToPos(y, "y", true) - 1.1 * size, width: ctx.measureText(tag).width };
+    if (written.some(({ left, top, width }) => Math.abs(left - at.left) < (width + at.width) / 2 && Math.abs(top - at.top) < size)) continue;
+    written.push(at);
+    ctx.fillText(tag, at.left, at.top);
+  }
+  ctx.restore();
 }
 
 /**
@@ -99,7 +149,6 @@ function seriesOptions({ style }, color) {
  * @param {string} color
  */
 function drawMarkers(plot, series, color) {
-  if (series.style === "bars") return;
   const { ctx } = plot;
   const { points } = series;
   const dots = series.style === "dots";

@@ -3,24 +3,23 @@
 /** @typedef {{label: string, cells: NamedCell[], index: number, dashed?: boolean}} CellSeries */
 
 /**
- * A line runs through one series' cells from the lightest load to the heaviest. Where latency
- * does not rise with load, or a cell between has none, a line would mislead, so there are only dots.
+ * A line runs through one series' cells from the lightest load to the heaviest, and breaks at one that lacks a figure.
  * @param {CellSeries[]} all
  * @param {Child} title
  */
 function tradeoffCard(all, title) {
   const latency = latencyField(all.flatMap((one) => one.cells));
+  const mostTagged = 4;
   const series = all.map(({ label, cells, index, dashed }) => {
     const xs = cells.map((cell) => cellValue(cell, latency));
-    const placed = xs.slice(0, xs.findLastIndex((x) => x !== null) + 1);
-    const rising = placed.every((x, i) => x !== null && (i === 0 || x > Number(placed[i - 1])));
     const points = cells.flatMap((cell, i) => {
       const x = xs[i];
-      return x === null ? [] : [{ x, y: cell.throughput_tok_s, note: `${cell.load}, ${cellEvidence(cell, "throughput_tok_s")}` }];
+      const tag = all.length <= mostTagged ? cell.load : undefined;
+      return x === null ? [] : [{ x, y: cell.throughput_tok_s, tag, apart: xs[i - 1] === null, note: `${cell.load}, ${cellEvidence(cell, "throughput_tok_s")}` }];
     });
-    return /** @type {ChartSeries} */ ({ label, index, points, style: !rising ? "dots" : dashed ? "dashed" : "line" });
+    return /** @type {ChartSeries} */ ({ label, index, points, style: dashed ? "dashed" : "line" });
   });
-  return card({ title, about: "A point for each load, joined where latency rises with it. Higher and further left is better." }, chart({
+  return card({ title, about: "In order of load. Up and to the left is better." }, chart({
     label: "Throughput against latency",
     x: { ...runFigure(latency), log: true },
     y: runFigure("throughput_tok_s"),

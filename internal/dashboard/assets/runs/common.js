@@ -85,7 +85,7 @@ function verifiedMark(content, verified, subject) {
  * @param {ReportLine[]} lines
  */
 function reportLines(lines) {
-  return lines.length > 0 && h("ul", { class: "run-lines" }, lines.map(({ text, tone }) => h("li", { class: tone || null }, text)));
+  return lines.length > 0 && h("ul", { class: "run-lines" }, lines.map(({ text, tone }) => h("li", { class: tone || null }, prose(text))));
 }
 
 /** @param {RunWarning[] | null} warnings */
