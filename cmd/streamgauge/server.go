@@ -58,7 +58,7 @@ func (a *app) startServer(ctx context.Context, o serveOptions, dataDir string) (
 	if err := errors.Join(o.token.load(), o.fingerprintKey.load()); err != nil {
 		return nil, err
 	}
-	s := &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), failed: make(chan error, 3)}
+	s := &server{options: o, dataDir: dataDir, log: a.newLogger(o.log), keys: a.private().Keys, failed: make(chan error, 3)}
 	if err := s.open(ctx, a.hurry); err != nil {
 		return nil, errors.Join(err, s.closeStore())
 	}
