@@ -38,13 +38,13 @@ func returns(t *testing.T, what string, f func()) {
 func TestARedisThatNeverAnswersDoesNotHoldUpTheStop(t *testing.T) {
 	t.Parallel()
 	frozen := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer frozen.Close()
+	defer func() { check(frozen.Close()) }()
 	s := must(store.Open(t.Context(), t.TempDir()))
 	t.Cleanup(func() { check(s.Close()) })
 	a := rejoin(t, frozen.Addr().String()+"?read_timeout=1h", s, "a")
 	a.Start(fleet.Hooks{})
 	conn := must(frozen.Accept())
-	defer conn.Close()
+	defer func() { check(conn.Close()) }()
 	must(conn.Read(make([]byte, 1)))
 	returns(t, "closing", func() { check(a.Close()) })
 }
@@ -53,7 +53,7 @@ func TestALogThatNobodyReadsHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	redis := miniredis.RunT(t)
 	unread, log := io.Pipe()
-	defer unread.Close()
+	defer func() { check(unread.Close()) }()
 	a, b := join(t, redis, "a", func(c *fleet.Config) { c.Log = slog.New(slog.NewTextHandler(log, nil)) }), join(t, redis, "b")
 	a.serve(1)
 	returns(t, "sharing", func() {
