@@ -71,6 +71,14 @@ func (f *framer) hold(p []byte) {
 	f.pending = append(f.pending, p...)
 }
 
+func (f *framer) shed() {
+	if f.skipping = f.skipping || len(f.pending) > 0; len(f.data) > 0 {
+		f.dropping = true
+		f.emit(frameTooLarge, nil)
+	}
+	f.pending, f.data = nil, nil
+}
+
 // endLine takes the last part of a line. A line that came in one read is not copied.
 func (f *framer) endLine(line []byte) {
 	if len(f.pending) > 0 || f.skipping || len(line) > maxEventBytes {

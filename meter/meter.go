@@ -84,6 +84,12 @@ func (m *Meter) Done() bool { return m.state.terminalAt.ok }
 // Channel is that of the latest output, or empty before the first.
 func (m *Meter) Channel() Channel { return m.state.channel }
 
+// Buffered is the memory held for an event or body that has not ended.
+func (m *Meter) Buffered() int { return cap(m.framer.pending) + cap(m.framer.data) }
+
+// Shed lets go of that, and treats it as too large.
+func (m *Meter) Shed() { m.framer.shed() }
+
 // Ending says how an exchange stopped.
 type Ending struct {
 	At time.Duration
@@ -92,6 +98,8 @@ type Ending struct {
 	// ReportsHits says that the upstream is known to report cache hits on this
 	// API, so that usage without one means a miss.
 	ReportsHits bool
+	// Starved says that some of the times may be late, because the caller got no CPU.
+	Starved bool
 }
 
 // Finish ends the measurement and returns the record.
@@ -131,6 +139,9 @@ func (m *Meter) Finish(ending Ending) Record {
 	}
 	if m.request.TooLarge {
 		a.warnings.add(warnRequestTooLarge)
+	}
+	if ending.Starved {
+		a.warnings.add(warnStarved)
 	}
 	if m.request.Unrouted {
 		a.warnings.add(warnUnrouted)

@@ -23,6 +23,8 @@ type Request struct {
 	// MaxTokens, Temperature and TopP are nil unless the body sets them.
 	MaxTokens         *int
 	Temperature, TopP *float64
+	// HasStreamOptions says that the body has that field, even if null.
+	HasStreamOptions bool
 	// TooLarge says that the body was relayed without being read.
 	TooLarge bool
 	// Unrouted says that the request went to the first of several upstreams only
@@ -52,6 +54,8 @@ func ReadRequest(api API, contentType string, body []byte) Request {
 			}
 		case "max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict":
 			r.MaxTokens = cmp.Or(count(value).pointer(), r.MaxTokens)
+		case "stream_options":
+			r.HasStreamOptions = true
 		case "temperature":
 			r.Temperature = number(value).pointer()
 		case "top_p":

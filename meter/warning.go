@@ -19,6 +19,7 @@ const (
 	warnReasoningInferred  = "reasoning_inferred"
 	warnPromptEchoed       = "prompt_echoed"
 	warnSlowReader         = "slow_reader"
+	warnStarved            = "proxy_starved"
 	warnRequestTooLarge    = "request_too_large"
 	warnEventTooLarge      = "event_too_large"
 	warnEventUnreadable    = "event_unreadable"
@@ -43,8 +44,11 @@ var warningMessages = map[string]string{
 	warnPromptEchoed: "The request set echo, so the prompt counts as visible output.",
 	warnSlowReader: "The client read slowly and held the stream back, so later times and gaps are not " +
 		"the engine's alone.",
-	warnRequestTooLarge: "The request body was too large to inspect and was relayed unread.",
-	warnEventTooLarge:   "An event or body was over 16 MiB. It was relayed but not measured, so counts may be short.",
+	warnStarved: "streamgauge itself got no CPU for 20 ms or more, so some times and gaps may be too long by that much. " +
+		"Leave it a core, or raise its CPU limit.",
+	warnRequestTooLarge: "The request body was over 64 MiB, or over what other requests left of the buffers. It was relayed unread.",
+	warnEventTooLarge: "An event or body was over 16 MiB, or over what other requests left of the buffers. " +
+		"It was relayed but not measured, so counts may be short.",
 	warnEventUnreadable: "Part of the response was not the JSON that this API uses. It was relayed but not " +
 		"measured, so counts may be short.",
 	warnEncodingUnreadable: "The response was compressed in a way that could not be decoded, so its content was " +

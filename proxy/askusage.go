@@ -24,21 +24,33 @@ func (x *exchange) askUsage() {
 	if known := x.upstream.knowledge(); !known.answered || known.Kind == engine.LlamaCpp {
 		return
 	}
-	if body, ok := spliceUsage(x.body); ok {
+	splice := spliceUsage
+	if !x.request.HasStreamOptions {
+		splice = appendUsage
+	}
+	if body, ok := splice(x.body); ok {
 		x.body, x.usageRemover = body, &usageRemover{}
 	}
+}
+
+// appendUsage adds a last field to an object that has others, without reading or copying a long
+// prompt again. It cannot make a broken body whole, so the engine refuses that all the same.
+func appendUsage(body []byte) ([]byte, bool) {
+	last := len(bytes.TrimRight(body, " \t\r\n")) - 1
+	if last < 0 || body[last] != '}' || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		return nil, false
+	}
+	return slices.Insert(body, last, []byte(`,"stream_options":{"include_usage":true}`)...), true
 }
 
 // spliceUsage edits the bytes in place of re-encoding them, which would reorder
 // tool schemas and so defeat the prefix cache. It leaves a client's own choice alone.
 func spliceUsage(body []byte) ([]byte, bool) {
-	if !json.Valid(body) || !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		return nil, false
-	}
 	options := gjson.GetBytes(body, "stream_options")
 	if (options.Type != gjson.Null && !options.IsObject()) ||
 		options.Get("include_usage").Type != gjson.Null ||
-		options.Get("continuous_usage_stats").Bool() { // asking would put usage on every chunk
+		options.Get("continuous_usage_stats").Bool() || // asking would put usage on every chunk
+		!json.Valid(body) {
 		return nil, false
 	}
 	// sjson would drop the white space around the object.

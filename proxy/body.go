@@ -16,21 +16,42 @@ import (
 const maxBodyBytes = 64 << 20
 
 // readBody reads the request body, or as much as may be held, and scans it.
-func (x *exchange) readBody(api meter.API) error {
-	// Content-Length is only a claim, so it buys a limited head start.
-	const maxTrusted = 4 << 20
-	buf := bytes.NewBuffer(make([]byte, 0, min(max(x.in.ContentLength, 0), maxTrusted)+bytes.MinRead))
-	var err error
-	if x.in.ContentLength <= maxBodyBytes {
-		_, err = buf.ReadFrom(io.LimitReader(x.in.Body, maxBodyBytes+1))
+func (x *exchange) readBody(api meter.API) (err error) {
+	x.body, x.request = []byte{}, meter.Request{API: api, TooLarge: true}
+	for err == nil && x.in.ContentLength <= maxBodyBytes && len(x.body) <= maxBodyBytes && x.makeRoom() {
+		var n int
+		n, err = x.in.Body.Read(x.body[len(x.body):cap(x.body)])
+		x.body = x.body[:len(x.body)+n]
 	}
-	x.body, x.arrived = buf.Bytes(), time.Now()
-	if x.in.ContentLength > maxBodyBytes || len(x.body) > maxBodyBytes {
-		x.request = meter.Request{API: api, TooLarge: true}
-	} else {
+	if x.arrived = time.Now(); err != nil && len(x.body) <= maxBodyBytes {
 		x.request = meter.ReadRequest(api, x.in.Header.Get("Content-Type"), x.body)
 	}
+	if err == io.EOF { //nolint:errorlint // an error that only wraps it is no clean end
+		return nil
+	}
 	return err
+}
+
+// makeRoom reports whether there is room for more of the body.
+func (x *exchange) makeRoom() bool {
+	// Content-Length is only a claim, so it buys a limited head start. The spare bytes are for askUsage.
+	const trusted, spare = 4 << 20, 512
+	if len(x.body) < cap(x.body) {
+		return true
+	}
+	size := min(max(4*len(x.body), int(min(x.in.ContentLength, trusted))), maxBodyBytes)
+	if claimed := int(x.in.ContentLength); claimed >= len(x.body) {
+		size = min(size, claimed)
+	}
+	if x.crowdedOut = !x.bodyShare.resize(&x.proxy.budget, size); !x.crowdedOut {
+		x.body = append(make([]byte, 0, size+spare), x.body...)
+	}
+	return !x.crowdedOut
+}
+
+func (x *exchange) releaseBody() {
+	x.body = nil
+	x.bodyShare.resize(&x.proxy.budget, 0)
 }
 
 // attachBody gives the outgoing request its body, and returns the request to send.

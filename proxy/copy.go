@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -20,11 +21,10 @@ type (
 
 func (r *upstreamReader) Read(p []byte) (int, error) {
 	n, err := r.response.Read(p)
-	r.readAt = time.Now()
-	if err == nil {
+	x := (*exchange)(r)
+	if x.stamp(); err == nil {
 		return n, nil
 	}
-	x := (*exchange)(r)
 	x.leaveFlight()
 	switch {
 	case errors.Is(err, io.EOF):
@@ -34,6 +34,15 @@ func (r *upstreamReader) Read(p []byte) (int, error) {
 		x.cause = meter.ClassConnectionLost
 	}
 	return n, err
+}
+
+// stamp notes that the upstream has just been heard.
+func (x *exchange) stamp() {
+	now := time.Now()
+	if w := x.proxy.watchdog; w != nil && x.meter != nil && !x.meter.Done() && w.delayed(x.start, x.readAt, now) {
+		x.starved = true
+	}
+	x.readAt = now
 }
 
 func (r *upstreamReader) Close() error { return r.response.Close() }
@@ -52,6 +61,10 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 		}
 		before := x.meter.Channel()
 		x.meter.Feed(x.readAt.Sub(x.start), p, held)
+		if !x.eventShare.resize(&x.proxy.budget, x.meter.Buffered()) {
+			x.meter.Shed()
+			x.eventShare.resize(&x.proxy.budget, 0)
+		}
 		if now := x.meter.Channel(); now != before && x.onChannel != nil {
 			x.onChannel(now)
 		}
@@ -96,12 +109,20 @@ func (w *clientWriter) Flush() {}
 // Unwrap lets a WebSocket take over the connection.
 func (w *clientWriter) Unwrap() http.ResponseWriter { return w.client }
 
-// Get keeps the buffer small for a stream, which holds it for minutes.
+// The buffer is small for a stream, which holds it for minutes.
+const streamBufferBytes, bodyBufferBytes = 2 << 10, 32 << 10
+
+var bodyBuffers = sync.Pool{New: func() any { return new([bodyBufferBytes]byte) }}
+
 func (b *copyBuffer) Get() []byte {
 	if b.request.Stream {
-		return make([]byte, 4<<10)
+		return make([]byte, streamBufferBytes)
 	}
-	return make([]byte, 16<<10)
+	return bodyBuffers.Get().(*[bodyBufferBytes]byte)[:]
 }
 
-func (b *copyBuffer) Put([]byte) {}
+func (b *copyBuffer) Put(buffer []byte) {
+	if len(buffer) == bodyBufferBytes {
+		bodyBuffers.Put((*[bodyBufferBytes]byte)(buffer))
+	}
+}

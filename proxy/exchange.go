@@ -26,6 +26,8 @@ const (
 	headerConversation = "X-Streamgauge-Conversation"
 )
 
+var silence = log.New(io.Discard, "", 0)
+
 // exchange is one request on its way through. It belongs to the request's goroutine.
 type exchange struct {
 	proxy    *Proxy
@@ -39,6 +41,9 @@ type exchange struct {
 	body    []byte  // nil unless it was read, and again once a response has come
 	upload  *upload // nil unless some of the body was left to read
 	request meter.Request
+	// crowdedOut says that the body is too large only for what the budget had left.
+	crowdedOut            bool
+	bodyShare, eventShare share
 
 	response     io.ReadCloser
 	lengthKnown  bool
@@ -61,7 +66,7 @@ func (x *exchange) relay() {
 		ModifyResponse: x.respond,
 		ErrorHandler:   x.fail,
 		BufferPool:     (*copyBuffer)(x),
-		ErrorLog:       log.New(io.Discard, "", 0), // the record says what went wrong
+		ErrorLog:       silence, // the record says what went wrong
 	}
 	defer x.writeHeldBytes()
 	relay.ServeHTTP((*clientWriter)(x), x.in)
@@ -86,7 +91,8 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 
 // respond sees the response's headers before the client does.
 func (x *exchange) respond(res *http.Response) error {
-	x.readAt, x.body = time.Now(), nil
+	x.stamp()
+	x.releaseBody()
 	if res.StatusCode == http.StatusSwitchingProtocols {
 		return nil
 	}

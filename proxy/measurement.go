@@ -22,6 +22,7 @@ type measurement struct {
 	readAt  time.Time // when the upstream was last heard, or the exchange broke
 	cause   meter.ErrorClass
 	flying  bool
+	starved bool // a time may be late for want of CPU
 	// added is the time for which the proxy itself held the request and the first chunk.
 	added   time.Duration
 	relayed bool
@@ -56,8 +57,13 @@ func (x *exchange) startMeasuring() {
 			record.RunnerWaitMS = new(float64(max(x.start.Sub(x.own.due), 0).Microseconds()) / 1000)
 		}
 	}
-	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
+	if w := x.proxy.watchdog; w != nil {
+		w.enter()
+	}
+	record.StartedAt = x.start.UTC().Truncate(time.Microsecond)
 	x.observe(&record)
+	x.start = time.Now() // the observer's time is the proxy's, not the engine's
+	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
 	x.meter, x.added = meter.New(record, x.request), time.Since(x.arrived)
 }
 
@@ -76,11 +82,16 @@ func (x *exchange) leaveFlight() {
 
 func (x *exchange) finishMeasuring() {
 	x.leaveFlight()
+	x.eventShare.resize(&x.proxy.budget, 0)
+	if w := x.proxy.watchdog; w != nil {
+		w.leave()
+	}
 	conclusion := Conclusion{Added: x.added}
 	x.measure(func() {
 		record := x.meter.Finish(meter.Ending{
 			At:          x.readAt.Sub(x.start),
 			Cause:       x.cause,
+			Starved:     x.starved,
 			ReportsHits: x.upstream.reportsHits(x.request.API),
 		})
 		if record.CachedTokens != nil && *record.CachedTokens > 0 {

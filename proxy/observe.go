@@ -10,7 +10,7 @@ import (
 
 // Observation is a measured request at the moment that it is forwarded.
 type Observation struct {
-	// Record has only who asked and when. An observer may set its TraceID.
+	// Record has only who asked, and nearly when. An observer may set its TraceID and Replica.
 	Record  *meter.Record
 	Request meter.Request
 	// Header goes to the engine, so an observer may pass a trace on in it.
@@ -52,6 +52,4 @@ func (x *exchange) observe(record *meter.Record) {
 	}
 	x.contain(func() { x.proxy.config.Observe(x.in.Context(), &o) })
 	x.onEnd, x.onChannel, x.request.KeepReply = o.OnEnd, o.OnChannel, x.request.KeepReply || o.KeepReply
-	x.start = time.Now() // the observer's time is the proxy's, not the engine's
-	x.readAt = x.start
 }

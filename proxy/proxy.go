@@ -19,6 +19,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/streamgauge/streamgauge/internal/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -39,6 +40,9 @@ type Config struct {
 	RootCAs *x509.CertPool
 	// Dial connects to upstreams. Nil means TCP, with a 10 s limit.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// WatchCPU puts a warning on each record whose times may be late because this process
+	// got no CPU. It wakes a hundred times a second while requests are open.
+	WatchCPU bool
 	// Logger hears of outages and lost measurements. Nil means nobody.
 	Logger *slog.Logger
 }
@@ -64,6 +68,8 @@ type Proxy struct {
 	transport *http.Transport
 	router    *gin.Engine
 	lost      atomic.Int64
+	budget    budget
+	watchdog  *watchdog // nil unless it is wanted
 
 	stopChecks context.CancelFunc
 	checks     sync.WaitGroup
@@ -80,6 +86,10 @@ func New(config Config) (*Proxy, error) {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
 	p := &Proxy{config: config, transport: newTransport(config)}
+	p.budget.left.Store(maxBufferedBytes)
+	if config.WatchCPU {
+		p.watchdog = &watchdog{origin: time.Now()}
+	}
 	for _, given := range config.Upstreams {
 		u, err := newUpstream(given, p.transport)
 		if err != nil {
@@ -112,7 +122,10 @@ func newTransport(config Config) *http.Transport {
 	const connectTimeout = 10 * time.Second
 	dial := config.Dial
 	if dial == nil {
-		dial = (&net.Dialer{Timeout: connectTimeout}).DialContext
+		dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+			return socket.Wrap(conn), err
+		}
 	}
 	// With its own dialer and TLS settings, a Transport speaks only HTTP/1.1.
 	return &http.Transport{
@@ -121,6 +134,9 @@ func newTransport(config Config) *http.Transport {
 		TLSHandshakeTimeout: connectTimeout,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 256,
+		// A stream holds these for minutes. Whatever is larger passes them by.
+		ReadBufferSize:  1 << 10,
+		WriteBufferSize: 2 << 10,
 		// Engines drop idle connections after 5 s without a word, and a POST
 		// written to a dead one cannot safely be sent again.
 		IdleConnTimeout: 2 * time.Second,
@@ -141,6 +157,9 @@ func (p *Proxy) Close() {
 	defer p.open.Unlock()
 	p.stopChecks()
 	p.checks.Wait()
+	if p.watchdog != nil {
+		p.watchdog.watching.Wait()
+	}
 	p.transport.CloseIdleConnections()
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -94,6 +95,9 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 		return result{abandoned: true}
 	}
 	r.journal.add(record)
+	if at := slices.IndexFunc(record.Warnings, func(w meter.Warning) bool { return w.Code == "proxy_starved" }); at >= 0 {
+		r.note(record.Warnings[at].Code, "During some requests, %s", record.Warnings[at].Message)
+	}
 	res := result{record: record, reply: reply}
 	switch {
 	case record.Outcome == meter.OutcomeOK:

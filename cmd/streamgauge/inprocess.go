@@ -111,7 +111,7 @@ func (e inProcess) connect(plan *replay.Plan) (config replay.Config, err error) 
 	e.addVoiceUpstreams(plan)
 
 	config = replay.Config{Store: e.store, Workload: e.workload, Version: version(), Command: e.command}
-	var proxyConfig proxy.Config
+	proxyConfig := proxy.Config{WatchCPU: true}
 	if e.exporter != nil {
 		config.Observer, proxyConfig.Observe = e.exporter, e.exporter.Observe
 	}

@@ -51,6 +51,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if size := o.retention.Bytes; size > 0 && size < leastRetention {
 				return badInputf("--retention-size is %d bytes, which would remove every record: give a unit, like 10GiB", size)
 			}
+			defer a.saveMemory()()
 			s, err := a.startServer(cmd.Context(), o, a.dataDir)
 			if err != nil {
 				return err

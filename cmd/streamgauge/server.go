@@ -18,6 +18,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/socket"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/units"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -82,7 +83,7 @@ func (s *server) open(ctx, hurry context.Context) (err error) {
 			return err
 		}
 	}
-	s.proxy, err = s.options.newProxy(proxy.Config{AskUsage: s.options.askUsage, Logger: s.log, Observe: s.observe})
+	s.proxy, err = s.options.newProxy(proxy.Config{AskUsage: s.options.askUsage, WatchCPU: true, Logger: s.log, Observe: s.observe})
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (s *server) startServing(ctx context.Context) {
 	requests, s.cutRequests = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.proxyServer = newHTTPServer(s.proxyListener, s.proxy, hosts)
 	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
-	go func() { s.failed <- s.proxyServer.Serve(s.proxyListener) }()
+	go func() { s.failed <- s.proxyServer.Serve(socket.Listener(s.proxyListener)) }()
 
 	serve := func(listener net.Listener, handler http.Handler) {
 		server := newHTTPServer(listener, handler, hosts)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -197,4 +198,33 @@ func TestTrafficFlowsWhenTheStoreCannotGrow(t *testing.T) {
 		stats := s.stats()
 		return stats.Stored+stats.Dropped == int64(sent+1)
 	})
+}
+
+func TestAProxyThatGetsNoCPUSaysSoOnTheRecord(t *testing.T) {
+	release, written := make(chan struct{}), make(chan struct{})
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); len(body) == 0 {
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.(http.Flusher).Flush()
+		<-release
+		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Hi"}}]}`+"\n\ndata: [DONE]\n\n")
+		w.(http.Flusher).Flush()
+		close(written)
+	}))
+	t.Cleanup(engine.Close)
+	s := serve(t, "--upstream", engine.URL)
+	res := post(s.baseURL+"/chat/completions", "Hello")
+	s.signal(syscall.SIGSTOP)
+	must(syscall.Wait4(s.Process.Pid, nil, syscall.WUNTRACED, nil))
+	close(release)
+	<-written
+	time.Sleep(200 * time.Millisecond) // the pause itself
+	s.signal(syscall.SIGCONT)
+	must(io.ReadAll(res.Body))
+	warnings := s.record(res.Header.Get("X-Streamgauge-Id")).Warnings
+	if !slices.ContainsFunc(warnings, func(w meter.Warning) bool { return w.Code == "proxy_starved" }) {
+		t.Errorf("the warnings are %v", warnings)
+	}
 }

@@ -1,0 +1,111 @@
+package socket
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"unsafe"
+)
+
+// Wrap returns a connection that behaves as c does. Any but TCP's, nil included, is left as it is.
+func Wrap(c net.Conn) net.Conn {
+	tcp, ok := c.(*net.TCPConn)
+	if !ok {
+		return c
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return c
+	}
+	wrapped := &conn{TCPConn: tcp, raw: raw}
+	wrapped.in.try, wrapped.out.try = wrapped.in.read, wrapped.out.write
+	return wrapped
+}
+
+type conn struct {
+	*net.TCPConn
+	raw     syscall.RawConn
+	in, out transfer
+}
+
+// A transfer is one read or write. It lives in the connection, so that neither allocates.
+type transfer struct {
+	sync.Mutex
+	buffer []byte
+	n      int
+	errno  syscall.Errno
+	// try reports false if the socket has to be waited for.
+	try func(fd uintptr) bool
+}
+
+func (t *transfer) call(trap, fd uintptr) syscall.Errno {
+	const most = 256 << 10 // the garbage collector cannot interrupt a call
+	for rest := t.buffer[t.n:]; ; {
+		n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(min(len(rest), most)))
+		if errno == 0 {
+			t.n += int(n)
+		}
+		if errno != syscall.EINTR {
+			return errno
+		}
+	}
+}
+
+func (t *transfer) read(fd uintptr) bool {
+	t.errno = t.call(syscall.SYS_READ, fd)
+	return t.errno != syscall.EAGAIN
+}
+
+func (t *transfer) write(fd uintptr) bool {
+	for t.errno = 0; t.errno == 0 && t.n < len(t.buffer); {
+		t.errno = t.call(syscall.SYS_WRITE, fd)
+	}
+	return t.errno != syscall.EAGAIN
+}
+
+func (c *conn) do(op string, t *transfer, p []byte) (n int, err error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	t.Lock()
+	defer t.Unlock()
+	if t.buffer, t.n = p, 0; t == &c.in {
+		err = c.raw.Read(t.try)
+	} else {
+		err = c.raw.Write(t.try)
+	}
+	if t.buffer = nil; err == nil && t.errno == 0 {
+		return t.n, nil
+	} else if err == nil {
+		err = os.NewSyscallError(op, t.errno)
+	} else if waiting, ok := errors.AsType[*net.OpError](err); ok {
+		err = waiting.Err
+	}
+	return t.n, &net.OpError{Op: op, Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
+}
+
+func (c *conn) Read(p []byte) (int, error) {
+	n, err := c.do("read", &c.in, p)
+	if n == 0 && err == nil && len(p) > 0 {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (c *conn) Write(p []byte) (int, error) { return c.do("write", &c.out, p) }
+
+// ReadFrom writes a request's body from where it is, which net would first copy in pieces.
+func (c *conn) ReadFrom(r io.Reader) (int64, error) {
+	if limited, ok := r.(*io.LimitedReader); ok {
+		if body, ok := limited.R.(*bytes.Reader); ok && int64(body.Len()) <= limited.N {
+			n, err := body.WriteTo(c)
+			limited.N -= n
+			return n, err
+		}
+	}
+	return c.TCPConn.ReadFrom(r)
+}

@@ -1,0 +1,118 @@
+package proxy_test
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/streamgauge/streamgauge/proxy"
+)
+
+const smallBudget = 3 << 20
+
+func TestABodyThatOthersLeaveNoRoomForIsRelayedUnread(t *testing.T) {
+	for _, chunked := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			engine := spyOn(scripted(func(w http.ResponseWriter, req *http.Request) {
+				time.Sleep(time.Second)
+				streaming(shortStream).ServeHTTP(w, req)
+			}))
+			r := start(t, proxy.Config{}, engine)
+			r.proxy.SetBudget(smallBudget)
+			var sending sync.WaitGroup
+			for i, size := range []int64{2 << 20, 2 << 20, 100 << 10} {
+				req := r.paddedChat(chatPath, size)
+				if chunked && i > 0 {
+					req.ContentLength = -1
+				}
+				sending.Go(func() { r.do(req).wantWhole(t, shortStream) })
+				time.Sleep(time.Millisecond)
+				equal(t, "bytes that the engine got", int64(len(engine.only(t).body)), size)
+			}
+			sending.Wait()
+			for i, record := range r.takeRecords(3) {
+				wantOK(t, record)
+				equal(t, "warned", warned(record, "request_too_large"), i == 1)
+			}
+			equal(t, "the budget afterwards", r.proxy.Budget(), smallBudget)
+		})
+	}
+}
+
+func TestWithoutRoomABodyCannotBeRoutedByItsModel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, proxy.Config{}, streaming("from a"), streaming("from b"))
+		r.proxy.SetBudget(0)
+		got := r.rawConn()("POST " + chatPath + " HTTP/1.1\r\nHost: proxy.test\r\nContent-Length: 1000000\r\n\r\n")
+		got.wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "try again")
+		r.do(r.paddedChat("/u/b"+chatPath, 1<<20)).wantWhole(t, "from b")
+		r.post(chatPath, streamChat).wantWhole(t, "from a")
+	})
+}
+
+func TestAnEventThatOthersLeaveNoRoomForIsRelayedUnread(t *testing.T) {
+	large := func(size int) string { return strings.Replace(tokenEvent, "word", strings.Repeat("x", size), 1) }
+	for name, c := range map[string]struct {
+		event  string
+		chunks int
+	}{
+		"within the budget": {large(1 << 20), 2}, "beyond it": {large(4 << 20), 1},
+		"on many lines": {"data: {\n" + strings.Repeat(`data: "a":"`+strings.Repeat("x", 1000)+`",`+"\n", 4000) + "data: \"b\":1}\n\n", 1},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			stream := c.event + tokenEvent + doneEvent
+			r := start(t, proxy.Config{}, streaming(stream))
+			r.proxy.SetBudget(smallBudget)
+			got, record := r.chat(streamChat)
+			got.wantWhole(t, stream)
+			wantOK(t, record)
+			equal(t, "events measured", *record.ContentChunks, c.chunks)
+			equal(t, "warned", warned(record, "event_too_large"), c.chunks == 1)
+			equal(t, "called unreadable", warned(record, "event_unreadable"), false)
+			equal(t, "the budget afterwards", r.proxy.Budget(), smallBudget)
+		})
+	}
+}
+
+func TestJSONOfAnyDepthIsRelayed(t *testing.T) {
+	for depth, measured := range map[int]bool{9000: true, 1 << 20: false} {
+		synctest.Test(t, func(t *testing.T) {
+			deep := `{"deep":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + ","
+			stream, body := strings.Replace(tokenEvent, "{", deep, 1)+doneEvent, strings.Replace(streamChat, "{", deep, 1)
+			engine := spyOn(streaming(stream))
+			got, record := start(t, proxy.Config{}, engine).chat(body)
+			got.wantWhole(t, stream)
+			equal(t, "the body came whole", engine.only(t).body == body, true)
+			equal(t, "warned", warned(record, "event_unreadable"), !measured)
+		})
+	}
+}
+
+func TestOnlyAPauseThatCouldMoveAStampIsWarnedOf(t *testing.T) {
+	for name, c := range map[string]struct {
+		endsAt time.Duration
+		want   bool
+	}{
+		"as the request is sent": {50 * time.Millisecond, true}, "in the prefill": {5 * time.Second, false},
+		"as output comes": {9990 * time.Millisecond, true}, "between events": {10500 * time.Millisecond, false},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := start(t, proxy.Config{WatchCPU: true}, scripted(func(w http.ResponseWriter, req *http.Request) {
+				time.Sleep(10 * time.Second)
+				beginStream(w, req)
+				emit(w, tokenEvent)
+				time.Sleep(time.Second)
+				emit(w, doneEvent)
+			}))
+			time.Sleep(time.Minute)
+			time.AfterFunc(c.endsAt, func() { r.proxy.Starve(50 * time.Millisecond) })
+			_, record := r.chat(streamChat)
+			equal(t, "warned", warned(record, "proxy_starved"), c.want)
+			_, record = r.chat(streamChat)
+			equal(t, "the next is warned", warned(record, "proxy_starved"), false)
+		})
+	}
+}

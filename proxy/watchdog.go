@@ -1,0 +1,68 @@
+package proxy
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	watchEvery = 10 * time.Millisecond
+	// starvedAfter is how late the watchdog must wake for a pause to count.
+	starvedAfter = 20 * time.Millisecond
+)
+
+// watchdog notices when the process gets no CPU, by waking late. It runs only while requests are open.
+// Its times count from its origin.
+type watchdog struct {
+	origin   time.Time
+	open     atomic.Int64
+	running  atomic.Bool
+	watching sync.WaitGroup
+	// due is when it should next wake. The last pause was from pausedAt to resumedAt.
+	due, pausedAt, resumedAt atomic.Int64
+}
+
+func (w *watchdog) now() int64 { return int64(time.Since(w.origin)) }
+
+func (w *watchdog) enter() {
+	if w.open.Add(1); w.running.CompareAndSwap(false, true) {
+		w.due.Store(w.now() + int64(watchEvery))
+		w.watching.Go(w.watch)
+	}
+}
+
+func (w *watchdog) leave() { w.open.Add(-1) }
+
+func (w *watchdog) watch() {
+	for {
+		time.Sleep(time.Duration(w.due.Load() - w.now()))
+		now := w.now()
+		if due := w.due.Load(); now-due >= int64(starvedAfter) {
+			w.pausedAt.Store(due - int64(watchEvery))
+			w.resumedAt.Store(now)
+		}
+		if w.due.Store(now + int64(watchEvery)); w.open.Load() > 0 {
+			continue
+		}
+		// A request that enters meanwhile finds it running, and so leaves the watch to it.
+		if w.running.Store(false); w.open.Load() == 0 || !w.running.CompareAndSwap(false, true) {
+			return
+		}
+	}
+}
+
+// delayed reports whether a pause may have held back a read that returned at a time, or the
+// request itself if it is the first. A pause in the middle of a long prefill moves no stamp.
+func (w *watchdog) delayed(start, previous, at time.Time) bool {
+	now := int64(at.Sub(w.origin))
+	if now-w.due.Load() >= int64(starvedAfter) { // the watchdog has yet to wake from this one
+		return true
+	}
+	paused, resumed := w.pausedAt.Load(), w.resumedAt.Load()
+	if resumed <= int64(previous.Sub(w.origin)) {
+		return false
+	}
+	// What waited is read soon after the pause, though later if much did.
+	return now-resumed < min(resumed-paused, int64(5*starvedAfter)) || paused < int64(start.Sub(w.origin)+watchEvery)
+}
