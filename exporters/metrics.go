@@ -3,7 +3,6 @@ package exporters
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -62,7 +61,7 @@ func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *
 		tokens: []tokenCounter{
 			{in.counter("streamgauge.prompt_tokens", "{token}", "Prompt tokens, cached ones included."),
 				func(r *meter.Record) *int { return r.PromptTokens }},
-			{in.counter("streamgauge.output_tokens", "{token}", "Output tokens, reasoning included."), countedOutput},
+			{in.counter("streamgauge.output_tokens", "{token}", "Output tokens, reasoning included."), (*meter.Record).CountedOutputTokens},
 			{in.counter("streamgauge.cached_tokens", "{token}", "Prompt tokens served from the prefix cache."),
 				func(r *meter.Record) *int { return r.CachedTokens }},
 			{in.counter("streamgauge.uncached_tokens", "{token}", "Prompt tokens known not to have been cached."),
@@ -77,14 +76,6 @@ func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *
 		added:         in.histogram("streamgauge.added.duration", "s", "Time that the proxy added before a response's first bytes.", ownSeconds),
 		gaps:          gaps, typedTokens: names.inputTokens == names.outputTokens,
 	}
-}
-
-// countedOutput leaves out an estimate.
-func countedOutput(r *meter.Record) *int {
-	if r.OutputTokenSource != nil && *r.OutputTokenSource == meter.FromChunks {
-		return nil
-	}
-	return r.OutputTokens
 }
 
 func with(attributes []attribute.KeyValue, more ...attribute.KeyValue) metric.MeasurementOption {
@@ -159,37 +150,6 @@ func (m *requestMetrics) record(ctx context.Context, r *meter.Record, attributes
 		}
 	}
 	usage(m.inputUsage, r.PromptTokens, semconv.GenAITokenTypeInput)
-	usage(m.outputUsage, countedOutput(r), semconv.GenAITokenTypeOutput)
+	usage(m.outputUsage, r.CountedOutputTokens(), semconv.GenAITokenTypeOutput)
 	m.gaps.add(ctx, set, r.ChunkGapMS)
-}
-
-// modelLabels bounds the model names that become series. Names that have only
-// failed get few places, so that mistyped ones cannot crowd out those served.
-type modelLabels struct {
-	mu             sync.Mutex
-	served, failed []string
-}
-
-const (
-	maxServedModels, maxFailedModels = 32, 8
-	otherModel                       = "_OTHER"
-)
-
-func (l *modelLabels) label(r *meter.Record) string {
-	if r.Model == nil {
-		return ""
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch model := *r.Model; {
-	case slices.Contains(l.served, model):
-	case r.Outcome == meter.OutcomeOK && len(l.served) < maxServedModels:
-		l.served = append(l.served, model)
-	case slices.Contains(l.failed, model):
-	case r.Outcome != meter.OutcomeOK && len(l.failed) < maxFailedModels:
-		l.failed = append(l.failed, model)
-	default:
-		return otherModel
-	}
-	return *r.Model
 }

@@ -2,9 +2,6 @@ package exporters
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
@@ -12,13 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/go-logr/logr"
 	"go.opentelemetry.io/contrib/propagators/autoprop"
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
 
@@ -157,37 +150,4 @@ func readCapture(log *slog.Logger) bool {
 		log.Warn(name + " is ignored: only spans can carry content, so use SPAN_ONLY or NO_CONTENT")
 	}
 	return false
-}
-
-// routeSDKLog gives the SDK's own messages to log, as OTEL_LOG_LEVEL asks.
-func routeSDKLog(log *slog.Logger) {
-	// The SDK's warnings have verbosity 1, its information 4 and its debugging 8.
-	least, ok := map[string]slog.Level{"warn": -1, "info": -4, "debug": -8}[strings.ToLower(variable("OTEL_LOG_LEVEL"))]
-	if !ok {
-		least = slog.LevelError
-	}
-	otel.SetLogger(logr.FromSlogHandler(sdkLog{log.Handler(), least}))
-	// Only the first, since one may come again with every scrape.
-	var once sync.Once
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-		if !errors.Is(err, context.Canceled) && !errors.Is(err, resource.ErrPartialResource) {
-			once.Do(func() { log.Warn(fmt.Sprintf("OpenTelemetry: %.300s", err)) })
-		}
-	}))
-}
-
-// sdkLog passes on only a message's words: its values may be headers with keys.
-type sdkLog struct {
-	slog.Handler
-	least slog.Level
-}
-
-func (l sdkLog) Enabled(_ context.Context, level slog.Level) bool { return level >= l.least }
-
-func (l sdkLog) Handle(ctx context.Context, r slog.Record) error {
-	// readDestination has dealt with the endpoint.
-	if r.Message == "parse url" {
-		return nil
-	}
-	return l.Handler.Handle(ctx, slog.NewRecord(r.Time, max(r.Level, slog.LevelInfo), "OpenTelemetry: "+r.Message, 0))
 }

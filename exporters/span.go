@@ -80,7 +80,7 @@ func genAIAttributes(request meter.Request, r *meter.Record) []attribute.KeyValu
 	add(&all, semconv.GenAIRequestTemperature, request.Temperature)
 	add(&all, semconv.GenAIRequestTopP, request.TopP)
 	add(&all, semconv.GenAIUsageInputTokens, r.PromptTokens)
-	add(&all, semconv.GenAIUsageOutputTokens, countedOutput(r))
+	add(&all, semconv.GenAIUsageOutputTokens, r.CountedOutputTokens())
 	add(&all, semconv.GenAIUsageCacheReadInputTokens, r.CachedTokens)
 	add(&all, semconv.GenAIUsageReasoningOutputTokens, r.ReasoningTokens)
 	add(&all, semconv.HTTPResponseStatusCode, r.Status)

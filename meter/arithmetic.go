@@ -147,7 +147,7 @@ func (a *accumulator) fillCache(r *Record, reportsHits bool) {
 }
 
 func (a *accumulator) fillRates(r *Record) {
-	output := r.countedOutputTokens()
+	output := r.CountedOutputTokens()
 	if output != nil && r.Outcome == OutcomeOK {
 		r.E2ETokS = perSecond(*output, &r.E2EMS)
 	}
@@ -170,4 +170,12 @@ func (a *accumulator) fillRates(r *Record) {
 		r.DecodeTokS = perSecond(*output-1, r.GenerationMS)
 		r.MeanInterTokenLatencyMS = new(*r.GenerationMS / float64(*output-1))
 	}
+}
+
+// perSecond is the rate of n things in ms milliseconds, or nil without a time.
+func perSecond(n int, ms *float64) *float64 {
+	if ms == nil || *ms <= 0 {
+		return nil
+	}
+	return new(float64(n) * 1000 / *ms)
 }

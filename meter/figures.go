@@ -34,7 +34,7 @@ var figureFields = map[string]func(*Record) *float64{
 	"visible_characters":          func(r *Record) *float64 { return asFloat(r.VisibleCharacters) },
 	"response_bytes":              func(r *Record) *float64 { return new(float64(r.ResponseBytes)) },
 	"prompt_tokens":               func(r *Record) *float64 { return asFloat(r.PromptTokens) },
-	"output_tokens":               func(r *Record) *float64 { return asFloat(r.countedOutputTokens()) },
+	"output_tokens":               func(r *Record) *float64 { return asFloat(r.CountedOutputTokens()) },
 	"reasoning_tokens":            func(r *Record) *float64 { return asFloat(r.ReasoningTokens) },
 	"cached_tokens":               func(r *Record) *float64 { return asFloat(r.CachedTokens) },
 	"uncached_tokens":             func(r *Record) *float64 { return asFloat(r.UncachedTokens) },

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -87,10 +86,7 @@ func (r *runner) cellPass(c *Cell, repeat int) pass {
 		return r.trafficPass(c, repeat)
 	}
 	l, budget := r.loadOf(c, repeat), r.timedBudget(c.aim())
-	p := pass{name: c.String(), part: c, unbounded: l.rate == 0 && l.duration > 0}
-	if r.plan.Repeat > 1 {
-		p.name += fmt.Sprintf(", repeat %d", repeat)
-	}
+	p := pass{name: r.passName(c.String(), repeat), part: c, unbounded: l.rate == 0 && l.duration > 0}
 	if l.duration == 0 {
 		p.requests = l.requests
 	}

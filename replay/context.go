@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -50,10 +49,7 @@ func (r *runner) rungPass(rung *Rung, needle *Check, repeat int) pass {
 		samples = 1
 	}
 	samples = cmp.Or(r.plan.Requests, samples)
-	p := pass{name: "the " + rung.String() + " rung", part: rung, seconds: r.speed.seconds(float64(samples*tokens), float64((2*samples+1)*budget))}
-	if r.plan.Repeat > 1 {
-		p.name += fmt.Sprintf(", repeat %d", repeat)
-	}
+	p := pass{name: r.passName("the "+rung.String()+" rung", repeat), part: rung, seconds: r.speed.seconds(float64(samples*tokens), float64((2*samples+1)*budget))}
 	p.requests = samples
 	p.totals.add(samples, tokens, budget)
 	p.totals.add(samples, tokens+budget, budget)

@@ -25,6 +25,13 @@ type pass struct {
 	run       func(context.Context) []result
 }
 
+func (r *runner) passName(part string, repeat int) string {
+	if r.plan.Repeat == 1 {
+		return part
+	}
+	return fmt.Sprintf("%s, repeat %d", part, repeat)
+}
+
 // layOut gives the run its cells, rungs and checks, and returns their passes.
 func (r *runner) layOut() (passes []pass) {
 	r.update(func() {

@@ -59,7 +59,7 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	var last struct{ characters, tokens int }
 	for range rounds {
 		p.filler = r.fillerOf(characters)
-		counted, failure := r.count(ctx, p)
+		counted, failure := r.count(ctx, r.ask(p, 1))
 		if failure == string(meter.ClassContextOverflow) && tokens < r.window {
 			tooMany, characters = characters, max(characters*9/10, (tooFew+characters)/2)
 			continue
@@ -104,11 +104,7 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 
 // count asks the tokenizer, or else sends a calibration request. Zero without a
 // failure means that the engine gives no counts.
-func (r *runner) count(ctx context.Context, p prompt) (tokens int, failure string) {
-	return r.countRequest(ctx, r.ask(p, 1))
-}
-
-func (r *runner) countRequest(ctx context.Context, ask engine.ChatRequest) (tokens int, failure string) {
+func (r *runner) count(ctx context.Context, ask engine.ChatRequest) (tokens int, failure string) {
 	if r.sizer.tokenizer {
 		if tokens, err := r.tokenize(ctx, ask); err == nil {
 			return tokens + r.sizer.offset, ""

@@ -185,10 +185,7 @@ func totalsOf(turns []Turn) (t Totals) {
 
 func (r *runner) trafficPass(c *Cell, repeat int) pass {
 	turns, _ := r.turnsFor(c.Concurrency)
-	p := pass{name: c.String(), part: c, totals: totalsOf(turns), scheduled: true}
-	if r.plan.Repeat > 1 {
-		p.name += fmt.Sprintf(", repeat %d", repeat)
-	}
+	p := pass{name: r.passName(c.String(), repeat), part: c, totals: totalsOf(turns), scheduled: true}
 	ends := make([]float64, len(turns))
 	for i, t := range turns {
 		if ends[i] = t.At.Seconds(); t.After > 0 {

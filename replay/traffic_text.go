@@ -24,7 +24,7 @@ func markOf(n uint64) string { return fmt.Sprintf("%08d\n\n", n%100_000_000) }
 func (r *runner) measureRuler(ctx context.Context) *ruler {
 	const paragraphs, times = 48, 4
 	ask := func(text string) int {
-		tokens, _ := r.countRequest(ctx, r.chat(1, user(text+trafficTask)))
+		tokens, _ := r.count(ctx, r.chat(1, user(text+trafficTask)))
 		return tokens
 	}
 	// Measured within other text, as it will stand.

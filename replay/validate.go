@@ -149,9 +149,13 @@ func (v *validation) capacity(p Plan) {
 	v.require(p.WordsPolicy == "" || p.Words > 0, "words_policy", "it needs a number of words")
 	v.require(slices.Contains([]string{"", wordsObserve, wordsStrict}, p.WordsPolicy), "words_policy", "%q is not observe or strict", p.WordsPolicy)
 	v.require(p.Words == 0 || *p.OutputTokens == 0, "words", "a reply of fixed length cannot stop after its words; leave out output_tokens")
+	v.slo(p)
+	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
+}
+
+func (v *validation) slo(p Plan) {
 	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
 	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
-	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
 }
 
 func (v *validation) gates(p Plan) {
@@ -190,6 +194,5 @@ func (v *validation) traffic(p Plan) {
 	v.require(len(p.Contexts)+p.Requests == 0, "suite", "traffic takes neither contexts nor requests")
 	v.require(*p.OutputTokens > 0, "output_tokens", "traffic needs replies of a set length")
 	v.require(p.Agents > 0 || *p.OutputTokens == *Plan{}.withDefaults().OutputTokens, "output_tokens", "it needs agents: other replies keep their own lengths")
-	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
-	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
+	v.slo(p)
 }

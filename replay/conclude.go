@@ -1,0 +1,57 @@
+package replay
+
+// conclude works out what spans cells, rungs and samples.
+func (run *Run) conclude() {
+	timed := run.timedAttempts()
+	run.MaxLoads, run.GPUs, run.UsableContextTokens = run.maxLoads(), peaksOf(run.Samples), nil
+	run.EffectiveContextTokens = effectiveContext(run.Checks)
+	for _, c := range run.Checks {
+		switch c.Name {
+		case checkRequests:
+			c.judge(timed, run.Plan.judgeRequest)
+		case checkCanary:
+			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.CanaryPassed, a.Failure) })
+		case checkWords:
+			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.WordsExact, failWords) })
+		case checkMaxLoad:
+			c.judgeSearches(run.MaxLoads)
+		case checkNeedle:
+			size := c.Figures["prompt_tokens"].Min
+			if c.Status == CheckPassed && size != nil && (run.UsableContextTokens == nil || int(*size) > *run.UsableContextTokens) {
+				run.UsableContextTokens = new(int(*size))
+			}
+		}
+	}
+}
+
+func (a Attempt) unanswered() bool {
+	return a.Failure == failReasoningBudget || a.Failure == failNoAnswer
+}
+
+// judgeRequest leaves what a reply said to the checks of its text, if there are any.
+func (p Plan) judgeRequest(a Attempt) (covered bool, failure string) {
+	if a.CanaryPassed != nil || a.WordsExact != nil || (a.unanswered() && (p.Canary || p.WordsPolicy == wordsStrict)) {
+		return true, ""
+	}
+	return true, a.Failure
+}
+
+func judgeText(a Attempt, passed *bool, class string) (covered bool, failure string) {
+	switch {
+	case passed == nil:
+		return a.unanswered(), a.Failure
+	case *passed:
+		return true, ""
+	}
+	return true, class
+}
+
+func (c *Check) judgeSearches(loads []MaxLoad) {
+	searches := make([]Attempt, len(loads))
+	for i, l := range loads {
+		if l.Concurrency == nil && l.Rate == nil {
+			searches[i].Failure = "slo_never_met"
+		}
+	}
+	c.judge(searches, func(a Attempt) (bool, string) { return true, a.Failure })
+}
