@@ -5,10 +5,16 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os/exec"
+	"runtime"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -17,14 +23,20 @@ const accuracyChunks, accuracyReasoning = 100, 20
 
 var accuracyFigures = []string{"first output", "first visible", "end", "longest gaps", "median gap"}
 
+type accuracyLoad struct {
+	name    string
+	streams int
+	starved bool
+}
+
 func (b *bench) accuracy(ctx context.Context, _ []string) error {
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Streams\tRequests\tFigure\tMedian error, ms\tp99, ms\tLargest, ms")
 	var notes []string
-	for _, streams := range []int{1, 50, 200} {
-		replies, records, err := b.stamped(ctx, streams)
+	for _, l := range []accuracyLoad{{"1", 1, false}, {"50", 50, false}, {"200", 200, false}, {"50, starved", 50, true}} {
+		replies, records, err := b.stamped(ctx, l)
 		if err != nil {
-			return fmt.Errorf("%d streams: %w", streams, err)
+			return fmt.Errorf("streams %s: %w", l.name, err)
 		}
 		all, warned, worstUnwarned := map[string][]float64{}, 0, 0.0
 		for _, r := range replies {
@@ -44,9 +56,9 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 			if len(all[figure]) >= 100 {
 				tail = fmt.Sprintf("%.2f", percentile(all[figure], 99))
 			}
-			fmt.Fprintf(table, "%d\t%d\t%s\t%.2f\t%s\t%.2f\n", streams, len(replies), figure, percentile(all[figure], 50), tail, slices.Max(all[figure]))
+			fmt.Fprintf(table, "%s\t%d\t%s\t%.2f\t%s\t%.2f\n", l.name, len(replies), figure, percentile(all[figure], 50), tail, slices.Max(all[figure]))
 		}
-		notes = append(notes, fmt.Sprintf("At %d, %d records carry proxy_starved, and the largest error of the others is %.2f ms.", streams, warned, worstUnwarned))
+		notes = append(notes, fmt.Sprintf("At %s: %d records carry proxy_starved, and the largest error of the others is %.2f ms.", l.name, warned, worstUnwarned))
 	}
 	err := table.Flush()
 	for _, note := range notes {
@@ -56,7 +68,7 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 }
 
 // stamped keeps so many streams open, one after another on each client. A lone one goes on for eight times as long, to have a p99.
-func (b *bench) stamped(ctx context.Context, streams int) (replies []reply, records map[string]*meter.Record, err error) {
+func (b *bench) stamped(ctx context.Context, l accuracyLoad) (replies []reply, records map[string]*meter.Record, err error) {
 	engine, err := b.startEngine(ctx, "")
 	if err != nil {
 		return nil, nil, err
@@ -68,11 +80,17 @@ func (b *bench) stamped(ctx context.Context, streams int) (replies []reply, reco
 	}
 	defer proxy.stop()
 	c, duration, began := newClient(proxy.address), b.duration, time.Now()
-	if streams == 1 {
+	if l.streams == 1 {
 		duration *= 8
 	}
+	relent := func() {}
+	if l.starved {
+		if relent, err = proxy.starve(); err != nil {
+			return nil, nil, err
+		}
+	}
 	var mu sync.Mutex
-	err = staggered(ctx, streams, min(accuracyChunks*tokenGap, duration), func(ctx context.Context) error {
+	err = staggered(ctx, l.streams, min(accuracyChunks*tokenGap, duration), func(ctx context.Context) error {
 		for first := true; first || time.Since(began) < duration; first = false {
 			r, err := c.send(ctx, prompt(2000, streamed), script{
 				Chunks: accuracyChunks, Reasoning: accuracyReasoning, Prefill: rand.N(200 * time.Millisecond), Gap: tokenGap, Uneven: true,
@@ -86,10 +104,35 @@ func (b *bench) stamped(ctx context.Context, streams int) (replies []reply, reco
 		}
 		return nil
 	})
-	if err == nil {
+	if relent(); err == nil {
 		records, err = proxy.records(len(replies))
 	}
 	return replies, records, err
+}
+
+// starve gives a process the lowest priority, and keeps every core busy until relent.
+func (p *process) starve() (relent func(), err error) {
+	threads, err := procfs.AllThreads(p.cmd.Process.Pid)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"19", "-p"}
+	for _, thread := range threads { // later threads inherit it
+		args = append(args, strconv.Itoa(thread.PID))
+	}
+	if out, err := exec.Command("renice", args...).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("renice: %w: %s", err, out)
+	}
+	var over atomic.Bool
+	var busy sync.WaitGroup
+	for range runtime.NumCPU() {
+		busy.Go(func() {
+			for !over.Load() {
+				continue
+			}
+		})
+	}
+	return func() { over.Store(true); busy.Wait() }, nil
 }
 
 // errorsOf gives how far, in ms and either way, a record is from when the engine wrote its events and its end.

@@ -1,7 +1,7 @@
 // Command bench measures what the proxy costs, how exact it is, and whether it
 // lasts. It needs Linux, and starts every program that it uses on loopback.
 //
-//	go run ./internal/bench relay|accuracy|soak
+//	go run ./internal/bench relay|accuracy|soak|agreement URL
 //
 // docs/performance.md has the method and the figures.
 package main
@@ -68,6 +68,8 @@ func command() *cobra.Command {
 	add("relay [SCENARIO...]", "Compare the proxy's cost with nginx's and with none", 5, 6*time.Second, (*bench).relay)
 	add("accuracy", "Compare records with when the engine wrote each event", 0, 30*time.Second, (*bench).accuracy).Args = cobra.NoArgs
 	add("soak", "Mistreat the proxy for ten minutes, and check every request", 0, 10*time.Minute, (*bench).soak).Args = cobra.NoArgs
+	agreement := add("agreement URL", "Compare records with a real engine's own timings", 0, time.Second, (*bench).agreement)
+	agreement.Args, agreement.Flag("duration").Hidden = cobra.ExactArgs(1), true
 	root.AddCommand(&cobra.Command{Use: "engine ADDRESS", Hidden: true, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		return serveEngine(cmd.Context(), args[0])
 	}})

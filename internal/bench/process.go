@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,9 +13,6 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
-
-	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/meter"
 )
 
 // A process is an engine or a proxy that is listening.
@@ -112,8 +107,12 @@ func (b *bench) startNginx(ctx context.Context, engine string) (*process, error)
 	return b.start(ctx, exec.Command(b.nginx, "-e", "stderr", "-c", file), address)
 }
 
-// startProxy has the store, explain, the log, metrics, spans and --ask-usage on.
 func (b *bench) startProxy(ctx context.Context, engine string) (*process, error) {
+	return b.startProxyTo(ctx, engine, engine)
+}
+
+// startProxyTo has the store, explain, the log, metrics, spans and --ask-usage on.
+func (b *bench) startProxyTo(ctx context.Context, engine, collector string) (*process, error) {
 	address, err := freeAddress()
 	if err != nil {
 		return nil, err
@@ -130,7 +129,7 @@ func (b *bench) startProxy(ctx context.Context, engine string) (*process, error)
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
-	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+engine)
+	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+collector)
 	p, err := b.start(ctx, cmd, address)
 	if err == nil {
 		p.admin = "http://" + admin
@@ -156,50 +155,4 @@ func (p *process) footprint() (f footprint, err error) {
 	}
 	f.cpu, f.residentKiB = time.Duration(stat.CPUTime()*float64(time.Second)), float64(stat.ResidentMemory())/1024
 	return f, err
-}
-
-func (p *process) ask(route string, answer any) error {
-	res, err := http.Get(p.admin + "/api/v1/" + route)
-	if err != nil {
-		return err
-	}
-	defer res.Body.Close()
-	return json.NewDecoder(res.Body).Decode(answer)
-}
-
-// awaitRecords fails unless each of so many requests was stored and explained.
-func (p *process) awaitRecords(requests int) error {
-	var status struct {
-		Records     store.WriterStats
-		Unexplained int64
-	}
-	for deadline := time.Now().Add(time.Minute); status.Records.Stored+status.Records.Dropped < int64(requests) && time.Now().Before(deadline); {
-		time.Sleep(50 * time.Millisecond)
-		if err := p.ask("status", &status); err != nil {
-			return err
-		}
-	}
-	if status.Records.Stored != int64(requests) || status.Unexplained > 0 {
-		return fmt.Errorf("of %d requests, %d were stored and %d not explained", requests, status.Records.Stored, status.Unexplained)
-	}
-	return nil
-}
-
-// records gives all of them by id.
-func (p *process) records(requests int) (map[string]*meter.Record, error) {
-	if err := p.awaitRecords(requests); err != nil {
-		return nil, err
-	}
-	all := map[string]*meter.Record{}
-	for cursor := new(""); cursor != nil; {
-		var page store.Page
-		if err := p.ask("requests?limit=1000&cursor="+*cursor, &page); err != nil {
-			return nil, err
-		}
-		for i := range page.Requests {
-			all[page.Requests[i].ID] = &page.Requests[i]
-		}
-		cursor = page.Next
-	}
-	return all, nil
 }

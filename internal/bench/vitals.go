@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"text/tabwriter"
 	"time"
-
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 // A vital is what a leak would make grow, in the order of vitalNames.
@@ -22,13 +18,7 @@ func (p *process) vital() (vital, error) {
 	if err != nil {
 		return vital{}, err
 	}
-	res, err := http.Get(p.admin + "/metrics")
-	if err != nil {
-		return vital{}, err
-	}
-	defer res.Body.Close()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	metrics, err := parser.TextToMetricFamilies(res.Body)
+	metrics, err := scrape(p.admin + "/metrics")
 	if err != nil {
 		return vital{}, err
 	}

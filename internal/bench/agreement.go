@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A pair is one figure as a record has it and as the engine has it.
+type pair struct {
+	ours   string
+	record func(*meter.Record) *float64
+	// llama.cpp puts its figures into the response. vLLM's are the first of these histograms that it has.
+	timing     string
+	server     func(*meter.ServerFigures) *float64
+	histograms []string
+}
+
+var pairs = []pair{
+	{"first output, ms", func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS },
+		"prompt_ms", func(s *meter.ServerFigures) *float64 { return s.PrefillMS }, []string{"vllm:time_to_first_token_seconds"}},
+	{"generation, ms", func(r *meter.Record) *float64 { return r.GenerationMS },
+		"predicted_ms", func(s *meter.ServerFigures) *float64 { return s.DecodeMS }, []string{"vllm:request_decode_time_seconds"}},
+	{"decode, tok/s", func(r *meter.Record) *float64 { return r.DecodeTokS },
+		"predicted_per_second", func(s *meter.ServerFigures) *float64 { return s.DecodeTokS }, nil},
+	{ours: "inter-token, ms", record: func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS },
+		histograms: []string{"vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds"}},
+	{ours: "end to end, ms", record: func(r *meter.Record) *float64 { return &r.E2EMS }, histograms: []string{"vllm:e2e_request_latency_seconds"}},
+}
+
+// agreement sends one request at a time to a real engine that is otherwise idle, so that
+// what its histograms grow by is that request's.
+func (b *bench) agreement(ctx context.Context, args []string) error {
+	const requests = 20
+	base, err := engine.ParseURL(args[0])
+	if err != nil {
+		return err
+	}
+	collector, err := b.startEngine(ctx, "")
+	if err != nil {
+		return err
+	}
+	defer collector.stop()
+	proxy, err := b.startProxyTo(ctx, base.String(), collector.address)
+	if err != nil {
+		return err
+	}
+	defer proxy.stop()
+	var models struct{ Data []struct{ ID string } }
+	if err := getJSON("http://"+proxy.address+"/v1/models", &models); err != nil || len(models.Data) == 0 {
+		return errors.Join(fmt.Errorf("%s lists no model", base), err)
+	}
+	var ids []string
+	var totals []metrics     // after each request
+	for range requests + 1 { // the first warms up
+		id, err := generateText(ctx, proxy.address, models.Data[0].ID)
+		if err != nil {
+			return err
+		}
+		wait(ctx, 200*time.Millisecond)              // vLLM counts a request after its last byte
+		now, _ := scrape(base.String() + "/metrics") // llama.cpp need not have any
+		ids, totals = append(ids, id), append(totals, now)
+	}
+	records, err := proxy.records(len(ids))
+	if err != nil {
+		return err
+	}
+
+	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "Medians of %d requests\tstreamgauge\tthe engine\tits name\tdifference\tlargest\n", requests)
+	for _, p := range pairs {
+		var name string
+		var ours, theirs, differences, sizes []float64
+		for i := 1; i < len(ids); i++ {
+			record := records[ids[i]]
+			var reported *float64
+			if name, reported = p.reported(record, totals[i-1], totals[i]); reported != nil && p.record(record) != nil {
+				own := *p.record(record)
+				ours, theirs = append(ours, own), append(theirs, *reported)
+				differences, sizes = append(differences, own-*reported), append(sizes, math.Abs(own-*reported))
+			}
+		}
+		if len(ours) == requests {
+			fmt.Fprintf(table, "%s\t%.2f\t%.2f\t%s\t%+.2f\t%.2f\n", p.ours,
+				percentile(ours, 50), percentile(theirs, 50), name, percentile(differences, 50), percentile(sizes, 100))
+		} else if len(ours) > 0 {
+			fmt.Fprintf(table, "%s\tonly %d requests have both figures\n", p.ours, len(ours))
+		}
+	}
+	return table.Flush()
+}
+
+// reported gives the engine's figure for a request, or nil.
+func (p pair) reported(r *meter.Record, before, after metrics) (name string, value *float64) {
+	for _, name := range p.histograms {
+		if before[name] != nil && after[name] != nil {
+			was, is := before[name].GetMetric()[0].GetHistogram(), after[name].GetMetric()[0].GetHistogram()
+			if samples := is.GetSampleCount() - was.GetSampleCount(); samples > 0 {
+				return name, new((is.GetSampleSum() - was.GetSampleSum()) * 1000 / float64(samples))
+			}
+		}
+	}
+	if p.server == nil || r.Server == nil {
+		return "", nil
+	}
+	return p.timing, p.server(r.Server)
+}
+
+// generateText asks for 200 tokens after a new prompt, and gives the record's id.
+func generateText(ctx context.Context, address, model string) (string, error) {
+	body, _ := json.Marshal(engine.ChatRequest{ // it has only plain fields
+		Model: model, MaxTokens: 200, IgnoreEOS: true, Stream: true,
+		Messages: []engine.Message{{Role: "user", Content: fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", 100))}},
+	})
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+engine.ChatPath, bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	res, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer res.Body.Close()
+	answer, err := io.ReadAll(res.Body)
+	if res.StatusCode != http.StatusOK {
+		err = fmt.Errorf("the engine answered %s: %.200s", res.Status, answer)
+	}
+	return res.Header.Get("X-Streamgauge-Id"), err
+}
