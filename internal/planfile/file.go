@@ -72,7 +72,10 @@ func OfRun(run *replay.Run) File {
 	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL}
 }
 
-const example = "suite: capacity"
+const (
+	example   = "suite: capacity"
+	maxSuites = 1000
+)
 
 // Parse reads YAML or JSON: one plan, a list of them under "suites" with shared
 // settings beside it, or a run. The name is for errors, which give the line. The
@@ -117,6 +120,8 @@ func parse(name string, text []byte, dir string) (file File, err error) {
 	list, ok := top.Value("suites").(*ast.SequenceNode)
 	if !ok || len(list.Values) == 0 {
 		return file, top.Errorf("suites", "suites must be a list, with lines like `- %s`", example)
+	} else if len(list.Values) > maxSuites {
+		return file, top.Errorf("suites", "there are over %d suites; split the file", maxSuites)
 	}
 	known := []string{"suites", "configurations"}
 	for _, node := range list.Values {
@@ -138,6 +143,9 @@ func parseRun(name string, text []byte) (File, error) {
 	if err == nil && len(run.Plan.Trace) > 0 {
 		err = errors.New("a path in a run's file is not read: give the trace with `replay traffic --trace`")
 	} else if err == nil {
+		err = textfile.CheckDepth(run.Plan.ExtraBody)
+	}
+	if err == nil {
 		err = run.Plan.Validate()
 	}
 	if err != nil {
@@ -164,9 +172,14 @@ func (f *File) add(at place) (names []string, err error) {
 	}
 	flags.StringVar(&plan.Upstream, "upstream", "", "")
 	addFlags(flags, &plan, f.dir)
+	// A plan's own JSON has totals, contexts and output_tokens, whatever its suite.
+	ownJSON := at.own.Has("totals")
+	if ownJSON && flags.Lookup("output-tokens") == nil {
+		flags.Var(settings.Parsed(&plan.OutputTokens, "", optionalSize), "output-tokens", "")
+	}
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	known := slices.Clone(names)
-	if at.own.Has("totals") { // a plan's own JSON has both, whatever its suite
+	if ownJSON {
 		known = append(known, "totals", "contexts")
 	}
 	if err := requireKnown(at.own, known); err != nil {

@@ -49,6 +49,16 @@ func TestATrafficPlanSavedToAFileReadsAgain(t *testing.T) {
 	}
 }
 
+func TestAGatesPlanArrivesAtAServer(t *testing.T) {
+	for _, output := range []*int{nil, new(0)} { // as a command sends it, and as a run holds it
+		want := replay.Plan{Suite: replay.SuiteGates, Gates: []string{"function"}, OutputTokens: output}
+		text, _ := json.Marshal(want)
+		if got := parse(t, string(text))[0]; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v from %s", got, text)
+		}
+	}
+}
+
 func TestValuesAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]string{
 		"contexts: 2K, 16k":                        `"contexts":[2048,16384]`,

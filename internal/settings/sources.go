@@ -73,15 +73,16 @@ func ReadEntries(file string, node ast.Node, example string) (Entries, error) {
 	if !ok {
 		return e, textfile.ErrorAt(file, node, "write each setting like `%s`", example)
 	}
+	seen := map[string]bool{}
 	for _, entry := range mapping.Values {
 		switch entry.Value.(type) {
 		case *ast.AnchorNode, *ast.AliasNode:
 			return e, textfile.ErrorAt(file, entry.Key, "anchors and aliases are not read; write the value out")
 		}
-		if e.Has(keyOf(entry)) {
+		if seen[flagName(keyOf(entry))] {
 			return e, textfile.ErrorAt(file, entry.Key, "%s is set twice; keep one", keyOf(entry))
 		}
-		e.entries = append(e.entries, entry)
+		e.entries, seen[flagName(keyOf(entry))] = append(e.entries, entry), true
 	}
 	return e, nil
 }

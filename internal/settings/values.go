@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/internal/units"
 )
 
@@ -103,14 +104,21 @@ func Pairs(target *map[string]string, example string) pflag.Value {
 
 // JSON takes JSON text, which a YAML file may also give as a mapping.
 func JSON[B ~[]byte](target *B) pflag.Value {
-	return &value{kind: typeJSON, set: func(text string) error {
+	return JSONOrText(func(text string) error {
 		*target = B(text)
 		return nil
-	}}
+	})
 }
 
 // JSONOrText calls set with text, or with the JSON of a YAML file's mapping.
-func JSONOrText(set func(string) error) pflag.Value { return &value{kind: typeJSON, set: set} }
+func JSONOrText(set func(string) error) pflag.Value {
+	return &value{kind: typeJSON, set: func(text string) error {
+		if err := textfile.CheckDepth([]byte(text)); err != nil {
+			return err
+		}
+		return set(text)
+	}}
+}
 
 // Duration takes what [units.ParseDuration] does.
 func Duration(target *time.Duration, initial string) pflag.Value {

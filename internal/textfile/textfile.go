@@ -12,6 +12,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -44,7 +45,7 @@ func Read(path string) ([]byte, error) {
 		unmarked = charmap.Windows1252.NewDecoder()
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), raw)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+	if err != nil || bytes.IndexByte(text, 0) >= 0 || !utf8.Valid(text) {
 		return nil, fmt.Errorf("%s is not text: save it as UTF-8", path)
 	}
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "").Replace(string(text))), nil
@@ -63,10 +64,14 @@ func ReadYAML(path string) (ast.Node, error) {
 // ParseYAML is [ReadYAML] for text at hand. The path is only for errors.
 func ParseYAML(path string, text []byte) (ast.Node, error) {
 	if len(text) > maxYAMLBytes {
-		return nil, fmt.Errorf("%s is over %d MiB: check that it is the right file", path, maxYAMLBytes>>20)
+		return nil, fmt.Errorf("%s is over %d MiB: check that it is the right file, or split it", path, maxYAMLBytes>>20)
 	}
 	// Text copied from a web page has no-break spaces, which YAML takes for letters.
-	file, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" ")), 0)
+	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\u00a0", " "))
+	if err := checkShape(path, tokens); err != nil {
+		return nil, err
+	}
+	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, yamlError(path, err)
 	}

@@ -36,6 +36,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 func TestBadFilesNameTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"\x00\x01\x02":                  "is not text",
+		"\xef\xbb\xbfa: \xe9":           "save it as UTF-8",
 		strings.Repeat("#", 2<<20):      "is over 1 MiB",
 		"a: 1\nkey: \"SECRET\nb: 2\n":   "line 2",
 		"a: 1\n---\nb: SECRET\n":        "line 3: a second document",
