@@ -81,8 +81,24 @@ func Make(entries []runfile.Entry, o Options) ([]byte, Ledger, error) {
 		return nil, Ledger{}, err
 	}
 	members = append(members, member{ledgerName, encoded})
-	archive, err := pack(append(members, member{manifestName, manifestOf(members)}), about.CreatedAt)
+	members = append(members, member{manifestName, manifestOf(members)})
+	if err := checkSize(members); err != nil {
+		return nil, Ledger{}, err
+	}
+	archive, err := pack(members, about.CreatedAt)
 	return archive, ledger, err
+}
+
+// checkSize refuses to make what [Verify] would refuse to read.
+func checkSize(members []member) error {
+	size := 0
+	for _, m := range members {
+		size += len(m.content)
+	}
+	if size > MaxBytes || len(members) > maxMembers {
+		return fmt.Errorf("a bundle holds at most %d MiB in %d files: bundle fewer runs at a time", MaxBytes>>20, maxMembers)
+	}
+	return nil
 }
 
 func document(v any) ([]byte, error) {

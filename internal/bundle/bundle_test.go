@@ -20,7 +20,7 @@ import (
 )
 
 // measured is a run of one cell with two requests, of which one failed if there is a note.
-func measured(t *testing.T, note string) runfile.Entry {
+func measured(t testing.TB, note string) runfile.Entry {
 	t.Helper()
 	attempts := []replay.Attempt{{ID: "r1", Repeat: 1}, {ID: "r2", Repeat: 1}}
 	if note != "" {
@@ -40,7 +40,7 @@ func measured(t *testing.T, note string) runfile.Entry {
 	return e
 }
 
-func bundleOf(t *testing.T, e runfile.Entry, o Options) ([]byte, map[string][]byte) {
+func bundleOf(t testing.TB, e runfile.Entry, o Options) ([]byte, map[string][]byte) {
 	t.Helper()
 	archive, _, err := Make([]runfile.Entry{e}, o)
 	if err != nil {

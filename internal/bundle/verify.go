@@ -79,7 +79,7 @@ func unpack(archive []byte, room uint64) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if len(r.File) > maxMembers {
-		return nil, fmt.Errorf("it holds over %d files", maxMembers)
+		return nil, fmt.Errorf("it holds over %d files, so bundle fewer runs at a time", maxMembers)
 	}
 	members := map[string][]byte{}
 	for _, f := range r.File {

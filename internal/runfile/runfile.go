@@ -14,10 +14,14 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
 )
+
+// maxRecords is more than fit in a file of real ones. Empty ones would take far more memory than bytes.
+const maxRecords = 1_000_000
 
 // Entry is a run with its records, if it has any.
 type Entry struct {
@@ -55,6 +59,11 @@ func (e Entry) encode() ([]byte, error) {
 	document, err := json.MarshalIndent(e.Run, "", "  ")
 	if err != nil {
 		return nil, err
+	}
+	if e.StartedAt.IsZero() {
+		if document, err = sjson.SetRawBytes(document, "started_at", []byte("null")); err != nil {
+			return nil, err
+		}
 	}
 	document = append(bytes.TrimSuffix(document, []byte("\n}")), ",\n  \"records\": ["...)
 	for _, r := range e.Records {
@@ -136,6 +145,9 @@ func Decode(text []byte) (Entry, error) {
 		return Entry{}, errors.New("it has no schema, so it is not a whole run: write one with `streamgauge runs export`")
 	} else if schema != replay.Schema {
 		return Entry{}, fmt.Errorf("it has the schema %.60q, and this streamgauge reads %s", schema, replay.Schema)
+	}
+	if gjson.GetBytes(text, "records.#").Int() > maxRecords {
+		return Entry{}, fmt.Errorf("it has over %d records: check that it is the right file", maxRecords)
 	}
 	e := Entry{Run: &replay.Run{}}
 	if err := decode(text, &e); err != nil {

@@ -162,6 +162,8 @@ func TestKeysAreHidden(t *testing.T) {
 		`["serve","--api-key","k","--max-tokens","5","--hf-token=k"]`:                     `["serve","--api-key","[hidden]","--max-tokens","5","--hf-token=[hidden]"]`,
 		`"VLLM_API_KEY=k serve --api-key 'k k' --token k -c 5"`:                           `"VLLM_API_KEY=[hidden] serve --api-key [hidden] --token [hidden] -c 5"`,
 		`"http://me:p@ss@h/v1 Bearer abcdef.g sk-0123456789abcdef"`:                       `"http://[hidden]@h/v1 Bearer [hidden] [hidden]"`,
+		`"https://h/m?rev=1&X-Amz-Signature=k"`:                                           `"https://h/m?rev=1\u0026X-Amz-Signature=[hidden]"`,
+		`{"key":"a","eos_token":"b","detail":"first token: 5"}`:                           `{"key":"a","eos_token":"b","detail":"first token: 5"}`,
 		`{"error":"give --api-key to serve; it said my-own-word is wrong"}`:               `{"error":"give --api-key to serve; it said [hidden] is wrong"}`,
 	} {
 		if got, _, err := runfile.HideKeys([]byte(text), "my-own-word"); string(got) != want {
@@ -179,5 +181,13 @@ func TestACellOfTrafficImportsButIsNoCapacityCell(t *testing.T) {
 	has(t, export(t, runfile.ShapeCandidate, e), map[string]string{"capacity.throughput_tok_s": "null"})
 	if err := runfile.WriteShape(new(strings.Builder), runfile.ShapeScreening, e); err == nil {
 		t.Error("it was exported as a screening")
+	}
+}
+
+func TestAnUndatedRunIsExportedWithoutADate(t *testing.T) {
+	text := export(t, runfile.ShapeOwn, parse(t, load(t, "testdata", runfile.ShapeLadder)))
+	has(t, text, map[string]string{"started_at": "null"})
+	if again := parse(t, text); !again.StartedAt.IsZero() {
+		t.Errorf("it began at %v", again.StartedAt)
 	}
 }

@@ -79,8 +79,10 @@ func Rewrite(text []byte, change func(Place, string) string) ([]byte, error) {
 			at += len(raw) - 1
 			continue
 		}
-		if out = append(out, text[at]); len(open) > maxDepth || items > maxListItems {
-			return nil, fmt.Errorf("line %d: it is nested deeper, or lists more, than any run", lineAt(text, at))
+		if out = append(out, text[at]); len(open)-1 > maxDepth {
+			return nil, fmt.Errorf("line %d: it is nested deeper than %d levels: check that it is the right file", lineAt(text, at), maxDepth)
+		} else if items > maxListItems {
+			return nil, fmt.Errorf("line %d: its lists have over %d items: export fewer runs at a time", lineAt(text, at), maxListItems)
 		}
 	}
 	return out, nil

@@ -1,4 +1,4 @@
-// Package secret finds the keys in a command, by the names that they go under.
+// Package secret finds the keys in commands and in text, by their names and shapes.
 package secret
 
 import (
@@ -16,21 +16,6 @@ const Mark = "HIDDEN"
 // distinctive is the length from which a key is not also some other flag's value.
 const distinctive = 8
 
-// names leaves out the likes of --max-tokens and --api-key-file.
-const names = `(?:[\w.-]*(?:api[-_]?keys?|password|passwd|secret)|(?:[\w.-]*[-_.])?(?:key|token|hft))`
-
-var (
-	name = regexp.MustCompile(`(?i)^` + names + `$`)
-	// manyKeys is a flag that takes each word up to the next flag.
-	manyKeys = regexp.MustCompile(`^--api[-_]keys?$`)
-	// within finds a key in a pair, query or JSON, in a header, and in a URL's user.
-	within = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)(?:^|[^\w.-])(?:` + names + `|(?:[\w-]*-)?sig(?:nature)?)["']?\s*[=:]\s*("[^"]*"|'[^']*'|[^\s"'&;]+)`),
-		regexp.MustCompile(`(?i)(?:\bbearer|authorization["']?\s*[=:]\s*["']?\w+)\s+([^\s"']+)`),
-		regexp.MustCompile(`://(?:[^/:@\s]*:)?([^/\s]+)@`),
-	}
-)
-
 // byWord returns the keys that each word holds.
 func byWord(words []string) [][]string {
 	found, flag := make([][]string, len(words)), ""
@@ -42,12 +27,12 @@ func byWord(words []string) [][]string {
 			if found[i] = []string{word}; manyKeys.MatchString(flag) {
 				continue
 			}
-		case joined && name.MatchString(before) && !script:
+		case joined && commandName.MatchString(before) && !script:
 			found[i] = []string{after}
 		default:
 			found[i] = inside(word)
 		}
-		if flag = ""; strings.HasPrefix(word, "-") && name.MatchString(word) {
+		if flag = ""; strings.HasPrefix(word, "-") && commandName.MatchString(word) {
 			flag = word
 		}
 	}
@@ -56,9 +41,9 @@ func byWord(words []string) [][]string {
 
 // inside also reads a word as a command, which it is after sh -c.
 func inside(word string) (keys []string) {
-	for _, pattern := range within {
+	for _, pattern := range inCommand {
 		for _, match := range pattern.FindAllStringSubmatch(word, -1) {
-			keys = append(keys, strings.Trim(match[1], `"'`))
+			keys = append(keys, strings.Trim(match[len(match)-1], `"'`))
 		}
 	}
 	inner, err := shellquote.Split(word)

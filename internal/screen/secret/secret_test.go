@@ -8,8 +8,9 @@ import (
 )
 
 func TestACommandLosesItsKeysAndNothingElse(t *testing.T) {
-	// Bars part the words, and every key begins with zq.
-	keys := strings.NewReplacer("zq1 zq2", "HIDDEN", "zq1,zq2", "HIDDEN", "zq1", "HIDDEN", "zq2", "HIDDEN", "zq345678", "HIDDEN")
+	// Bars part the words, and every key has zq.
+	keys := strings.NewReplacer("zq1 zq2", "HIDDEN", "zq1,zq2", "HIDDEN", "zq1", "HIDDEN", "zq2", "HIDDEN", "zq345678", "HIDDEN",
+		"sk-zq34567890123456", "HIDDEN")
 	for _, command := range []string{
 		"e|--api-key|zq1|--port|1",
 		"e|--api-key=zq1|--hf-token|zq2|model",
@@ -25,6 +26,7 @@ func TestACommandLosesItsKeysAndNothingElse(t *testing.T) {
 		"e|--header|Authorization: Bearer zq1|OTEL_HEADERS=x-api-key=zq2",
 		`e|--config|{"api_key": "zq1", "max_tokens": 5}`,
 		"e|--api-key|zq345678|--note|is-zq345678x",
+		"e|--login|sk-zq34567890123456|--accesskey|zq1",
 		"e|--max-tokens|5|--api-key-file|keys.txt|--tokenizer|t|--add-bos-token|--port|1",
 	} {
 		if got := strings.Join(secret.HideCommand(strings.Split(command, "|")), "|"); got != keys.Replace(command) {
