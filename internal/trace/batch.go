@@ -47,6 +47,7 @@ func (s *source) readBatchRow(d *decoder, p *part) error {
 		return atLine(line, err)
 	}
 	r.body = compact.Bytes()
+	s.bodyBytes += len(r.body)
 	r.prompt = estimateTokens(gjson.ParseBytes(r.body))
 	if p.add(r); len(p.rows) == s.limit {
 		return errEnough

@@ -63,7 +63,13 @@ func (s *source) readJSON(keys []string) error {
 		}
 		return fmt.Errorf("%w: its first row has %.80q, and no input_length, requests or body", errUnknown, strings.Join(keys, ", "))
 	}
-	if err := d.each(inArray, next); err != nil && !errors.Is(err, errEnough) {
+	each := func() error {
+		if err := next(); err != nil {
+			return err
+		}
+		return s.checkRoom(&p)
+	}
+	if err := d.each(inArray, each); err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
 	s.take(&p)
@@ -74,11 +80,12 @@ func (s *source) readJSON(keys []string) error {
 type decoder struct {
 	*json.Decoder
 	lines *lineCounter
+	limit *rowLimit
 }
 
-func newDecoder(r io.Reader) *decoder {
-	lines := &lineCounter{from: r}
-	return &decoder{json.NewDecoder(lines), lines}
+func newDecoder(t *text) *decoder {
+	lines := &lineCounter{from: t}
+	return &decoder{json.NewDecoder(lines), lines, &t.row}
 }
 
 // each calls next for every value of the file, or of the array that is the file.
@@ -122,6 +129,7 @@ func (d *decoder) within(open json.Delim, next func() error) error {
 // row decodes the next value and returns the line on which it begins.
 func (d *decoder) row(into any) (line int, err error) {
 	var raw json.RawMessage
+	d.limit.restart()
 	if err := d.Decode(&raw); err != nil {
 		return 0, d.broken(err)
 	}
@@ -148,6 +156,9 @@ func (d *decoder) broken(err error) error {
 	line := d.lines.at(d.InputOffset() + int64(len(rest)-len(value)))
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return atLine(line, errors.New("the file ends in the middle of its JSON: copy it again, or delete the unfinished row"))
+	}
+	if errors.Is(err, errLongRow) {
+		return atLine(line, err)
 	}
 	value, _, _ = bytes.Cut(value, []byte("\n"))
 	return atLine(line, fmt.Errorf("what begins %.60q is not JSON (%w): correct or delete it", value, err))

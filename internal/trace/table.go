@@ -33,6 +33,10 @@ func (s *source) readTable() error {
 	t.prompts.name, t.outputs.name = h.names[colPrompt], h.names[colOutput]
 	rows := newCSV(s.text, h.comma)
 	for !t.clock.enough(s.limit) {
+		if err := s.checkRoom(&t.part); err != nil {
+			return err
+		}
+		s.text.row.restart()
 		cells, err := rows.Read()
 		if errors.Is(err, io.EOF) {
 			break

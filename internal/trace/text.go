@@ -23,6 +23,7 @@ var errDamaged = errors.New("the file cannot be read to its end: copy or downloa
 type text struct {
 	*bufio.Reader
 	head []byte
+	row  rowLimit
 }
 
 func openText(file io.Reader) (*text, error) {
@@ -45,7 +46,8 @@ func openText(file io.Reader) (*text, error) {
 		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
 	}
 	decoded := transform.NewReader(raw, unicode.BOMOverride(unmarked))
-	t := &text{Reader: bufio.NewReaderSize(&lineEnds{from: decoded}, headBytes)}
+	t := &text{row: rowLimit{from: &lineEnds{from: decoded}}}
+	t.Reader = bufio.NewReaderSize(&t.row, headBytes)
 	head, err := t.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

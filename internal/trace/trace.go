@@ -19,7 +19,11 @@ var errUnknown = errors.New("not a Mooncake, WEKA, Azure, BurstGPT, Bailian or O
 // of time. Each file starts at 0 and shares nothing with another. A limit
 // above 0 keeps that many of the first requests.
 func Read(paths []string, limit int) (*replay.Workload, error) {
-	r := &reader{limit: limit}
+	return readWithin(paths, limit, roomFor(limit))
+}
+
+func readWithin(paths []string, limit int, room room) (*replay.Workload, error) {
+	r := &reader{limit: limit, room: room}
 	for _, path := range paths {
 		if err := r.readPath(path); err != nil {
 			return nil, err
@@ -33,6 +37,9 @@ type reader struct {
 	limit int
 	turns []replay.Turn // part after part, numbered across all of them
 	notes notes
+
+	room      room
+	bodyBytes int
 }
 
 func (r *reader) workload() (*replay.Workload, error) {
