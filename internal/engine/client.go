@@ -52,9 +52,11 @@ func (c Client) fetch(ctx context.Context, path string, body []byte) ([]byte, ht
 		return nil, nil, err
 	}
 	defer res.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(res.Body, maxAnswerBytes))
+	answer, err := io.ReadAll(io.LimitReader(res.Body, maxAnswerBytes+1))
 	if res.StatusCode != http.StatusOK {
 		err = &StatusError{path, res.StatusCode}
+	} else if len(answer) > maxAnswerBytes {
+		err = fmt.Errorf("%s answered with over %d MiB; check that this is the engine's base URL", path, maxAnswerBytes>>20)
 	}
 	return answer, res.Header, err
 }

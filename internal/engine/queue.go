@@ -10,6 +10,9 @@ import (
 	"github.com/prometheus/common/model"
 )
 
+// largestReading is far above any queue, and keeps a sum finite.
+const largestReading = 1e9
+
 // Queue is how busy an engine says it is. Nil is unknown.
 type Queue struct {
 	Running, Waiting *float64
@@ -30,7 +33,7 @@ func (c Client) Queue(ctx context.Context) (Queue, error) {
 		for _, name := range names {
 			for _, m := range families[name].GetMetric() {
 				value := m.GetGauge().GetValue() + m.GetUntyped().GetValue()
-				if math.IsNaN(value) || math.IsInf(value, 0) {
+				if math.IsNaN(value) || value < 0 || value > largestReading {
 					continue
 				}
 				if total != nil {

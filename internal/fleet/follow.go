@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/tidwall/gjson"
 
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -111,7 +113,7 @@ func readEntry(entry redis.XMessage) (row store.Row, err error) {
 	if row.JSON = []byte(field("record")); field("fingerprint") != "" {
 		row.Fingerprint = []byte(field("fingerprint"))
 	}
-	if json.Unmarshal(row.JSON, &row.Record) != nil || !sound(&row.Record) {
+	if json.Unmarshal(row.JSON, &row.Record) != nil || !sound(&row.Record) || !addsUp(gjson.Parse(field("record"))) {
 		return row, errors.New("it holds no record")
 	}
 	return row, nil
@@ -130,11 +132,23 @@ func sound(r *meter.Record) bool {
 				return false
 			}
 		}
-		if counted != float64(gaps.N) {
+		if counted != float64(gaps.N) || gaps.N > math.MaxInt32 {
 			return false
 		}
 	}
 	return r.ID != "" && (r.Source == meter.SourceLive || r.Source == meter.SourceReplay)
+}
+
+// addsUp rules out numbers whose sum in a rollup could be infinite, and so could not be stored.
+func addsUp(value gjson.Result) (ok bool) {
+	const largest = 1e30
+	if ok = math.Abs(value.Num) <= largest; value.Type == gjson.JSON {
+		value.ForEach(func(_, inner gjson.Result) bool {
+			ok = addsUp(inner)
+			return ok
+		})
+	}
+	return ok
 }
 
 // gapBefore does not date a gap's end by what was published late: an imported run, or a backlog from before the gap.
