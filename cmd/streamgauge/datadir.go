@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
-	"time"
 
 	"github.com/adrg/xdg"
-	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/store"
 )
@@ -44,29 +43,10 @@ func storeError(err error) error {
 	return err
 }
 
-func addFilterFlags(flags *pflag.FlagSet) {
-	flags.String("since", "", "only from this `TIME` on: 2h, 7d, 2026-03-01 or 2026-03-01T14:30")
-	flags.String("until", "", "only before this `TIME`")
-	markFlagOnly(flags, "since", "until")
-	for _, d := range store.Dimensions() {
-		flags.String(d.Name, "", "filter by "+d.Help)
-		markFlagOnly(flags, d.Name)
+// notFound adds where an id was looked for, and the command that lists the ids.
+func (a *app) notFound(err error, lister string) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("%w in %s; `streamgauge %s` gives the ids", err, a.dataDir, lister)
 	}
-}
-
-func filterOf(flags *pflag.FlagSet) (store.Filter, error) {
-	f, err := store.ParseFilter(func(name string) string { return flags.Lookup(name).Value.String() }, time.Now())
-	return f, storeError(err)
-}
-
-func filters(f store.Filter) bool { return len(f.Equal) > 0 || !f.Since.IsZero() || !f.Until.IsZero() }
-
-// sayEmpty explains a result without records.
-func (a *app) sayEmpty(f store.Filter) {
-	if filters(f) {
-		a.page(a.stdout).Say("No request in %s matches the filters.", a.dataDir)
-		return
-	}
-	a.page(a.stdout).Say("No requests yet in %s. Run `streamgauge serve --upstream URL` and point a client at it, "+
-		"or give the server's --data-dir.", a.dataDir)
+	return err
 }

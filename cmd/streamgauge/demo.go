@@ -25,7 +25,7 @@ func (a *app) demoCommand() *cobra.Command {
 
 Nothing in it is a real measurement. Its records go to a temporary directory that is removed
 at the end, unless --data-dir is on the command line.`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if cmd.Flags().Changed("data-dir") {
 				return a.demo(cmd.Context(), o)

@@ -70,7 +70,7 @@ func (a *app) writeDiagnoses(all diagnoses, f format) (problem error) {
 		if !d.Reachable {
 			problem = fmt.Errorf("upstream %s is not reachable", d.Name)
 		} else if d.Problem != nil && problem == nil {
-			problem = exitError{exitCheckFailed, fmt.Errorf("upstream %s could not be tested", d.Name)}
+			problem = checkFailedf("upstream %s could not be tested", d.Name)
 		}
 	}
 	if f == formatJSON {

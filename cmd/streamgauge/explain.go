@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +18,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Example: `  streamgauge explain
   streamgauge explain --since 7d --client aider
   streamgauge explain k3j6x2ab`,
-		Args: needs("at most one request's id", cobra.MaximumNArgs(1)),
+		Args: optionalRequestID,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			filter, err := filterOf(cmd.Flags())
 			if err != nil {
@@ -45,10 +43,8 @@ func (a *app) explainRequest(ctx context.Context, s *store.Store, id string, f f
 	story, err := recorded.Story(ctx, s, id)
 	story = report.WordStory(story)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return fmt.Errorf("%w in %s; `streamgauge requests` lists the ids", err, a.dataDir)
 	case err != nil:
-		return err
+		return a.notFound(err, "requests")
 	case f == formatJSON:
 		return report.JSON(a.stdout, story)
 	case f != formatText:

@@ -4,13 +4,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,25 +16,6 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/report"
 )
-
-// Exit codes, besides 0.
-const (
-	exitCheckFailed = 1
-	exitBadInput    = 2
-	exitCannotRun   = 3
-)
-
-// exitError is an error with an exit code other than exitCannotRun.
-type exitError struct {
-	code int
-	error
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
-func badInput(err error) error { return exitError{exitBadInput, err} }
-
-func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
 
 // app is what every command shares.
 type app struct {
@@ -92,17 +71,13 @@ func (a *app) run(ctx context.Context, args []string) int {
 	return exitCode(err)
 }
 
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
-	}
-	return exitCannotRun
-}
-
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "streamgauge",
 		Short: "A measuring reverse proxy for vLLM, llama.cpp and other OpenAI-compatible engines",
+		Long: `A measuring reverse proxy for vLLM, llama.cpp and other OpenAI-compatible engines.
+
+A setting such as --ask-usage may also be the variable STREAMGAUGE_ASK_USAGE, or a key in the --config file.`,
 		Example: `  streamgauge demo                             # try it, with no engine
   streamgauge serve --upstream 127.0.0.1:8080  # then point clients at http://127.0.0.1:8400/v1
   streamgauge summary --since 1h               # how they were served`,
@@ -110,20 +85,27 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate(versionLine())
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configFile, "config", "", "a YAML `FILE` of settings, named as the flags are")
-	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records")
+	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records and runs")
 	markPath(flags, "data-dir")
-	root.AddCommand(a.demoCommand(), a.serveCommand(), a.doctorCommand(), a.requestsCommand(), a.summaryCommand(), a.explainCommand(),
-		a.replayCommand(), a.runsCommand(), a.compareCommand(), a.simCommand())
+	addSection(root, "Measure live traffic:", a.demoCommand(), a.serveCommand(), a.doctorCommand())
+	addSection(root, "Read what was measured:", a.requestsCommand(), a.summaryCommand(), a.explainCommand())
+	addSection(root, "Benchmark an engine:", a.replayCommand(), a.runsCommand(), a.compareCommand())
+	root.AddCommand(a.simCommand())
+	addCompletions(root)
+	addCompletionCommand(root)
 	return root
 }
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+// addSection lists commands under a title in the help.
+func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
 	}
-	return "(devel)"
+	root.AddCommand(commands...)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -9,46 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/settings"
 )
-
-type format string
-
-const (
-	formatText  format = "text"
-	formatJSON  format = "json"
-	formatJSONL format = "jsonl"
-	formatCSV   format = "csv"
-	formatHTML  format = "html"
-)
-
-// addFormatFlag offers text, JSON and any others. It is no setting, since
-// commands differ in what they offer.
-func addFormatFlag(flags *pflag.FlagSet, target *format, others ...format) {
-	choices := append([]format{formatText, formatJSON}, others...)
-	flags.Var(settings.Choice(target, choices...), "format", "the output's `FORMAT`: "+settings.Join(choices))
-	markFlagOnly(flags, "format")
-}
-
-// rowsIn starts a list in jsonl or csv.
-func rowsIn[T any](f format, w io.Writer) (report.Rows[T], error) {
-	if f == formatCSV {
-		return report.CSV[T](w)
-	}
-	return report.JSONLines[T](w), nil
-}
-
-func writeRows[T any](f format, w io.Writer, items []T) error {
-	write, err := rowsIn[T](f, w)
-	for i := 0; i < len(items) && err == nil; i++ {
-		err = write(items[i])
-	}
-	return err
-}
 
 func (a *app) page(w io.Writer) report.Page {
 	return report.Page{Out: w, Color: a.takesColor(w), Now: time.Now()}
@@ -86,5 +51,16 @@ func (w *checkedWriter) failure() error {
 	if err := w.failed.Load(); err != nil {
 		return *err
 	}
+	return nil
+}
+
+func (a *app) writeOutput(path string, content []byte) error {
+	if path == "" || path == "-" {
+		_, _ = a.stdout.Write(content) // stdout remembers a failure
+		return nil
+	} else if err := os.WriteFile(path, content, 0o666); err != nil {
+		return fmt.Errorf("--output: %w", err)
+	}
+	fmt.Fprintln(a.stderr, "Wrote", report.Printable(path))
 	return nil
 }

@@ -2,19 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/recorded"
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/trace"
 	"github.com/streamgauge/streamgauge/meter"
 )
-
-// formatMooncake is a trace of sizes, times and shared prefixes, for other tools.
-const formatMooncake format = "mooncake"
 
 // requestsOptions are the flags of the requests command.
 type requestsOptions struct {
@@ -37,7 +33,7 @@ func (a *app) requestsCommand() *cobra.Command {
   streamgauge requests --follow
   streamgauge requests k3j6x2ab
   streamgauge requests --limit 0 --format csv > requests.csv`,
-		Args: cobra.MaximumNArgs(1),
+		Args: optionalRequestID,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
 			if o.filter, err = filterOf(cmd.Flags()); err != nil {
@@ -74,8 +70,10 @@ func (a *app) requestsCommand() *cobra.Command {
 	flags.IntVarP(&o.limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
 	flags.StringVar(&o.cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")
-	flags.StringVar(&sort, "sort", "started_at", "sort by a `FIELD`: "+settings.Join(store.SortFields()))
-	flags.StringVar(&direction, "order", "desc", "the sort's `DIRECTION`: desc or asc")
+	flags.StringVar(&sort, "sort", "started_at", "sort by a `FIELD`")
+	offer(flags, "sort", store.SortFields()...)
+	flags.StringVar(&direction, "order", "desc", "the sort's `DIRECTION`")
+	offer(flags, "order", "desc", "asc")
 	markFlagOnly(flags, "limit", "cursor", "follow", "sort", "order")
 	return cmd
 }
@@ -83,10 +81,8 @@ func (a *app) requestsCommand() *cobra.Command {
 func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f format) error {
 	r, err := s.Get(ctx, id)
 	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return fmt.Errorf("%w in %s; `streamgauge requests` lists the ids", err, a.dataDir)
 	case err != nil:
-		return err
+		return a.notFound(err, "requests")
 	case f == formatText:
 		a.page(a.stdout).Request(&r)
 		return nil
@@ -154,4 +150,16 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.limit)
 	}
 	return nil
+}
+
+// exportTrace writes recorded traffic as a Mooncake trace.
+func (a *app) exportTrace(ctx context.Context, s *store.Store, f store.Filter, limit int) error {
+	w, err := recorded.Trace(ctx, s, f, limit)
+	if err != nil {
+		return err
+	}
+	for _, warning := range w.Warnings {
+		a.page(a.stderr).Say("%s", warning.Message)
+	}
+	return trace.WriteMooncake(a.stdout, w.Turns)
 }

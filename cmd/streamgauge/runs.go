@@ -1,19 +1,20 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 
 func (a *app) runsCommand() *cobra.Command {
-	cmd := groupCommand("runs", "List, show, export, import and remove replay runs")
+	cmd := groupCommand("runs", "List, show, export, import, bundle and remove runs")
 	cmd.AddCommand(a.runsListCommand(), a.runsShowCommand(), a.runsRemoveCommand(),
 		a.runsExportCommand(), a.runsImportCommand(), a.runsBundleCommand(), a.runsVerifyCommand())
 	return cmd
@@ -23,7 +24,7 @@ func (a *app) runsListCommand() *cobra.Command {
 	var f format
 	var replica string
 	cmd := &cobra.Command{
-		Use: "list", Aliases: []string{"ls"}, Short: "List runs, newest first", Args: cobra.NoArgs,
+		Use: "list", Aliases: []string{"ls"}, Short: "List runs, newest first", Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				list, err := runs.Library{Store: s}.List(cmd.Context())
@@ -59,7 +60,7 @@ func (a *app) runsShowCommand() *cobra.Command {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				run, err := runs.Library{Store: s}.Get(cmd.Context(), args[0])
 				if err != nil {
-					return a.runError(err)
+					return a.notFound(err, "runs list")
 				} else if f == formatJSON {
 					return report.JSON(a.stdout, run)
 				}
@@ -74,7 +75,7 @@ func (a *app) runsShowCommand() *cobra.Command {
 
 func (a *app) runsRemoveCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rm RUN_ID...", Short: "Remove runs and their records", Args: needs("one or more ids from `streamgauge runs list`", cobra.MinimumNArgs(1)),
+		Use: "rm RUN_ID...", Short: "Remove runs and their records", Args: needsRunIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.write(cmd.Context(), func(s *store.Store) error {
 				// Nothing is removed unless every id is good.
@@ -82,7 +83,7 @@ func (a *app) runsRemoveCommand() *cobra.Command {
 				for _, id := range args {
 					run, err := runs.Library{Store: s}.Removable(cmd.Context(), id)
 					if err != nil {
-						return a.runError(err)
+						return a.notFound(err, "runs list")
 					}
 					if !slices.Contains(ids, run.ID) {
 						ids = append(ids, run.ID)
@@ -100,9 +101,18 @@ func (a *app) runsRemoveCommand() *cobra.Command {
 	}
 }
 
-func (a *app) runError(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
-		return fmt.Errorf("%w in %s; `streamgauge runs list` gives the ids", err, a.dataDir)
-	}
-	return err
+// entries returns each run once, with its records.
+func (a *app) entries(ctx context.Context, ids []string) (entries []runfile.Entry, err error) {
+	err = a.read(ctx, func(s *store.Store) error {
+		for _, id := range ids {
+			e, err := runs.Library{Store: s}.Entry(ctx, id)
+			if err != nil {
+				return a.notFound(err, "runs list")
+			} else if !slices.ContainsFunc(entries, func(have runfile.Entry) bool { return have.ID == e.ID }) {
+				entries = append(entries, e)
+			}
+		}
+		return nil
+	})
+	return entries, err
 }

@@ -2,23 +2,15 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/dashboard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runfile"
-	"github.com/streamgauge/streamgauge/internal/runs"
-	"github.com/streamgauge/streamgauge/internal/settings"
-	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -28,11 +20,10 @@ type exportOptions struct {
 	output, recipe string
 }
 
-// runWriters are the formats besides JSON and HTML, and exportEndings the file names that imply them.
-var (
-	runWriters    = map[format]func(io.Writer, []*replay.Run) error{formatCSV: report.RunsCSV, "markdown": report.Markdown, "junit": report.JUnit}
-	exportEndings = map[string]format{".csv": formatCSV, ".md": "markdown", ".xml": "junit", ".html": formatHTML, ".htm": formatHTML}
-)
+// runWriters are the formats besides JSON, which alone holds records.
+var runWriters = map[format]func(io.Writer, []*replay.Run) error{
+	formatHTML: writeHTML, formatCSV: report.RunsCSV, formatMarkdown: report.Markdown, formatJUnit: report.JUnit,
+}
 
 func (a *app) runsExportCommand() *cobra.Command {
 	var o exportOptions
@@ -42,17 +33,16 @@ func (a *app) runsExportCommand() *cobra.Command {
   streamgauge runs export RUN_ID --output report.html
   streamgauge runs export RUN_A RUN_B --format csv
   streamgauge runs export GATES_RUN CAPACITY_RUN --shape candidate --recipe launch.toml`,
-		Args: needs("one or more ids from `streamgauge runs list`", cobra.MinimumNArgs(1)),
+		Args: needsRunIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !cmd.Flags().Changed("format") {
-				o.format = cmp.Or(exportEndings[strings.ToLower(filepath.Ext(o.output))], formatJSON)
-			}
+			implyFormat(cmd.Flags(), o.output)
 			return a.export(cmd.Context(), args, o)
 		},
 	}
-	flags, formats := cmd.Flags(), []format{formatJSON, formatHTML, formatCSV, "markdown", "junit"}
-	flags.Var(settings.Choice(&o.format, formats...), "format", "the `FORMAT`, unless --output ends in .html, .csv, .md or .xml: "+settings.Join(formats))
-	flags.Var(settings.Choice(&o.shape, runfile.Shapes()...), "shape", "the `SHAPE` of the JSON: "+settings.Join(runfile.Shapes()))
+	flags := cmd.Flags()
+	addChoiceFlag(flags, &o.format, "format", "the `FORMAT`, unless the ending of --output implies another",
+		formatJSON, formatHTML, formatCSV, formatMarkdown, formatJUnit)
+	addChoiceFlag(flags, &o.shape, "shape", "the `SHAPE` of the JSON", runfile.Shapes()...)
 	flags.StringVarP(&o.output, "output", "o", "", "write to this `FILE` in place of standard output")
 	flags.StringVar(&o.recipe, "recipe", "", "the `FILE` that launched the engine, for the digests of --shape candidate")
 	markFlagOnly(flags, "format", "shape", "output", "recipe")
@@ -85,8 +75,6 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	var out bytes.Buffer
 	if write := runWriters[o.format]; write != nil {
 		err = write(&out, all)
-	} else if o.format == formatHTML {
-		err = writeHTML(&out, all)
 	} else if err = runfile.WriteShape(&out, o.shape, entries...); err != nil {
 		err = badInput(err)
 	}
@@ -102,31 +90,4 @@ func writeHTML(w io.Writer, all []*replay.Run) error {
 		return err
 	}
 	return dashboard.WriteReport(w, document, version())
-}
-
-// entries returns each run once, with its records.
-func (a *app) entries(ctx context.Context, ids []string) (entries []runfile.Entry, err error) {
-	err = a.read(ctx, func(s *store.Store) error {
-		for _, id := range ids {
-			e, err := runs.Library{Store: s}.Entry(ctx, id)
-			if err != nil {
-				return a.runError(err)
-			} else if !slices.ContainsFunc(entries, func(have runfile.Entry) bool { return have.ID == e.ID }) {
-				entries = append(entries, e)
-			}
-		}
-		return nil
-	})
-	return entries, err
-}
-
-func (a *app) writeOutput(path string, content []byte) error {
-	if path == "" || path == "-" {
-		_, _ = a.stdout.Write(content) // stdout remembers a failure
-		return nil
-	} else if err := os.WriteFile(path, content, 0o666); err != nil {
-		return fmt.Errorf("--output: %w", err)
-	}
-	fmt.Fprintln(a.stderr, "Wrote", report.Printable(path))
-	return nil
 }

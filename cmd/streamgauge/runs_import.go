@@ -89,7 +89,7 @@ func readRunFile(path string) (file runfile.File, err error) {
 
 func runsOfBundle(path string, v bundle.Verdict) (runfile.File, error) {
 	if !v.Verified {
-		return runfile.File{}, exitError{exitCheckFailed, fmt.Errorf("%s fails verification:\n%s", path, strings.Join(v.Problems, "\n"))}
+		return runfile.File{}, checkFailedf("%s fails verification:\n%s", path, strings.Join(v.Problems, "\n"))
 	}
 	for _, e := range v.Entries {
 		e.MarkImported(v.SHA256)

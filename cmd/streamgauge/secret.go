@@ -1,10 +1,13 @@
 package main
 
 import (
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/bundle"
 	"github.com/streamgauge/streamgauge/internal/textfile"
 )
 
@@ -36,4 +39,20 @@ func (s *secretFlags) load() error {
 		return badInputf("--%s-file: %s must hold the %s alone, on one line", s.name, s.file, s.noun())
 	}
 	return nil
+}
+
+// private is what this machine and its settings would give away.
+func (a *app) private() (p bundle.Private) {
+	const shortestKey = 8 // a shorter one would match ordinary text
+	p.Home, _ = os.UserHomeDir()
+	p.Host, _ = os.Hostname()
+	for _, variable := range []string{variableOf("api-key"), variableOf("admin-token"), "OPENAI_API_KEY", "VLLM_API_KEY", "LLAMA_API_KEY", "HF_TOKEN"} {
+		// A value may be a list of NAME=KEY.
+		for key := range strings.FieldsSeq(strings.ReplaceAll(a.getenv(variable), ",", " ")) {
+			_, named, _ := strings.Cut(key, "=")
+			p.Keys = append(p.Keys, key, named)
+		}
+	}
+	p.Keys = slices.DeleteFunc(p.Keys, func(key string) bool { return len(key) < shortestKey })
+	return p
 }

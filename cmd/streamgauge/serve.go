@@ -29,10 +29,10 @@ type serveOptions struct {
 
 func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
 	flags.Var(addressFlag(&o.listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
-	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin API's `ADDRESS`")
-	o.token.register(flags, "admin-token", "the admin API's bearer `TOKEN`; required off loopback")
-	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a host `NAME` under which clients may reach the listeners")
-	flags.Var(settings.Choice(&o.log, formatText, formatJSON), "log", "the log's `FORMAT`: text, or json with each whole record")
+	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin port's `ADDRESS`, for the dashboard, the API and /metrics")
+	o.token.register(flags, "admin-token", "the admin port's bearer `TOKEN`; required off loopback")
+	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a further host `NAME` under which clients may reach the listeners; repeat it for several")
+	addChoiceFlag(flags, &o.log, "log", "log each request as a line or as its whole record, by `FORMAT`", formatText, formatJSON)
 	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
 }
 

@@ -22,7 +22,7 @@ func (a *app) simCommand() *cobra.Command {
 		Short: "Run a simulated engine whose speeds are known",
 		Example: `  streamgauge sim --listen 127.0.0.1:8000
   streamgauge sim --engine llama.cpp --decode-rate 30 --reasoning-tokens 100`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			engine, err := sim.New(config)
 			if err != nil {
@@ -39,7 +39,7 @@ func (a *app) simCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.Var(addressFlag(&address, "127.0.0.1:8402"), "listen", "the engine's `ADDRESS`")
 	flags.StringArrayVar(&allowedHosts, "allow-host", nil, "a host `NAME` under which a loopback listener may be reached")
-	flags.Var(settings.Choice(&config.Engine, sim.VLLM, sim.LlamaCpp), "engine", "the `ENGINE` to speak as: vllm or llama.cpp")
+	addChoiceFlag(flags, &config.Engine, "engine", "the `ENGINE` to speak as", sim.VLLM, sim.LlamaCpp)
 	flags.StringVar(&config.Model, "model", "simulated", "the model's `NAME`")
 	flags.Var(settings.Size(&config.Window, "32k"), "window", "the most `TOKENS` in a prompt and its output")
 	flags.Float64Var(&config.PrefillRate, "prefill-rate", 5000, "uncached prompt `TOKENS` a second")
@@ -55,7 +55,8 @@ func (a *app) simCommand() *cobra.Command {
 	flags.IntVar(&config.TokensPerChunk, "tokens-per-chunk", 1, "the `TOKENS` in a chunk")
 	flags.Var(settings.Size(&config.RecallTokens, ""), "recall-tokens", "forget facts in prompts over this many `TOKENS`")
 	flags.Var(settings.Size(&config.CallTokens, ""), "call-tokens", "call no tool in prompts over this many `TOKENS`")
-	flags.StringVar(&config.ThinkingSwitch, "thinking-switch", "", "obey only this `SWITCH`: "+settings.Join(sim.ThinkingSwitches()))
+	flags.StringVar(&config.ThinkingSwitch, "thinking-switch", "", "obey only this `SWITCH`")
+	offer(flags, "thinking-switch", sim.ThinkingSwitches()...)
 	flags.BoolVar(&config.Vision, "vision", false, "take images, and answer the vision gate from their pixels")
 	flags.BoolVar(&config.Audio, "audio", false, "serve speech, and transcriptions of that speech")
 	flags.BoolVar(&config.HideCachedTokens, "hide-cached-tokens", false, "as vllm, leave cache hits out of usage")
@@ -63,7 +64,8 @@ func (a *app) simCommand() *cobra.Command {
 	flags.BoolVar(&config.RequestMetrics, "request-metrics", false, "as vllm, send per-request timings")
 	flags.BoolVar(&config.NoTokenizer, "no-tokenizer", false, "serve no tokenizer route")
 	flags.StringVar(&config.APIKey, "api-key", "", "require this `KEY`")
-	flags.StringVar((*string)(&config.Fault), "fault", "", "misbehave with this `FAULT`: "+settings.Join(sim.Faults()))
+	flags.StringVar((*string)(&config.Fault), "fault", "", "misbehave with this `FAULT`")
+	offer(flags, "fault", sim.Faults()...)
 	// A settings file is for the proxy, whose address and key are not the engine's.
 	flags.VisitAll(func(f *pflag.Flag) { markFlagOnly(flags, f.Name) })
 	return cmd

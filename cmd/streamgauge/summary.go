@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 
@@ -16,7 +15,7 @@ func (a *app) summaryCommand() *cobra.Command {
 		Short: "Give percentiles, outcomes and cache hits over measured requests",
 		Example: `  streamgauge summary --since 1h
   streamgauge summary --since 7d --by client`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			filter, err := filterOf(cmd.Flags())
 			if err != nil {
@@ -38,7 +37,8 @@ func (a *app) summaryCommand() *cobra.Command {
 	flags := cmd.Flags()
 	addFilterFlags(flags)
 	addFormatFlag(flags, &f, formatJSONL, formatCSV)
-	flags.StringVar(&by, "by", "", "add a row for each value of a `FIELD`: "+settings.Join(dimensions))
+	flags.StringVar(&by, "by", "", "add a row for each value of a `FIELD`")
+	offer(flags, "by", dimensions...)
 	markFlagOnly(flags, "by")
 	return cmd
 }

@@ -1,15 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -106,10 +107,16 @@ func readCertificates(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// onlyFlags is for commands whose one likely argument is an engine's address.
-func onlyFlags(_ *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return errors.New("this command takes only flags: give the engine's address as --upstream URL")
+func nameOf(u proxy.Upstream) string {
+	if base, err := engine.ParseURL(u.URL); err == nil {
+		return cmp.Or(u.Name, base.Host)
 	}
-	return nil
+	return u.Name
+}
+
+// refersTo reports whether given is an upstream's name or address.
+func refersTo(given string, u proxy.Upstream) bool {
+	a, errA := engine.ParseURL(given)
+	b, errB := engine.ParseURL(u.URL)
+	return given == nameOf(u) || (errA == nil && errB == nil && *a == *b)
 }

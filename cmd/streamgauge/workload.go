@@ -25,15 +25,3 @@ func (a *app) workload(ctx context.Context, plan replay.Plan) (w *replay.Workloa
 func (s *server) workload(ctx context.Context, plan replay.Plan) (*replay.Workload, error) {
 	return recorded.Workload(ctx, s.store, plan)
 }
-
-// exportTrace writes recorded traffic as a Mooncake trace.
-func (a *app) exportTrace(ctx context.Context, s *store.Store, f store.Filter, limit int) error {
-	w, err := recorded.Trace(ctx, s, f, limit)
-	if err != nil {
-		return err
-	}
-	for _, warning := range w.Warnings {
-		a.page(a.stderr).Say("%s", warning.Message)
-	}
-	return trace.WriteMooncake(a.stdout, w.Turns)
-}

@@ -35,10 +35,15 @@ func planFor(c planfile.Configuration, plan replay.Plan) replay.Plan {
 	return plan
 }
 
+// preview lays a plan out for an engine that is not running.
+func (b *batch) preview(ctx context.Context, c planfile.Configuration, plan replay.Plan) (*replay.Run, error) {
+	return replay.Preview(ctx, replay.Config{Workload: b.app.workload, Version: version(), Command: screen.Recorded(c)}, planFor(c, plan))
+}
+
 func (b *batch) previewScreening(ctx context.Context) error {
 	for _, c := range b.file.Screening.Configurations {
 		for i, plan := range b.file.Plans {
-			run, err := replay.Preview(ctx, replay.Config{Workload: b.app.workload, Version: version(), Command: screen.Recorded(c)}, planFor(c, plan))
+			run, err := b.preview(ctx, c, plan)
 			b.add(i, err, run)
 		}
 	}
@@ -110,7 +115,7 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 			s.fail(ctx, c, i, cmp.Or(died, err))
 			continue
 		} else if died != nil {
-			s.problems = append(s.problems, exitError{exitCheckFailed, fmt.Errorf("%s: %w", c.Name, died)})
+			s.problems = append(s.problems, checkFailedf("%s: %w", c.Name, died))
 		}
 		if err == nil && run.Status == replay.StatusCompleted {
 			err = s.done.Note(c, i, s.file.Plans[i], run.ID)
@@ -129,7 +134,7 @@ func (s screening) stop(ctx context.Context, engine *screen.Engine) {
 // fail stores a failed run in place of one that could not begin, so that the
 // ranking and `runs list` show what became of the configuration.
 func (s screening) fail(ctx context.Context, c planfile.Configuration, index int, cause error) {
-	run, err := replay.Preview(ctx, replay.Config{Workload: s.app.workload, Version: version(), Command: screen.Recorded(c)}, planFor(c, s.file.Plans[index]))
+	run, err := s.preview(ctx, c, s.file.Plans[index])
 	if err == nil {
 		run.Status, run.EndedAt, run.Error = replay.StatusFailed, new(time.Now().UTC()), new(cause.Error())
 		run.Cells, run.Rungs, run.Checks = run.Cells[:0], run.Rungs[:0], run.Checks[:0]

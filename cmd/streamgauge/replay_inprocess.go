@@ -63,20 +63,6 @@ func (e inProcess) subjects(plan replay.Plan) (names []string) {
 	return names
 }
 
-// refersTo reports whether given is an upstream's name or address.
-func refersTo(given string, u proxy.Upstream) bool {
-	a, errA := engine.ParseURL(given)
-	b, errB := engine.ParseURL(u.URL)
-	return given == nameOf(u) || (errA == nil && errB == nil && *a == *b)
-}
-
-func nameOf(u proxy.Upstream) string {
-	if base, err := engine.ParseURL(u.URL); err == nil {
-		return cmp.Or(u.Name, base.Host)
-	}
-	return u.Name
-}
-
 // interleave runs one plan on several upstreams in turns.
 func (e inProcess) interleave(ctx context.Context, plan replay.Plan, names []string) ([]*replay.Run, error) {
 	plan.Upstream = names[0]
@@ -170,9 +156,9 @@ func (e inProcess) choose(plan replay.Plan) (name string, err error) {
 		if err != nil {
 			return "", badInput(err)
 		}
-		names = append(names, cmp.Or(u.Name, base.Host))
+		names = append(names, nameOf(u))
 		if wanted != nil && *wanted == *base {
-			name = names[len(names)-1]
+			name = nameOf(u)
 		}
 	}
 	if slices.Contains(names, plan.Upstream) {

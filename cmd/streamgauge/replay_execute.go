@@ -22,10 +22,10 @@ type replayOptions struct {
 	token     secretFlags
 	dryRun    bool
 	junitFile string
+	format    format
 	// These are for a plan file alone.
 	planFile string
 	restart  bool
-	format   format
 }
 
 func (o *replayOptions) register(flags *pflag.FlagSet) {

@@ -187,7 +187,7 @@ func verdictOf(run *replay.Run) error {
 	case run.Status == replay.StatusInterrupted:
 		return fmt.Errorf("run %s was interrupted, and keeps what it had finished", run.ID)
 	case len(failed) > 0:
-		return exitError{exitCheckFailed, fmt.Errorf("run %s has failed checks: %s", run.ID, strings.Join(failed, ", "))}
+		return checkFailedf("run %s has failed checks: %s", run.ID, strings.Join(failed, ", "))
 	}
 	return nil
 }
