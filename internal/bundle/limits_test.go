@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,6 +20,16 @@ func TestWhatCouldNotBeVerifiedIsNotMade(t *testing.T) {
 		if past, at := checkSize(members), checkSize(members[1:]); past == nil || at != nil {
 			t.Errorf("%d files give %v, and one fewer %v", len(members), past, at)
 		}
+	}
+}
+
+func TestTOMLWithTooManyKeysIsRefused(t *testing.T) {
+	recipe := func(tables int) []byte { return []byte(strings.Repeat("[[a]]\nb=1\n", tables)) }
+	if _, err := parseTOML("recipe", recipe(10_000)); err != nil {
+		t.Error(err)
+	}
+	if _, err := parseTOML("recipe", recipe(10_001)); err == nil || !strings.Contains(err.Error(), "over 30000") {
+		t.Errorf("got %v", err)
 	}
 }
 

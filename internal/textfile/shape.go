@@ -25,7 +25,9 @@ type level struct {
 	// column is that of its keys or dashes, or 0 for one in brackets.
 	column int
 	dashes bool
-	keys   int
+	// bare marks braces whose latest key has had no colon.
+	braces, bare bool
+	keys         int
 	// path is the length of the keys up to and including its latest.
 	path int
 }
@@ -60,10 +62,16 @@ func (n *nesting) enter(column int, dashes bool) {
 func checkShape(path string, tokens token.Tokens) error {
 	n, brackets, entries := nesting{{}}, 0, 0
 	for _, t := range tokens {
+		if top := n.top(); top.bare && (t.Type == token.CollectEntryType || t.Type == token.MappingEndType) {
+			top.keys++
+			entries++
+		}
+		n.top().bare = n.top().braces && t.Prev != nil && t.Type != token.CollectEntryType &&
+			(t.Prev.Type == token.CollectEntryType || t.Prev.Type == token.MappingStartType)
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
-			n.open(level{})
+			n.open(level{braces: t.Type == token.MappingStartType})
 		case token.SequenceEndType, token.MappingEndType:
 			brackets = max(brackets-1, 0)
 			n.closeBracket()

@@ -38,6 +38,9 @@ func TestEachLimitOfAShapeIsExact(t *testing.T) {
 		"keys in braces": {2000, "line 1: a mapping has over 2000 keys", func(n int) string {
 			return "{" + numbered(n, func(i int) string { return fmt.Sprintf(`"k%d":{"a":1},`, i) }) + "}"
 		}},
+		"keys without values": {2000, "line 1: a mapping has over 2000 keys", func(n int) string {
+			return "{" + numbered(n, func(i int) string { return fmt.Sprintf("k%d,", i) }) + "}"
+		}},
 		"path":    {1000, "line 2: a key and those around it have over 1024 bytes", func(n int) string { return strings.Repeat("a", 24) + ":\n  " + strings.Repeat("b", n) + ": 1" }},
 		"entries": {50_000, "line 50001: it has over 100000 entries", func(n int) string { return strings.Repeat("- a: 1\n", n) }},
 	} {
