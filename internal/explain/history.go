@@ -47,6 +47,8 @@ type history struct {
 	// block divides every hit so far, of which hits are the first few that differ.
 	block int
 	hits  []int
+	// turns is room for leastNeeded to count in.
+	turns map[string]int
 }
 
 // best finds the earlier prompt with the longest common prefix, the one with most
@@ -82,9 +84,12 @@ func (h *history) add(e *entry) {
 // leastNeeded is the oldest turn whose conversation has two later ones, so that one
 // busy agent does not push out the others; and else the oldest of all.
 func (h *history) leastNeeded() int {
-	later, oldest := make(map[string]int, len(h.entries)), 0
+	if clear(h.turns); h.turns == nil {
+		h.turns = make(map[string]int, maxEntries)
+	}
+	oldest := 0
 	for i, e := range slices.Backward(h.entries) {
-		if later[e.conversation]++; later[e.conversation] > 2 {
+		if h.turns[e.conversation]++; h.turns[e.conversation] > 2 {
 			oldest = i
 		}
 	}
