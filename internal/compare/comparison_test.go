@@ -148,6 +148,7 @@ func TestWhatDiffers(t *testing.T) {
 		"a day":   {func(_, b *replay.Run) { b.StartedAt = noon.Add(-24 * time.Hour) }, "", "drift"},
 		"minutes": {func(_, b *replay.Run) { b.StartedAt = noon.Add(20 * time.Minute) }, "", ""},
 		"stopped": {func(_, b *replay.Run) { b.Status = replay.StatusInterrupted }, "", "run_incomplete"},
+		"starved": {func(_, b *replay.Run) { b.Warnings = []meter.Warning{{Code: "proxy_starved"}} }, "", "proxy_starved"},
 	} {
 		a, b := runOf("a", cellOf(1, 100)), runOf("b", cellOf(1, 100))
 		c.change(a, b)

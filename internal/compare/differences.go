@@ -168,7 +168,7 @@ func mishaps(runs []*replay.Run) (warnings []meter.Warning) {
 			warnings = append(warnings, *warning("run_incomplete", "Run %s did not complete: its status is %s.", run.ID, run.Status))
 		}
 		for _, w := range run.Warnings {
-			if w.Code == "gpu_throttled" {
+			if w.Code == "gpu_throttled" || w.Code == "proxy_starved" {
 				warnings = append(warnings, *warning(w.Code, "Run %s: %s", run.ID, w.Message))
 			}
 		}
