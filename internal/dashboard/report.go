@@ -16,7 +16,10 @@ var reportTemplate = template.Must(template.New("report").Parse(joined("report.h
 // WriteReport writes a page that draws the document and needs no other file.
 func WriteReport(w io.Writer, document any, version string) error {
 	// Marshal writes < as \u003c, so no name can end the element that holds the data.
-	data, err := json.Marshal(map[string]any{"document": document, "version": version})
+	data, err := json.Marshal(struct {
+		Document any    `json:"document"`
+		Version  string `json:"version"`
+	}{document, version})
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ const (
 	ModelLoad    DelayCause = "model_load"
 	SlowReader   DelayCause = "slow_reader"
 	ToolParser   DelayCause = "tool_parser"
-	Unexplained  DelayCause = "unknown"
+	Unknown      DelayCause = "unknown"
 )
 
 // A scene is the requests of one upstream over some time.
@@ -173,7 +173,7 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 		if gap.GapMS < leastMS || (gap.GapMS < leastMultiple*value(r.ChunkGapMS.P50, 0) && r.ChunkGapMS.N > 2) {
 			break
 		}
-		if stall := s.stall(r, gap); stall.Cause != Unexplained || gap.GapMS >= leastUnexplainedMS {
+		if stall := s.stall(r, gap); stall.Cause != Unknown || gap.GapMS >= leastUnexplainedMS {
 			delays = append(delays, stall)
 		}
 	}
@@ -181,7 +181,7 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 }
 
 func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
-	d := Delay{Kind: Stall, AtMS: gap.AtMS, LengthMS: gap.GapMS, Cause: Unexplained}
+	d := Delay{Kind: Stall, AtMS: gap.AtMS, LengthMS: gap.GapMS, Cause: Unknown}
 	end := gap.AtMS + gap.GapMS
 	var channel meter.Channel // of the event that ended the gap
 	for _, phase := range r.Timeline.Phases {
@@ -215,7 +215,7 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	} else if guessed && s.prefillTokS > 0 {
 		own = float64(*r.UncachedTokens) * 1000 / s.prefillTokS
 	}
-	d = Delay{Kind: SlowStart, LengthMS: first - own, Cause: Unexplained}
+	d = Delay{Kind: SlowStart, LengthMS: first - own, Cause: Unknown}
 	if d.LengthMS < max(leastMS, leastShare*first) {
 		return d, false
 	}
@@ -236,5 +236,5 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	} else if d.Other = s.culprit(r, wait, freed); d.Other != nil || value(server.QueueMS, 0) >= d.LengthMS/2 {
 		d.Cause = Queue
 	}
-	return d, d.Cause != Unexplained || !guessed
+	return d, d.Cause != Unknown || !guessed
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -72,12 +71,6 @@ func (p Page) differences(c compare.Candidate) {
 		p.wrap(plain, "  ", "Nothing that the runs record. Replay's --label says what an engine cannot.")
 	}
 	p.doubts(c.Warnings)
-}
-
-func (p Page) doubts(warnings []meter.Warning) {
-	for _, w := range warnings {
-		p.wrap(doubt, "! ", w.Message)
-	}
 }
 
 func (p Page) comparedGates(c compare.Candidate) {

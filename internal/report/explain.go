@@ -154,7 +154,7 @@ var findingWords = map[string]string{
 	string(explain.ModelLoad):           "Requests wait for UPSTREAM to load a model",
 	string(explain.SlowReader):          "CLIENT reads its streams slowly",
 	string(explain.ToolParser):          "Tool calls from UPSTREAM come after a silence",
-	string(explain.Unexplained):         "Something unknown seems to DELAY requests on UPSTREAM",
+	string(explain.Unknown):             "Something unknown seems to DELAY requests on UPSTREAM",
 }
 
 // Explanation ranks a window's findings by the time lost.

@@ -25,7 +25,7 @@ func TestWhatAStorySays(t *testing.T) {
 		"request big (aider) was prefilling 800 tokens.":  stall(explain.OtherPrefill, &explain.Other{ID: "big", Client: new("aider"), PrefillTokens: new(800)}),
 		"request big was prefilling.":                     stall(explain.OtherPrefill, &explain.Other{ID: "big"}),
 		"queue behind other requests":                     stall(explain.Queue, nil),
-		"The cause is unknown":                            stall(explain.Unexplained, nil),
+		"The cause is unknown":                            stall(explain.Unknown, nil),
 	} {
 		if got := flat(text(func(p report.Page) { p.Story(story) })); !strings.Contains(got, want) {
 			t.Errorf("no %q in %s", want, got)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 )
@@ -76,4 +77,19 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return count(n) + " " + noun + "s"
+}
+
+// detailed follows a value with those of its details that are known. Details
+// are pairs of a format and a value.
+func detailed(value string, details ...string) string {
+	var known []string
+	for i := 0; i < len(details); i += 2 {
+		if details[i+1] != unknown {
+			known = append(known, fmt.Sprintf(details[i], details[i+1]))
+		}
+	}
+	if len(known) == 0 || value == unknown {
+		return value
+	}
+	return value + " (" + strings.Join(known, ", ") + ")"
 }

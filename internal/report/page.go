@@ -11,6 +11,8 @@ import (
 
 	"github.com/mattn/go-runewidth"
 	"github.com/mitchellh/go-wordwrap"
+
+	"github.com/streamgauge/streamgauge/meter"
 )
 
 // pageWidth is the most columns that a table or paragraph takes.
@@ -65,6 +67,33 @@ func (p Page) bullet(t tone, format string, args ...any) {
 func (p Page) field(label, value string) {
 	const labelWidth = 24
 	p.wrap(plain, "  "+runewidth.FillRight(label, labelWidth), value)
+}
+
+func (p Page) section(title string) {
+	p.blank()
+	p.heading("%s", title)
+}
+
+// known writes a field unless its value is unknown.
+func (p Page) known(label, value string) {
+	if value != unknown {
+		p.field(label, value)
+	}
+}
+
+func (p Page) doubts(warnings []meter.Warning) {
+	for _, w := range warnings {
+		p.wrap(doubt, "! ", w.Message)
+	}
+}
+
+// clock gives the time of day for today, and otherwise the day and minute.
+func (p Page) clock(t time.Time) string {
+	t = t.In(p.Now.Location())
+	if t.Format(time.DateOnly) == p.Now.Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("01-02 15:04")
 }
 
 // wrap writes text after a lead, with later lines indented as far.

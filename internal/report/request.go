@@ -1,9 +1,6 @@
 package report
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -38,33 +35,6 @@ func (p Page) Request(r *meter.Record) {
 	for _, w := range r.Warnings {
 		p.bullet(doubt, "%s", w.Message)
 	}
-}
-
-func (p Page) section(title string) {
-	p.blank()
-	p.heading("%s", title)
-}
-
-// known writes a field unless its value is unknown.
-func (p Page) known(label, value string) {
-	if value != unknown {
-		p.field(label, value)
-	}
-}
-
-// detailed follows a value with those of its details that are known. Details
-// are pairs of a format and a value.
-func detailed(value string, details ...string) string {
-	var known []string
-	for i := 0; i < len(details); i += 2 {
-		if details[i+1] != unknown {
-			known = append(known, fmt.Sprintf(details[i], details[i+1]))
-		}
-	}
-	if len(known) == 0 || value == unknown {
-		return value
-	}
-	return value + " (" + strings.Join(known, ", ") + ")"
 }
 
 func (p Page) identity(r *meter.Record) {

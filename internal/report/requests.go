@@ -124,12 +124,3 @@ func (p Page) Requests(records []meter.Record) {
 	}
 	p.Say("A dash is unknown and ~ an estimate. `streamgauge requests ID` shows one in full, with the reasons.")
 }
-
-// clock gives the time of day for today, and otherwise the day and minute.
-func (p Page) clock(t time.Time) string {
-	t = t.In(p.Now.Location())
-	if t.Format(time.DateOnly) == p.Now.Format(time.DateOnly) {
-		return t.Format(time.TimeOnly)
-	}
-	return t.Format("01-02 15:04")
-}
