@@ -41,8 +41,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Dropped counts the requests that have no stored record, by what lost them.
 	Dropped func() (store, meter int64)
-	// Unexplained counts the requests that came too fast to be explained.
-	Unexplained func() int64
+	// ExplainSkipped counts the requests that came too fast to be explained.
+	ExplainSkipped func() int64
 }
 
 // Exporter is safe for concurrent use. Give its Observe to a proxy, and itself
@@ -114,9 +114,9 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	instruments := &instruments{meter: e.meters.Meter(scopeName)}
 	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.names, gaps), newRunMetrics(instruments)
 	e.health.observe(instruments, config.Dropped)
-	if config.Unexplained != nil {
+	if config.ExplainSkipped != nil {
 		instruments.total("streamgauge.explain.skipped", "{request}", "Requests that came too fast to be explained.",
-			func(o metric.Int64Observer) { o.Observe(config.Unexplained()) })
+			func(o metric.Int64Observer) { o.Observe(config.ExplainSkipped()) })
 	}
 	return instruments.err
 }

@@ -270,7 +270,7 @@ func start(t testing.TB, variables ...string) *rig {
 	}
 	r.Exporter = must(exporters.New(t.Context(), exporters.Config{
 		Version: "v1.2.3", Logger: slog.New(slog.NewTextHandler(&r.log, nil)), Dropped: func() (int64, int64) { return 3, 4 },
-		Unexplained: func() int64 { return 5 },
+		ExplainSkipped: func() int64 { return 5 },
 	}))
 	r.stop = sync.OnceFunc(func() { r.Shutdown(context.Background()) })
 	t.Cleanup(r.stop)

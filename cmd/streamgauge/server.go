@@ -87,7 +87,7 @@ func (s *server) open(ctx, hurry context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped, Unexplained: s.unexplained}); err != nil {
+	if s.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: s.log, Dropped: s.dropped, ExplainSkipped: s.explainSkipped}); err != nil {
 		return err
 	}
 	if err = s.bind(s.options); err == nil && s.store == nil {
@@ -115,7 +115,7 @@ func (s *server) startServing(ctx context.Context) {
 		go func() { s.failed <- server.Serve(listener) }()
 	}
 	serve(s.adminListener, admin.New(admin.Config{
-		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), Unexplained: s.unexplained,
+		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, Metrics: s.exporter.Handler(), ExplainSkipped: s.explainSkipped,
 		InFlight: &s.inFlight, Fleet: s.fleet, BaseURL: localURL(s.proxyListener) + "/v1", Simulated: s.options.simulated,
 		Version: version(), Token: s.options.token.value, Keys: s.keys,
 	}))
@@ -139,7 +139,7 @@ func (s *server) dropped() (byStore, byMeter int64) {
 	return s.writer.Stats().Dropped, s.proxy.Lost()
 }
 
-func (s *server) unexplained() int64 {
+func (s *server) explainSkipped() int64 {
 	if !s.ready.Load() {
 		return 0
 	}

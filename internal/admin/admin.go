@@ -26,9 +26,9 @@ type Config struct {
 	Fleet *fleet.Fleet
 	// Metrics serves /metrics.
 	Metrics http.Handler
-	// Unexplained counts the requests that came too fast to be explained. It may be nil.
-	Unexplained func() int64
-	Version     string
+	// ExplainSkipped counts the requests that came too fast to be explained. It may be nil.
+	ExplainSkipped func() int64
+	Version        string
 	// BaseURL is where clients reach the proxy.
 	BaseURL string
 	// Simulated says that the engine is the demo's.
@@ -93,12 +93,14 @@ GET /api/v1/requests
 GET /api/v1/requests/{id}
 GET /api/v1/requests/{id}/explain
 GET /api/v1/summary
+GET /api/v1/overview
+GET /api/v1/in-flight
 GET /api/v1/explain
 GET /api/v1/upstreams
 GET /api/v1/status
 GET /api/v1/runs
 
-The manual has the routes for metrics and for starting runs.
+The manual has the routes for metrics, the fleet, and starting and comparing runs.
 `
 
 func protectResponse(c *gin.Context) {

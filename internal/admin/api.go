@@ -129,7 +129,7 @@ type status struct {
 	Records store.WriterStats `json:"records"`
 	// LostMeasurements counts requests that were served but gave no record.
 	LostMeasurements int64 `json:"lost_measurements"`
-	Unexplained      int64 `json:"unexplained"`
+	ExplainSkipped   int64 `json:"explain_skipped"`
 }
 
 func (s server) status(*gin.Context) (status, error) {
@@ -137,8 +137,8 @@ func (s server) status(*gin.Context) (status, error) {
 	if s.Fleet != nil {
 		current.Replica = &s.Fleet.Replica
 	}
-	if s.Unexplained != nil {
-		current.Unexplained = s.Unexplained()
+	if s.ExplainSkipped != nil {
+		current.ExplainSkipped = s.ExplainSkipped()
 	}
 	return current, nil
 }

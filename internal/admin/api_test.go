@@ -36,7 +36,7 @@ func TestProxiedRequestAppearsOnEveryRoute(t *testing.T) {
 			}
 		}
 		s.get("/api/v1/requests").checkBody(`{"requests":[` + string(one.body) + `],"next":null}`)
-		s.get("/api/v1/status").checkBody(`{"version":"v1.2.3","base_url":"","simulated":false,"replica":null,"records":{"stored":1,"pending":0,"dropped":0},"lost_measurements":0,"unexplained":0}`)
+		s.get("/api/v1/status").checkBody(`{"version":"v1.2.3","base_url":"","simulated":false,"replica":null,"records":{"stored":1,"pending":0,"dropped":0},"lost_measurements":0,"explain_skipped":0}`)
 
 		summary := s.get("/api/v1/summary")
 		decode[object](summary).checkHas(t, `since until requests outcomes error_classes prefix_cache_hit_mean

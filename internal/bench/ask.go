@@ -30,8 +30,8 @@ func getJSON(url string, answer any) error {
 // awaitRecords fails unless each of so many requests was stored and explained.
 func (p *process) awaitRecords(requests int) error {
 	var status struct {
-		Records     store.WriterStats
-		Unexplained int64
+		Records        store.WriterStats
+		ExplainSkipped int64 `json:"explain_skipped"`
 	}
 	for deadline := time.Now().Add(time.Minute); status.Records.Stored+status.Records.Dropped < int64(requests) && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
@@ -39,8 +39,8 @@ func (p *process) awaitRecords(requests int) error {
 			return err
 		}
 	}
-	if status.Records.Stored != int64(requests) || status.Unexplained > 0 {
-		return fmt.Errorf("of %d requests, %d were stored and %d not explained", requests, status.Records.Stored, status.Unexplained)
+	if status.Records.Stored != int64(requests) || status.ExplainSkipped > 0 {
+		return fmt.Errorf("of %d requests, %d were stored and %d not explained", requests, status.Records.Stored, status.ExplainSkipped)
 	}
 	return nil
 }

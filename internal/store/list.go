@@ -112,7 +112,7 @@ func (s *Store) ListIn(ctx context.Context, o Order, f Filter, limit int, cursor
 		page.Requests, last.seq = append(page.Requests, r), seq
 		return err
 	})
-	return page, s.explain(err)
+	return page, s.advise(err)
 }
 
 // from narrows a period to what can follow a position, so that the index is entered there.

@@ -36,7 +36,7 @@ func (s *Store) Progress(ctx context.Context) (published Mark, p Position, err e
 	if at != 0 {
 		p.EntryAt = time.UnixMicro(at).UTC()
 	}
-	return published, p, s.explain(err)
+	return published, p, s.advise(err)
 }
 
 // Own returns up to limit of the records that were made here after a mark, as JSON alone, and the last one's mark.
@@ -49,13 +49,13 @@ func (s *Store) Own(ctx context.Context, after Mark, limit int) (own []Row, last
 			own = append(own, row)
 			return err
 		})
-	return own, last, s.explain(err)
+	return own, last, s.advise(err)
 }
 
 // CountOwn counts what Own would give without a limit.
 func (s *Store) CountOwn(ctx context.Context, after Mark) (n int64, err error) {
 	err = s.reads.QueryRowContext(ctx, "SELECT count(*) FROM records INDEXED BY records_of_our_own WHERE received = 0 AND seq > ?", after).Scan(&n)
-	return n, s.explain(err)
+	return n, s.advise(err)
 }
 
 // MarkPublished notes how far the log has taken the store's own records.
@@ -139,5 +139,5 @@ func (s *Store) Gaps(ctx context.Context) ([]Gap, error) {
 		gaps = append(gaps, gap)
 		return err
 	})
-	return gaps, s.explain(err)
+	return gaps, s.advise(err)
 }

@@ -40,7 +40,7 @@ type Mark int64
 // End returns the mark after the last stored record.
 func (s *Store) End(ctx context.Context) (end Mark, err error) {
 	err = s.reads.QueryRowContext(ctx, "SELECT coalesce(max(seq), 0) FROM records").Scan(&end)
-	return end, s.explain(err)
+	return end, s.advise(err)
 }
 
 // After returns the records stored since a mark, in that order, and the new mark.
@@ -78,7 +78,7 @@ func (s *Store) records(ctx context.Context, from string, args ...any) (all []me
 		all = append(all, r)
 		return err
 	})
-	return all, s.explain(err)
+	return all, s.advise(err)
 }
 
 func scan(ctx context.Context, db querier, query string, args []any, row func(*sql.Rows) error) error {
@@ -97,7 +97,7 @@ func scan(ctx context.Context, db querier, query string, args []any, row func(*s
 
 // Fingerprints gives take those of the last n live records that have one, oldest first.
 func (s *Store) Fingerprints(ctx context.Context, n int, take func(meter.Record, []byte)) error {
-	return s.explain(scan(ctx, s.reads, `SELECT seq, record, fingerprint FROM (SELECT seq, record, fingerprint FROM records
+	return s.advise(scan(ctx, s.reads, `SELECT seq, record, fingerprint FROM (SELECT seq, record, fingerprint FROM records
 		WHERE source = ? ORDER BY started_at DESC, seq DESC LIMIT ?) WHERE length(fingerprint) > 0 ORDER BY seq`, []any{meter.SourceLive, n}, func(rows *sql.Rows) error {
 		var fingerprint []byte
 		r, _, err := scanRecord(rows, &fingerprint)

@@ -13,7 +13,7 @@ import (
 func (s *Store) Join(ctx context.Context, newID string) (id string, err error) {
 	// One that has joined takes no lock, so a server can start while another program is writing.
 	if id, err = replicaID(ctx, s.reads); err != nil || id != "" {
-		return id, s.explain(err)
+		return id, s.advise(err)
 	}
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
 		if id, err = replicaID(ctx, tx); err != nil || id != "" {

@@ -22,14 +22,14 @@ const usedBytes = "SELECT (page_count - freelist_count) * page_size FROM pragma_
 func (s *Store) prune(ctx context.Context, keep Retention, now time.Time) (done bool, err error) {
 	cutoff, done, err := s.cutoff(ctx, keep, now)
 	if err != nil || cutoff == 0 {
-		return true, s.explain(err)
+		return true, s.advise(err)
 	}
 	if err := s.write(ctx, func(tx *sql.Tx) error { return removeBefore(ctx, tx, cutoff) }); err != nil {
 		return true, err
 	}
 	// The file shrinks only when the log is folded into it.
 	_, err = s.writes.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
-	return done, s.explain(err)
+	return done, s.advise(err)
 }
 
 func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {

@@ -18,7 +18,7 @@ func (s *Store) Revisions(ctx context.Context) (map[string]int64, error) {
 		all[id] = revision
 		return err
 	})
-	return all, s.explain(err)
+	return all, s.advise(err)
 }
 
 func revisionOf(ctx context.Context, db querier, id string) (revision int64, err error) {

@@ -111,7 +111,7 @@ func (s *Store) queryRuns(ctx context.Context, whole, rest string, args ...any) 
 		runs = append(runs, r)
 		return err
 	})
-	return runs, s.explain(err)
+	return runs, s.advise(err)
 }
 
 // RunRecords returns a run's records in the order in which they began.

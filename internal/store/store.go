@@ -39,14 +39,14 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	// Ids are random, so a batch touches many pages of their indexes. The default cache would write those more than once.
 	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)&_pragma=cache_size(-32768)")
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, s.advise(err)
 	}
 	s.writes.SetMaxOpenConns(1)
 	if err = migrate(ctx, s.writes); err == nil {
 		s.reads, err = connect(s.path, "mode=ro")
 	}
 	if err != nil {
-		return nil, errors.Join(s.explain(err), s.writes.Close())
+		return nil, errors.Join(s.advise(err), s.writes.Close())
 	}
 	return s, nil
 }
@@ -62,11 +62,11 @@ func OpenReadOnly(ctx context.Context, dir string) (*Store, error) {
 	}
 	var err error
 	if s.reads, err = connect(s.path, "mode=ro"); err != nil {
-		return nil, s.explain(err)
+		return nil, s.advise(err)
 	}
 	version, err := formatVersion(ctx, s.reads)
 	if err != nil {
-		return nil, errors.Join(s.explain(err), s.Close())
+		return nil, errors.Join(s.advise(err), s.Close())
 	}
 	if version < len(migrations) {
 		return upgradeForReading(ctx, s)
@@ -124,23 +124,23 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	}
 	tx, err := s.writes.BeginTx(ctx, nil)
 	if err != nil {
-		return s.explain(err)
+		return s.advise(err)
 	}
 	defer tx.Rollback()
 	if err = change(tx); err == nil {
 		err = tx.Commit()
 	}
-	return s.explain(err)
+	return s.advise(err)
 }
 
 // read runs queries as one transaction, so that they see the same records and rollups.
 func (s *Store) read(ctx context.Context, queries func(querier) error) error {
 	tx, err := s.reads.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
-		return s.explain(err)
+		return s.advise(err)
 	}
 	defer tx.Rollback()
-	return s.explain(queries(tx))
+	return s.advise(queries(tx))
 }
 
 func sqliteCode(err error) int {
@@ -153,8 +153,8 @@ func sqliteCode(err error) int {
 // IsBusy reports whether another program held the store locked.
 func IsBusy(err error) bool { return sqliteCode(err) == sqlite3.SQLITE_BUSY }
 
-// explain adds the file and the fix to an error of SQLite's.
-func (s *Store) explain(err error) error {
+// advise adds the file and the fix to an error of SQLite's.
+func (s *Store) advise(err error) error {
 	if err == nil {
 		return nil
 	}
