@@ -25,8 +25,8 @@ func TestWhatCouldNotBeVerifiedIsNotMade(t *testing.T) {
 
 func TestTOMLWithTooManyKeysIsRefused(t *testing.T) {
 	recipe := func(tables int) []byte { return []byte(strings.Repeat("[[a]]\nb=1\n", tables)) }
-	if _, err := parseTOML("recipe", recipe(10_000)); err != nil {
-		t.Error(err)
+	if values, err := parseTOML("recipe", recipe(10_000)); err != nil || values == nil {
+		t.Error("the largest recipe was not read:", err)
 	}
 	if _, err := parseTOML("recipe", recipe(10_001)); err == nil || !strings.Contains(err.Error(), "over 30000") {
 		t.Errorf("got %v", err)
