@@ -58,10 +58,10 @@ func (x *exchange) startMeasuring() {
 	if w := x.proxy.watchdog; w != nil {
 		w.enter()
 	}
-	record.StartedAt = x.start.UTC().Truncate(time.Microsecond)
+	record.StartedAt = x.start.UTC().Truncate(time.Microsecond) // a span begins at this, and cannot be moved later
 	x.observe(&record)
 	x.start = time.Now() // the observer's time is the proxy's, not the engine's
-	x.readAt, record.StartedAt = x.start, x.start.UTC().Truncate(time.Microsecond)
+	x.readAt = x.start
 	x.meter, x.added = meter.New(record, x.request), time.Since(x.arrived)
 }
 

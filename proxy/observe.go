@@ -10,7 +10,7 @@ import (
 
 // Observation is a measured request at the moment that it is forwarded.
 type Observation struct {
-	// Record has only who asked, and nearly when. An observer may set its TraceID and Replica.
+	// Record has only who asked, and when. An observer may set its TraceID and Replica.
 	Record  *meter.Record
 	Request meter.Request
 	// Header goes to the engine, so an observer may pass a trace on in it.

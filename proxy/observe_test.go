@@ -36,8 +36,13 @@ func TestAnObserver(t *testing.T) {
 		})
 	}
 	bubble(t, "takes the proxy's time and not the engine's", func(t *testing.T) {
-		config, ended := observing(func(*proxy.Observation) { time.Sleep(time.Second) })
+		var seen time.Time
+		config, ended := observing(func(o *proxy.Observation) {
+			seen = o.Record.StartedAt
+			time.Sleep(time.Second)
+		})
 		_, record := start(t, config, streaming(shortStream)).chat(streamChat)
+		equal(t, "started_at", record.StartedAt, seen)
 		equal(t, "first output", record.TimeToFirstOutputMS, new(0.0))
 		equal(t, "added", (<-ended).Added, time.Second)
 	})
