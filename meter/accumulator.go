@@ -16,8 +16,9 @@ type accumulator struct {
 	dialect   dialect
 	keepReply bool
 
-	now   moment
-	event event // reused, so that an ordinary event allocates nothing
+	now      moment
+	event    event // reused, so that an ordinary event allocates nothing
+	template template
 
 	choices      []*choice
 	lastFinished *choice
@@ -44,12 +45,10 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	a.lastFrame = kind
 	switch kind {
 	case frameJSON:
-		doc := gjson.Parse(view(data))
-		if doc.IsObject() {
-			a.document(doc)
-		}
-		for result := range items(doc) { // llama.cpp's answer to several prompts
-			a.document(result)
+		if p, ok := a.template.match(data); ok {
+			a.take(p)
+		} else {
+			a.parse(data)
 		}
 		a.documents++
 	case frameDone:
@@ -68,24 +67,46 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	}
 }
 
-func (a *accumulator) document(doc gjson.Result) {
-	e := &a.event
-	*e = event{pieces: e.pieces[:0]}
-	a.dialect(e, doc)
-	a.now.event++
-
-	if e.choices > 0 {
-		a.choice(e.choice) // a choice counts even if it says nothing
+func (a *accumulator) parse(data []byte) {
+	e, doc := &a.event, gjson.Parse(view(data))
+	if doc.IsObject() {
+		a.document(doc)
+		a.template.learn(data, e)
+	} else {
+		a.template = template{}
 	}
-	for _, p := range e.pieces {
+	for result := range items(doc) { // llama.cpp's answer to several prompts
+		a.document(result)
+	}
+	// Drop the references into what may be a large buffer.
+	clear(e.pieces)
+	e.model, e.finishReason = "", ""
+}
+
+// take takes the output of one event.
+func (a *accumulator) take(pieces ...piece) {
+	a.now.event++
+	for _, p := range pieces {
 		c := a.choice(p.choice)
 		c.take(p, a.now)
 		a.channel = c.channel
 	}
-	if len(e.pieces) > 0 {
+	if len(pieces) > 0 {
 		a.pace.tick(a.now.at)
 		a.terminalAt = optional[time.Duration]{} // a choice may begin after the others ended
 	}
+}
+
+func (a *accumulator) document(doc gjson.Result) {
+	e := &a.event
+	clear(e.pieces)
+	*e = event{pieces: e.pieces[:0]}
+	a.dialect(e, doc)
+
+	if e.choices > 0 {
+		a.choice(e.choice) // a choice counts even if it says nothing
+	}
+	a.take(e.pieces...)
 	if e.terminal {
 		a.end(e.choice)
 	}
@@ -100,10 +121,6 @@ func (a *accumulator) document(doc gjson.Result) {
 	}
 	a.failure = a.failure.or(e.failure)
 	a.takeCounts(e)
-
-	// Drop the references into what may be a large buffer.
-	clear(e.pieces)
-	e.model, e.finishReason = "", ""
 }
 
 // end ends a choice, and with the last of them the stream: llama.cpp's own API

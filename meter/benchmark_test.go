@@ -1,6 +1,7 @@
 package meter_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -19,18 +20,24 @@ var tokenStreams = []struct {
 	{meter.APIOllamaChat, "ollama/native-chat-stream"},
 }
 
-// tokenFeeder returns a function that feeds one captured token event, and another
+// tokenFeeder returns a function that feeds two captured token events in turn, and another
 // that checks that each was counted.
 func tokenFeeder(t testing.TB, name string, api meter.API) (feed, check func()) {
 	c := loadCapture(t, name, api)
-	m, event, fed := c.start(), []byte(c.reads[len(c.reads)/2]), 0
+	var events [][]byte
+	for _, read := range c.reads[len(c.reads)/2:] {
+		if len(events) < 2 && !strings.Contains(read, `\`) { // the library copies text that has escapes
+			events = append(events, []byte(read))
+		}
+	}
+	m, fed := c.start(), 0
 	feed = func() {
 		fed++
-		m.Feed(time.Duration(fed)*10*ms, event, 0)
+		m.Feed(time.Duration(fed)*10*ms, events[fed%len(events)], 0)
 	}
 	return feed, func() {
 		if r := m.Finish(meter.Ending{At: time.Duration(fed) * 10 * ms}); *r.ContentChunks+*r.ReasoningChunks != fed {
-			t.Errorf("%s: the event fed is not a token event: %s", name, event)
+			t.Errorf("%s: not all of these are token events: %s", name, events)
 		}
 	}
 }

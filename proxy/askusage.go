@@ -72,6 +72,9 @@ type usageRemover struct {
 // filter returns the bytes to pass on, which are valid until the next call.
 func (u *usageRemover) filter(p []byte) []byte {
 	const longestUsageEvent = 16 << 10
+	if len(u.held) == 0 && !u.passing && bytes.HasSuffix(p, []byte("\n\n")) && !bytes.Contains(p, []byte(`"usage"`)) {
+		return p // whole ordinary events, as nearly every read is
+	}
 	u.out = u.out[:0]
 	for line := range bytes.Lines(p) {
 		ended := line[len(line)-1] == '\n'

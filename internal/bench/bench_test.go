@@ -24,7 +24,7 @@ func TestTheClientNoticesAChangedStream(t *testing.T) {
 		harmed bool
 	}{
 		"untouched":    {func(s string) string { return s }, false},
-		"a byte":       {func(s string) string { return strings.Replace(s, "word", "ward", 1) }, true},
+		"a byte":       {func(s string) string { return strings.Replace(s, "content", "comment", 1) }, true},
 		"a lost event": {func(s string) string { return s[strings.Index(s, "\n\n")+2:] }, true},
 		"a lost end":   {func(s string) string { return strings.TrimSuffix(s, "data: [DONE]\n\n") }, true},
 	} {

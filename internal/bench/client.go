@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,12 +79,17 @@ func (r *reply) readStream(body io.Reader, after func(events int) error) error {
 	for lines.Scan() {
 		line := lines.Bytes()
 		done = done || string(line) == "data: [DONE]"
-		sent := gjson.GetBytes(line, "sent")
-		if !sent.Exists() {
+		_, marked, found := bytes.Cut(line, []byte(timeMark))
+		if !found {
 			continue
 		}
-		r.written, r.read = append(r.written, time.Unix(0, sent.Int())), append(r.read, time.Now())
-		if sent.Index < len(`data: {"sent":`)+1 { // it comes first only at the end
+		r.read = append(r.read, time.Now())
+		const digits = 19
+		sent, err := strconv.ParseInt(string(marked[:min(len(marked), digits)]), 10, 64)
+		if err != nil {
+			return cmp.Or(lines.Err(), fmt.Errorf("%w: an event has no time", errHarmed)) // a broken stream may end in the middle of a line
+		}
+		if r.written = append(r.written, time.Unix(0, sent)); bytes.HasPrefix(line, []byte(`data: {"ended"`)) {
 			r.events, r.request = uint32(gjson.GetBytes(line, "events").Uint()), uint32(gjson.GetBytes(line, "request").Uint())
 			continue
 		}

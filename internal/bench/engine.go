@@ -27,10 +27,11 @@ type script struct {
 
 const (
 	scriptHeader = "X-Script"
-	// An ordinary event is 230 bytes. Its time is taken just before it is written.
-	eventFormat = `data: {"id":"chatcmpl-0123456789abcdef01234567","object":"chat.completion.chunk","sent":%d,"model":"bench",` +
-		`"choices":[{"index":0,"delta":{"%s":" word%s"},"logprobs":null,"finish_reason":null}]}` + "\n\n"
-	usage = `"usage":{"prompt_tokens":500,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":0}}`
+	// An ordinary event is 230 bytes and, as with vLLM, differs from the last only in its text. That is the time just before it is written.
+	eventFormat = `data: {"id":"chatcmpl-0123456789abcdef01234567","object":"chat.completion.chunk","created":1,"model":"bench",` +
+		`"choices":[{"index":0,"delta":{"%s":"` + timeMark + `%d%s"},"logprobs":null,"finish_reason":null}]}` + "\n\n"
+	timeMark = "@"
+	usage    = `"usage":{"prompt_tokens":500,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":0}}`
 )
 
 // serveEngine poses as vLLM, and also takes the proxy's OTLP exports.
@@ -71,7 +72,7 @@ func generate(w http.ResponseWriter, r *http.Request) {
 		if i < s.Reasoning {
 			channel = "reasoning"
 		}
-		if _, err := fmt.Fprintf(out, eventFormat, time.Now().UnixNano(), channel, padding); err != nil {
+		if _, err := fmt.Fprintf(out, eventFormat, channel, time.Now().UnixNano(), padding); err != nil {
 			return
 		}
 		flusher.Flush()
@@ -81,7 +82,7 @@ func generate(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	// The checksums show the client that the request and the events came unchanged.
-	fmt.Fprintf(w, `data: {"sent":%d,"request":%d,"events":%d,"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+
+	fmt.Fprintf(w, `data: {"ended":"`+timeMark+`%d","request":%d,"events":%d,"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+
 		`data: {"choices":[],`+usage+"}\n\ndata: [DONE]\n\n", time.Now().UnixNano(), received.Sum32(), sent.Sum32(), s.Chunks)
 	flusher.Flush()
 }
