@@ -136,7 +136,7 @@ func newTransport(config Config) *http.Transport {
 		MaxIdleConnsPerHost: 256,
 		// A stream holds these for minutes. Whatever is larger passes them by.
 		ReadBufferSize:  1 << 10,
-		WriteBufferSize: 2 << 10,
+		WriteBufferSize: 1 << 10,
 		// Engines drop idle connections after 5 s without a word, and a POST
 		// written to a dead one cannot safely be sent again.
 		IdleConnTimeout: 2 * time.Second,

@@ -65,7 +65,7 @@ func command() *cobra.Command {
 		root.AddCommand(cmd)
 		return cmd
 	}
-	add("relay [SCENARIO...]", "Compare the proxy's cost with nginx's and with none", 5, 6*time.Second, (*bench).relay)
+	add("relay [SCENARIO...]", "Compare the proxy's cost with nginx's and with none", 5, 10*time.Second, (*bench).relay)
 	add("accuracy", "Compare records with when the engine wrote each event", 0, 30*time.Second, (*bench).accuracy).Args = cobra.NoArgs
 	add("soak", "Mistreat the proxy for ten minutes, and check every request", 0, 10*time.Minute, (*bench).soak).Args = cobra.NoArgs
 	agreement := add("agreement URL", "Compare records with a real engine's own timings", 0, time.Second, (*bench).agreement)

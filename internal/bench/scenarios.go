@@ -107,7 +107,7 @@ func (t *trial) large(ctx context.Context) (err error) {
 	return err
 }
 
-// held opens 2,000 streams of a chunk a second, and looks once they have all been open for half the duration.
+// held opens 2,000 streams of a chunk a second over the duration, and looks a third of it later.
 func (t *trial) held(ctx context.Context, figure string, promptBytes int) error {
 	const streams = 2000
 	if t.proxy == nil {
@@ -119,7 +119,7 @@ func (t *trial) held(ctx context.Context, figure string, promptBytes int) error 
 	ended := make(chan error, 1)
 	used, err := t.usedBy(func() error {
 		go func() {
-			ended <- staggered(ctx, streams, t.duration/2, func(ctx context.Context) error {
+			ended <- staggered(ctx, streams, t.duration, func(ctx context.Context) error {
 				opened := sync.OnceFunc(opening.Done)
 				defer opened()
 				_, err := t.send(ctx, prompt(promptBytes, streamed), script{Chunks: 1e6, Gap: time.Second}, func(int) error {
@@ -135,7 +135,7 @@ func (t *trial) held(ctx context.Context, figure string, promptBytes int) error 
 			})
 		}()
 		opening.Wait()
-		time.Sleep(t.duration / 2)
+		time.Sleep(t.duration / 3)
 		return nil
 	})
 	if leave.Store(true); err != nil {

@@ -67,6 +67,7 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 	if len(f.segments) == 0 || len(f.segments) > maxSegments {
 		return nil
 	}
+	f.segments = slices.Clone(f.segments) // without the room that appending left
 	return f
 }
 
