@@ -39,6 +39,8 @@ type reply struct {
 	written, read []time.Time
 	// events and request are the engine's checksums, and seen the client's of the events.
 	events, request, seen uint32
+	// done says that the terminal event came, even if the connection then broke.
+	done bool
 }
 
 var errLeft = errors.New("the client left")
@@ -64,7 +66,7 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 		}
 		return r, err
 	}
-	if err = r.readStream(res.Body, after); err == nil && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
+	if err = r.readStream(res.Body, after); r.done && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
 		err = fmt.Errorf("%w: %d of %d events came, with checksum %d for %d", errHarmed, len(r.read)-1, s.Chunks, r.seen, r.events)
 	}
 	return r, err
@@ -74,11 +76,11 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 var errHarmed = errors.New("the stream was changed")
 
 func (r *reply) readStream(body io.Reader, after func(events int) error) error {
-	lines, done := bufio.NewScanner(body), false
+	lines := bufio.NewScanner(body)
 	lines.Buffer(make([]byte, 4096), 64<<20)
 	for lines.Scan() {
 		line := lines.Bytes()
-		done = done || string(line) == "data: [DONE]"
+		r.done = r.done || string(line) == "data: [DONE]"
 		_, marked, found := bytes.Cut(line, []byte(timeMark))
 		if !found {
 			continue
@@ -99,7 +101,7 @@ func (r *reply) readStream(body io.Reader, after func(events int) error) error {
 			}
 		}
 	}
-	if lines.Err() == nil && !done {
+	if lines.Err() == nil && !r.done {
 		return fmt.Errorf("%w: it ended cleanly without [DONE]", errHarmed)
 	}
 	return lines.Err()

@@ -57,6 +57,7 @@ type visit struct {
 	status       int
 	began, ended time.Time
 	err          error
+	done         bool
 }
 
 type outage struct{ from, to time.Time }
@@ -139,7 +140,7 @@ func (h *habit) visit(ctx context.Context, c client) visit {
 	if err == nil && settings == streamedAsking && r.request != crc32.ChecksumIEEE(body) {
 		err = fmt.Errorf("%w: the engine got another body", errHarmed)
 	}
-	v := visit{h, r.id, r.status, r.began, time.Now(), err}
+	v := visit{h, r.id, r.status, r.began, time.Now(), err, r.done}
 	if r.status != http.StatusOK {
 		wait(ctx, 100*time.Millisecond)
 	}
@@ -153,7 +154,7 @@ func (v visit) rightOutcomes(outages []outage) []meter.Outcome {
 	left := errors.Is(v.err, errLeft)
 	switch {
 	case errors.Is(v.err, errHarmed), v.err == nil && v.habit.want != meter.OutcomeOK:
-	case v.err == nil:
+	case v.err == nil, v.done && restarted: // the engine may die between its last event and the body's end
 		return []meter.Outcome{meter.OutcomeOK}
 	case left && restarted: // either end may have gone first
 		return []meter.Outcome{meter.OutcomeClientAbort, meter.OutcomeTruncated}

@@ -37,7 +37,8 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	s := &Store{path: filepath.Join(dir, FileName)}
 	var err error
 	// Ids are random, so a batch touches many pages of their indexes. The default cache would write those more than once.
-	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)&_pragma=cache_size(-32768)")
+	// The cache is 32 MiB. Given in bytes, a new store's would be counted in the smaller pages that it begins with.
+	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)&_pragma=cache_size(2048)")
 	if err != nil {
 		return nil, s.advise(err)
 	}
