@@ -62,7 +62,7 @@ func (x *exchange) relay() {
 	}
 	relay := httputil.ReverseProxy{
 		Rewrite:        x.rewrite,
-		Transport:      x.upstream.transport,
+		Transport:      (*forwarder)(x),
 		ModifyResponse: x.respond,
 		ErrorHandler:   x.fail,
 		BufferPool:     (*copyBuffer)(x),
@@ -86,7 +86,6 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		r.Out.Header.Del("Accept-Encoding") // a chunk cannot be cut out of a compressed stream
 	}
 	r.Out.Close = (x.request.Stream || x.request.TooLarge) && !x.upstream.reusableAfterStream()
-	r.Out = x.attachBody(r.Out)
 }
 
 // respond sees the response's headers before the client does.

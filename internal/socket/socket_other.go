@@ -6,3 +6,6 @@ import "net"
 
 // Wrap returns the connection as it is.
 func Wrap(c net.Conn) net.Conn { return c }
+
+// Stale cannot tell, and says no.
+func Stale(net.Conn) bool { return false }
