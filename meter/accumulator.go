@@ -16,9 +16,9 @@ type accumulator struct {
 	dialect   dialect
 	keepReply bool
 
-	now      moment
-	event    event // reused, so that an ordinary event allocates nothing
-	template template
+	now     moment
+	event   event // reused, so that an ordinary event allocates nothing
+	pattern pattern
 
 	choices      []*choice
 	lastFinished *choice
@@ -45,7 +45,7 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	a.lastFrame = kind
 	switch kind {
 	case frameJSON:
-		if p, ok := a.template.match(data); ok {
+		if p, ok := a.pattern.match(data); ok {
 			a.take(p)
 		} else {
 			a.parse(data)
@@ -71,9 +71,9 @@ func (a *accumulator) parse(data []byte) {
 	e, doc := &a.event, gjson.Parse(view(data))
 	if doc.IsObject() {
 		a.document(doc)
-		a.template.learn(data, e)
+		a.pattern.learn(data, e)
 	} else {
-		a.template = template{}
+		a.pattern = pattern{}
 	}
 	for result := range items(doc) { // llama.cpp's answer to several prompts
 		a.document(result)

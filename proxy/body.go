@@ -1,15 +1,12 @@
 package proxy
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"sync/atomic"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -53,52 +50,6 @@ func (x *exchange) makeRoom() bool {
 func (x *exchange) releaseBody() {
 	x.body = nil
 	x.bodyShare.resize(&x.proxy.budget, 0)
-}
-
-type forwarder exchange
-
-// RoundTrip gives the outgoing request its body, and sends it.
-func (f *forwarder) RoundTrip(out *http.Request) (*http.Response, error) {
-	x := (*exchange)(f)
-	if x.body == nil || x.request.TooLarge {
-		if out.Body != nil {
-			x.upload = &upload{body: out.Body}
-			out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.body), x.upload))
-		}
-		return x.upstream.transport.RoundTrip(out)
-	}
-	out.Header.Del("Expect") // the client has had its "continue"
-	for {
-		if res, stale, err := x.sendHeld(out); err == nil || !stale {
-			return res, err
-		}
-	}
-}
-
-// sendHeld sends the body that was read. If the connection was stale, none of it has left.
-func (x *exchange) sendHeld(out *http.Request) (res *http.Response, stale bool, err error) {
-	sending := bytes.NewReader(x.body)
-	out = out.WithContext(httptrace.WithClientTrace(out.Context(), &httptrace.ClientTrace{
-		// An engine may have hung up while a slow client still read its last response.
-		// net/http can hand that connection on before it notices.
-		GotConn: func(got httptrace.GotConnInfo) {
-			if stale = got.Reused && socket.Stale(got.Conn); stale {
-				_ = got.Conn.Close() // it may be closed already
-			}
-		},
-		// A long stream must not keep its prompt in memory.
-		WroteRequest: func(httptrace.WroteRequestInfo) { sending.Reset(nil) },
-	}))
-	if out.ContentLength, out.TransferEncoding, out.Body = int64(len(x.body)), nil, nil; len(x.body) > 0 {
-		out.Body = io.NopCloser(sending)
-		// GetBody lets net/http try again when a connection took no bytes. With
-		// an idempotency key it would also resend a generation that may have started.
-		if out.Header["Idempotency-Key"] == nil && out.Header["X-Idempotency-Key"] == nil {
-			out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
-		}
-	}
-	res, err = x.upstream.transport.RoundTrip(out)
-	return res, stale, err
 }
 
 // upload is a request body that is forwarded as it arrives, on another goroutine.

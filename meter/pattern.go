@@ -5,20 +5,20 @@ import (
 	"unsafe"
 )
 
-// A template is the last ordinary token event. The next mostly differs from it
+// A pattern is the last ordinary token event. The next mostly differs from it
 // only in its text, and then means the same without being parsed.
-type template struct {
+type pattern struct {
 	before, after []byte // the document on either side of the text, in one array
 	piece         piece
 }
 
-// maxTemplateBytes keeps a stream from holding on to a large event.
-const maxTemplateBytes = 1 << 10
+// maxPatternBytes keeps a stream from holding on to a large event.
+const maxPatternBytes = 1 << 10
 
 // learn takes a valid document and what it was read as. It forgets all unless that is one piece and no more.
-func (t *template) learn(doc []byte, e *event) {
-	t.before = t.before[:0]
-	if len(doc) > maxTemplateBytes || !e.onlyOnePiece() {
+func (last *pattern) learn(doc []byte, e *event) {
+	last.before = last.before[:0]
+	if len(doc) > maxPatternBytes || !e.onlyOnePiece() {
 		return
 	}
 	// Text without escapes is a view of the document. Any other lies outside it.
@@ -27,19 +27,19 @@ func (t *template) learn(doc []byte, e *event) {
 	if from == 0 || from >= uintptr(len(doc)) || doc[from-1] != '"' {
 		return
 	}
-	both := append(append(t.before, doc[:from]...), doc[int(from)+len(text):]...)
-	t.before, t.after, t.piece = both[:from], both[from:], e.pieces[0]
-	t.piece.text = ""
+	both := append(append(last.before, doc[:from]...), doc[int(from)+len(text):]...)
+	last.before, last.after, last.piece = both[:from], both[from:], e.pieces[0]
+	last.piece.text = ""
 }
 
 // match gives the one piece of a valid document that fits.
-func (t *template) match(doc []byte) (p piece, ok bool) {
-	text, begins := bytes.CutPrefix(doc, t.before)
-	text, ends := bytes.CutSuffix(text, t.after)
-	if len(t.before) == 0 || !begins || !ends || len(text) == 0 || bytes.IndexByte(text, '"') >= 0 || bytes.IndexByte(text, '\\') >= 0 {
+func (last *pattern) match(doc []byte) (p piece, ok bool) {
+	text, begins := bytes.CutPrefix(doc, last.before)
+	text, ends := bytes.CutSuffix(text, last.after)
+	if len(last.before) == 0 || !begins || !ends || len(text) == 0 || bytes.IndexByte(text, '"') >= 0 || bytes.IndexByte(text, '\\') >= 0 {
 		return p, false
 	}
-	p = t.piece
+	p = last.piece
 	p.text = view(text)
 	return p, true
 }
