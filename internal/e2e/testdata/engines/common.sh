@@ -40,3 +40,24 @@ need_llama_cpp() {
 	once llama.cpp-9222 conda 'llama.cpp=9222=cpu*'
 	llama_cpp=$cache/llama.cpp-9222/bin
 }
+
+# python_env REQUIREMENTS FOLDER installs PyTorch for the CPU, which PyPI lacks, and then exactly the listed packages.
+python_env() {
+	conda python=3.13 'pytorch=2.14.1=cpu*' 'numpy<2.4' uv=0.12.21 "$2"
+	"$2/bin/uv" pip install -q --system-certs --python "$2/bin/python" --no-deps -r "$1"
+}
+
+# vllm_environment keeps either vLLM offline, on loopback and on one thread, and sets $vllm_flags for the model.
+vllm_environment() {
+	export VLLM_NO_USAGE_STATS=1 HF_HUB_OFFLINE=1 VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo
+	export VLLM_CACHE_ROOT=$cache/vllm-cache OMP_NUM_THREADS=1 TORCHDYNAMO_DISABLE=1
+	vllm_flags=(--served-model-name "$model" --dtype float32 --max-model-len "$context"
+		--worker-cls cpu_worker.Worker --enforce-eager --compilation-config '{"custom_ops":["none"]}'
+		--enable-prefix-caching --enable-prompt-tokens-details --enable-auto-tool-choice --tool-call-parser hermes)
+	[[ $model == smollm2* ]] || vllm_flags+=(--reasoning-parser qwen3)
+	case $model in # GiB of KV cache, enough for one full window
+	tiny) export VLLM_CPU_KVCACHE_SPACE=1 ;;
+	smollm2) export VLLM_CPU_KVCACHE_SPACE=2 ;;
+	*) export VLLM_CPU_KVCACHE_SPACE=5 ;;
+	esac
+}
