@@ -5,10 +5,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"strings"
 	"time"
 
@@ -25,58 +23,6 @@ type Server struct {
 	sentinel *redis.FailoverOptions // nil without Sentinel
 }
 
-const urlAdvice = "write it like redis://USER:PASSWORD@HOST:6379/0, and percent-encode any @ / ? # % or space in the password"
-
-// ParseServer reads a URL. A password and TLS settings, if given, add to it.
-// Errors quote nothing of the URL, since a stray character can put the password in any part.
-func ParseServer(given, password string, secure *tls.Config) (Server, error) {
-	given = strings.TrimSpace(given)
-	if !strings.Contains(given, "://") {
-		given = "redis://" + given
-	}
-	u, err := url.Parse(given)
-	_, afterScheme, _ := strings.Cut(given, "://")
-	end := strings.IndexAny(afterScheme, "/?#")
-	// Other clients take "HOST,password=...", which would pass for a host's name.
-	if err != nil || (end >= 0 && strings.Contains(afterScheme[end:], "@")) || strings.ContainsAny(u.Host, ",;=&") {
-		return Server{}, errors.New("this is not a URL: " + urlAdvice)
-	}
-	query := u.Query()
-	sentinel := &redis.FailoverOptions{
-		MasterName: query.Get("master_name"), SentinelAddrs: query["addr"],
-		SentinelUsername: query.Get("sentinel_username"), SentinelPassword: query.Get("sentinel_password"),
-	}
-	for _, name := range []string{"master_name", "addr", "sentinel_username", "sentinel_password"} {
-		if query.Has(name) && sentinel.MasterName == "" {
-			return Server{}, errors.New("Sentinel needs the name of the master: add ?master_name=NAME") //nolint:staticcheck // a name
-		}
-		query.Del(name)
-	}
-	u.Scheme, u.RawQuery = strings.Replace(u.Scheme, "valkey", "redis", 1), query.Encode()
-	if u.Scheme != "redis" && u.Scheme != "rediss" && u.Scheme != "unix" {
-		return Server{}, errors.New("the scheme must be redis://, rediss:// for TLS, or unix://")
-	}
-	s := Server{}
-	if s.options, err = redis.ParseURL(u.String()); err != nil {
-		return Server{}, errors.New("its path is not a database's number, or a parameter is unknown: " + urlAdvice)
-	}
-	if secure != nil && s.options.TLSConfig == nil {
-		return Server{}, errors.New("certificates are for TLS, so the URL must begin with rediss://")
-	} else if s.options.TLSConfig != nil {
-		// Each connection's own host is verified, since Sentinel may name any.
-		s.options.TLSConfig = cmp.Or(secure, &tls.Config{MinVersion: tls.VersionTLS12})
-	}
-	s.Address, s.options.Password = s.options.Addr, cmp.Or(password, s.options.Password)
-	if sentinel.MasterName != "" {
-		if u.Port() == "" {
-			s.Address = net.JoinHostPort(u.Hostname(), "26379")
-		}
-		sentinel.SentinelAddrs = append([]string{s.Address}, sentinel.SentinelAddrs...)
-		s.sentinel, s.Address = sentinel, fmt.Sprintf("%s (master %s)", s.Address, sentinel.MasterName)
-	}
-	return s, nil
-}
-
 // client makes no connection yet. It never retries, since every step is tried again anyway.
 func (s Server) client() *redis.Client {
 	logging.Disable() // it would log each failed attempt
@@ -87,10 +33,24 @@ func (s Server) client() *redis.Client {
 	if s.sentinel == nil {
 		return redis.NewClient(&o)
 	}
-	f := *s.sentinel
-	f.Username, f.Password, f.DB, f.TLSConfig, f.DialTimeout, f.ReadTimeout = o.Username, o.Password, o.DB, o.TLSConfig, o.DialTimeout, o.ReadTimeout
-	f.MaxRetries, f.DialerRetries, f.ContextTimeoutEnabled, f.DisableIdentity = -1, 1, true, true
-	return redis.NewFailoverClient(&f)
+	return redis.NewFailoverClient(throughSentinel(*s.sentinel, &o))
+}
+
+// throughSentinel carries over every setting that a URL can hold, since the library has two types for them.
+func throughSentinel(f redis.FailoverOptions, o *redis.Options) *redis.FailoverOptions {
+	f.Username, f.Password, f.AuthEmptyPassword = o.Username, o.Password, o.AuthEmptyPassword
+	f.DB, f.TLSConfig, f.Protocol, f.ClientName = o.DB, o.TLSConfig, o.Protocol, o.ClientName
+	f.DialTimeout, f.ReadTimeout, f.WriteTimeout = o.DialTimeout, o.ReadTimeout, o.WriteTimeout
+	f.MaxRetries, f.DialerRetries = o.MaxRetries, o.DialerRetries
+	f.ContextTimeoutEnabled, f.DisableIdentity = o.ContextTimeoutEnabled, o.DisableIdentity
+	f.ReadBufferSize, f.WriteBufferSize = o.ReadBufferSize, o.WriteBufferSize
+	f.PoolFIFO, f.PoolSize, f.PoolTimeout = o.PoolFIFO, o.PoolSize, o.PoolTimeout
+	f.MinIdleConns, f.MaxIdleConns, f.MaxActiveConns = o.MinIdleConns, o.MaxIdleConns, o.MaxActiveConns
+	f.MaxConcurrentDials, f.ConnMaxIdleTime = o.MaxConcurrentDials, o.ConnMaxIdleTime
+	f.ConnMaxLifetime, f.ConnMaxLifetimeJitter = o.ConnMaxLifetime, o.ConnMaxLifetimeJitter
+	f.ConnMaxLifetimeReapInterval, f.PipelinePoolSize = o.ConnMaxLifetimeReapInterval, o.PipelinePoolSize
+	f.PipelineReadBufferSize, f.PipelineWriteBufferSize = o.PipelineReadBufferSize, o.PipelineWriteBufferSize
+	return &f
 }
 
 const causeOutage = "outage"
