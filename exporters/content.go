@@ -31,8 +31,16 @@ type part struct {
 	Response  string `json:"response,omitempty"`
 }
 
-// contentAttributes gives the prompt and the answer as JSON strings, which every backend takes.
-func contentAttributes(body []byte, c proxy.Conclusion, limit int) []attribute.KeyValue {
+// contentAttributes gives the prompt and the answer as JSON strings, which every backend takes,
+// or as the structured values that the newer conventions demand.
+func contentAttributes(body []byte, c proxy.Conclusion, s settings) []attribute.KeyValue {
+	encode := func(key attribute.Key, messages []message) attribute.KeyValue {
+		encoded := encodeMessages(messages, s.contentBytes)
+		if s.conventions == genAIConventions {
+			return attribute.KeyValue{Key: key, Value: structured(gjson.Parse(encoded))}
+		}
+		return key.String(encoded)
+	}
 	output := message{Role: "assistant", FinishReason: *cmp.Or(c.Record.FinishReason, new(string(c.Record.Outcome)))}
 	output.addText("reasoning", c.Reply.Reasoning)
 	output.addText("text", c.Reply.Visible)
@@ -41,12 +49,31 @@ func contentAttributes(body []byte, c proxy.Conclusion, limit int) []attribute.K
 	}
 	var all []attribute.KeyValue
 	if input := inputMessages(body); len(input) > 0 {
-		all = append(all, semconv.GenAIInputMessagesKey.String(encodeMessages(input, limit)))
+		all = append(all, encode(semconv.GenAIInputMessagesKey, input))
 	}
 	if len(output.Parts) > 0 {
-		all = append(all, semconv.GenAIOutputMessagesKey.String(encodeMessages([]message{output}, limit)))
+		all = append(all, encode(semconv.GenAIOutputMessagesKey, []message{output}))
 	}
 	return all
+}
+
+// structured takes JSON that holds only lists, objects and strings.
+func structured(value gjson.Result) attribute.Value {
+	var items []attribute.Value
+	var members []attribute.KeyValue
+	switch {
+	case value.IsArray():
+		for _, item := range value.Array() {
+			items = append(items, structured(item))
+		}
+		return attribute.SliceValue(items...)
+	case value.IsObject():
+		for key, member := range value.ForEach {
+			members = append(members, attribute.KeyValue{Key: attribute.Key(key.Str), Value: structured(member)})
+		}
+		return attribute.MapValue(members...)
+	}
+	return attribute.StringValue(value.Str)
 }
 
 func (m *message) addText(kind, text string) {

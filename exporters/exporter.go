@@ -94,7 +94,7 @@ func New(ctx context.Context, config Config) (*Exporter, error) {
 }
 
 func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource, config Config) error {
-	gaps, registry := newGapHistogram(e.settings.names), prometheus.NewRegistry()
+	gaps, registry := newGapHistogram(e.settings.conventions), prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithProducer(gaps),
 		otelprometheus.WithoutScopeInfo(), otelprometheus.WithTranslationStrategy(otlptranslator.UnderscoreEscapingWithSuffixes))
@@ -112,7 +112,7 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	}
 	e.meters = sdkmetric.NewMeterProvider(options...)
 	instruments := &instruments{meter: e.meters.Meter(scopeName)}
-	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.names, gaps), newRunMetrics(instruments)
+	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.conventions, gaps), newRunMetrics(instruments)
 	e.health.observe(instruments, config.Dropped)
 	if config.ExplainSkipped != nil {
 		instruments.total("streamgauge.explain.skipped", "{request}", "Requests that came too fast to be explained.",

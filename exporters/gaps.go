@@ -26,9 +26,9 @@ type gapHistogram struct {
 	series map[attribute.Distinct]*metricdata.HistogramDataPoint[float64]
 }
 
-func newGapHistogram(names clientNames) *gapHistogram {
+func newGapHistogram(c conventions) *gapHistogram {
 	return &gapHistogram{
-		names: []string{"streamgauge.chunk_gap", names.chunkGap}, start: time.Now(),
+		names: []string{"streamgauge.chunk_gap", c.clientPrefix() + "time_per_output_chunk"}, start: time.Now(),
 		exemplars: !strings.EqualFold(variable("OTEL_METRICS_EXEMPLAR_FILTER"), "always_off"),
 		series:    map[attribute.Distinct]*metricdata.HistogramDataPoint[float64]{},
 	}

@@ -102,6 +102,8 @@ func show(v *commonpb.AnyValue) string {
 		return fmt.Sprint(v.DoubleValue)
 	case *commonpb.AnyValue_BoolValue:
 		return fmt.Sprint(v.BoolValue)
+	case *commonpb.AnyValue_KvlistValue:
+		return fmt.Sprint(attributesOf(v.KvlistValue.Values))
 	}
 	var items []string
 	for _, item := range v.GetArrayValue().GetValues() {

@@ -15,18 +15,15 @@ import (
 // requestMetrics are the instruments that each record feeds.
 type requestMetrics struct {
 	// times are for requests that ended ok.
-	times                              []timeHistogram
-	serverDuration, added              metric.Float64Histogram
-	clientDuration, embeddingsDuration metric.Float64Histogram
-	inputUsage, outputUsage            metric.Float64Histogram
-	tokens                             []tokenCounter
-	requests, warnings, parseFailures  metric.Int64Counter
-	verdicts, lostTokens               metric.Int64Counter
-	inFlight                           metric.Int64UpDownCounter
-	gaps                               *gapHistogram
-	// typedTokens says that one histogram takes both kinds of token.
-	typedTokens bool
-	models      modelLabels
+	times                             []timeHistogram
+	serverDuration, added             metric.Float64Histogram
+	tokens                            []tokenCounter
+	requests, warnings, parseFailures metric.Int64Counter
+	verdicts, lostTokens              metric.Int64Counter
+	inFlight                          metric.Int64UpDownCounter
+	gaps                              *gapHistogram
+	client                            clientMetrics
+	models                            modelLabels
 }
 
 type timeHistogram struct {
@@ -39,13 +36,13 @@ type tokenCounter struct {
 	count func(*meter.Record) *int
 }
 
-func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *requestMetrics {
+func newRequestMetrics(in *instruments, c conventions, gaps *gapHistogram) *requestMetrics {
 	firstOutput := func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS }
-	const durationHelp, tokensHelp = "End to end, as the proxy saw it.", "Tokens in a request, as the engine counted them."
 	return &requestMetrics{
 		times: []timeHistogram{
 			{in.histogram("gen_ai.server.time_to_first_token", "s", "Time to first output on any channel.", longSeconds), firstOutput},
-			{in.histogram(names.firstChunk, "s", "Time to the first chunk with output.", longSeconds), firstOutput},
+			{in.histogram(c.clientPrefix()+"time_to_first_chunk", "s", "Time to the first chunk with output.", longSeconds),
+				firstOutput},
 			{in.histogram("gen_ai.server.time_per_output_token", "s", "A request's mean inter-token latency.", tokenSeconds),
 				func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS }},
 			{in.histogram("streamgauge.time_to_first_visible", "s", "Time to first visible text.", longSeconds),
@@ -53,11 +50,8 @@ func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *
 			{in.histogram("streamgauge.reasoning.duration", "s", "Time spent reasoning.", longSeconds),
 				func(r *meter.Record) *float64 { return r.ReasoningMS }},
 		},
-		serverDuration:     in.histogram("gen_ai.server.request.duration", "s", durationHelp, longSeconds),
-		clientDuration:     in.histogram(names.duration, "s", durationHelp, longSeconds),
-		embeddingsDuration: in.histogram(names.embeddingsDuration, "s", durationHelp, longSeconds),
-		inputUsage:         in.histogram(names.inputTokens, "{token}", tokensHelp, tokenCounts),
-		outputUsage:        in.histogram(names.outputTokens, "{token}", tokensHelp, tokenCounts),
+		serverDuration: in.histogram("gen_ai.server.request.duration", "s", durationHelp, longSeconds),
+		client:         newClientMetrics(in, c),
 		tokens: []tokenCounter{
 			{in.counter("streamgauge.prompt_tokens", "{token}", "Prompt tokens, cached ones included."),
 				func(r *meter.Record) *int { return r.PromptTokens }},
@@ -74,7 +68,7 @@ func newRequestMetrics(in *instruments, names clientNames, gaps *gapHistogram) *
 		warnings:      in.counter("streamgauge.warnings", "{request}", "Requests with a missing or doubtful figure."),
 		parseFailures: in.counter("streamgauge.parse.failures", "{request}", "Responses that were relayed but not wholly read."),
 		added:         in.histogram("streamgauge.added.duration", "s", "Time that the proxy added before a response's first bytes.", ownSeconds),
-		gaps:          gaps, typedTokens: names.inputTokens == names.outputTokens,
+		gaps:          gaps,
 	}
 }
 
@@ -114,21 +108,14 @@ func (m *requestMetrics) begin(ctx context.Context, t target) (end func(proxy.Co
 func (m *requestMetrics) record(ctx context.Context, r *meter.Record, attributes []attribute.KeyValue) {
 	set := attribute.NewSet(attributes...)
 	plain := metric.WithAttributeSet(set)
-	withError := plain
+	labels := requestLabels{attributes: attributes, withError: plain}
 	if kind := errorType(r); kind != "" {
 		attributes = append(attributes, semconv.ErrorTypeKey.String(kind))
-		withError = with(attributes)
+		labels.withError = with(attributes)
 	}
 	m.requests.Add(ctx, 1, with(attributes, keyOutcome.String(string(r.Outcome))))
-	// A request that its client cut short says nothing of how long one takes.
-	if r.Outcome != meter.OutcomeClientAbort {
-		clientDuration := m.clientDuration
-		if r.API == meter.APIEmbeddings {
-			clientDuration = m.embeddingsDuration
-		}
-		clientDuration.Record(ctx, r.E2EMS/1000, withError)
-		m.serverDuration.Record(ctx, r.E2EMS/1000, withError)
-	}
+	recordDuration(ctx, m.serverDuration, r, labels)
+	m.client.record(ctx, r, labels)
 	if r.Outcome != meter.OutcomeOK {
 		return
 	}
@@ -142,14 +129,5 @@ func (m *requestMetrics) record(ctx context.Context, r *meter.Record, attributes
 			c.Add(ctx, int64(*n), plain)
 		}
 	}
-	usage := func(h metric.Float64Histogram, n *int, kind attribute.KeyValue) {
-		if n != nil && m.typedTokens {
-			h.Record(ctx, float64(*n), with(attributes, kind))
-		} else if n != nil {
-			h.Record(ctx, float64(*n), plain)
-		}
-	}
-	usage(m.inputUsage, r.PromptTokens, semconv.GenAITokenTypeInput)
-	usage(m.outputUsage, r.CountedOutputTokens(), semconv.GenAITokenTypeOutput)
 	m.gaps.add(ctx, set, r.ChunkGapMS)
 }

@@ -27,25 +27,32 @@ const (
 	keyCheck    attribute.Key = ownPrefix + "check"
 )
 
-// clientNames are the GenAI client metrics, which the conventions have renamed
-// since their last release, v1.41.
-type clientNames struct {
-	duration, embeddingsDuration, firstChunk, chunkGap string
-	inputTokens, outputTokens                          string
+// conventions are a generation of the GenAI semantic conventions.
+type conventions int
+
+const (
+	// coreConventions are v1.41 of the core conventions, the last to hold the GenAI names.
+	coreConventions conventions = iota
+	// genAIConventions are v0.1.0 of the GenAI conventions' own repository.
+	genAIConventions
+)
+
+// clientPrefix begins the names of the two streaming metrics.
+func (c conventions) clientPrefix() string {
+	if c == genAIConventions {
+		return "gen_ai.client.inference."
+	}
+	return "gen_ai.client.operation."
 }
 
-var (
-	releasedNames = clientNames{
-		"gen_ai.client.operation.duration", "gen_ai.client.operation.duration",
-		"gen_ai.client.operation.time_to_first_chunk", "gen_ai.client.operation.time_per_output_chunk",
-		"gen_ai.client.token.usage", "gen_ai.client.token.usage",
-	}
-	latestNames = clientNames{
-		"gen_ai.client.inference.duration", "gen_ai.client.embeddings.duration",
-		"gen_ai.client.inference.time_to_first_chunk", "gen_ai.client.inference.time_per_output_chunk",
-		"gen_ai.client.inference.operation.input_tokens", "gen_ai.client.inference.operation.output_tokens",
-	}
+const (
+	operationChat       = "chat"
+	operationCompletion = "text_completion"
 )
+
+func isInference(api meter.API) bool {
+	return operationOf(api) == operationChat || operationOf(api) == operationCompletion
+}
 
 // target is what is known of a request before it is sent.
 type target struct {
@@ -67,9 +74,9 @@ func targetOf(o *proxy.Observation) target {
 func operationOf(api meter.API) string {
 	switch api {
 	case meter.APIChat, meter.APIResponses, meter.APIMessages, meter.APIOllamaChat:
-		return "chat"
+		return operationChat
 	case meter.APICompletions, meter.APILlamaCppComplete, meter.APIOllamaGenerate:
-		return "text_completion"
+		return operationCompletion
 	}
 	return string(api)
 }

@@ -22,7 +22,7 @@ type settings struct {
 	traces, metrics   *destination // nil if the signal is not sent
 	prometheusAddress string
 	propagator        propagation.TextMapPropagator
-	names             clientNames
+	conventions       conventions
 	contentBytes      int // the most in one attribute, or 0 if content is not captured
 }
 
@@ -45,9 +45,9 @@ func keywords(name string) []string {
 }
 
 func readSettings(log *slog.Logger) settings {
-	s := settings{names: releasedNames}
+	s := settings{conventions: coreConventions}
 	if slices.Contains(keywords("OTEL_SEMCONV_STABILITY_OPT_IN"), "gen_ai_latest_experimental") {
-		s.names = latestNames
+		s.conventions = genAIConventions
 	}
 	if strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") {
 		return s

@@ -40,8 +40,8 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 		r := c.Record
 		span.SetAttributes(genAIAttributes(request, r)...)
 		span.SetAttributes(fieldAttributes(r)...)
-		if limit := e.settings.contentBytes; limit > 0 {
-			span.SetAttributes(contentAttributes(body, c, limit)...)
+		if e.settings.contentBytes > 0 {
+			span.SetAttributes(contentAttributes(body, c, e.settings)...)
 		}
 		for _, event := range []struct {
 			name string
@@ -55,10 +55,18 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 			span.SetAttributes(semconv.ErrorTypeKey.String(kind))
 			span.SetStatus(codes.Error, string(r.Outcome)+": "+kind)
 		}
+		if e.settings.conventions == genAIConventions && unfinished(r) {
+			span.SetAttributes(semconv.GenAIResponseFinishReasons("error"))
+		}
 		ended := after(started, r.E2EMS)
 		span.End(trace.WithTimestamp(ended))
 		extendPart(ctx, ended)
 	}
+}
+
+// unfinished says that a generation failed, or was cancelled, before its finish reason came.
+func unfinished(r *meter.Record) bool {
+	return isInference(r.API) && r.Outcome != meter.OutcomeOK && r.FinishReason == nil
 }
 
 func after(start time.Time, ms float64) time.Time {
