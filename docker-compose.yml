@@ -2,6 +2,9 @@
 # with Grafana on http://127.0.0.1:3000.
 # For a real engine on this machine:
 #   STREAMGAUGE_UPSTREAM=http://host.docker.internal:8000 docker compose up
+# On Linux a container cannot reach an engine that listens only on 127.0.0.1, as llama.cpp and
+# Ollama do by default. Have it listen on Docker's bridge, which is usually 172.17.0.1:
+#   llama-server --host 172.17.0.1 --port 8000 ...
 name: streamgauge
 
 x-streamgauge: &streamgauge
@@ -14,6 +17,7 @@ x-streamgauge: &streamgauge
 
 services:
   # Makes the secrets once. The admin token is also Grafana's admin password.
+  # It also warns of an engine that a container may not reach.
   init:
     image: alpine:3.22.1
     command:
@@ -21,7 +25,16 @@ services:
       - -ec
       - >-
         for name in admin-token fingerprint-key; do
-        test -s /secrets/$$name || head -c 24 /dev/urandom | od -An -tx1 | tr -d ' \n' > /secrets/$$name; done
+        test -s /secrets/$$name || head -c 24 /dev/urandom | od -An -tx1 | tr -d ' \n' > /secrets/$$name; done;
+        loopback='(^|[/=,@])(localhost|127\.[0-9.]+|0\.0\.0\.0|\[::1\])([:/,]|$$)';
+        if echo "$$UPSTREAM" | grep -Eqi "$$loopback"; then
+        echo "STREAMGAUGE_UPSTREAM names the container itself, not this machine: use host.docker.internal."; fi;
+        if echo "$$UPSTREAM" | grep -Eqi "$$loopback|host\.docker\.internal"; then
+        echo "On Linux a container cannot reach an engine that listens only on 127.0.0.1."
+        "If it is refused, start the engine on Docker's bridge, usually with --host 172.17.0.1:"
+        "see docs/deployment.md."; fi
+    environment:
+      UPSTREAM: ${STREAMGAUGE_UPSTREAM:-}
     volumes: ["secrets:/secrets"]
 
   streamgauge: &replica

@@ -145,6 +145,27 @@ func TestTheComposeFilesCommandsWorkTogether(t *testing.T) {
 	}
 }
 
+func TestTheComposeFileWarnsOfAnEngineThatAContainerMayNotReach(t *testing.T) {
+	step := document(t, "docker-compose.yml").Get("services.init")
+	is(t, "what it is told", new(step.Get("environment.UPSTREAM").Str), "${STREAMGAUGE_UPSTREAM:-}")
+	for upstream, want := range map[string]struct{ otherName, otherListener bool }{
+		"":                                 {},
+		"http://gpu-host:8000":             {},
+		"http://10.127.0.1:8000":           {},
+		"http://host.docker.internal:8000": {otherListener: true},
+		"127.0.0.1:8000":                   {true, true},
+		"gpu=http://localhost":             {true, true},
+		"http://[::1]:8000/v1":             {true, true},
+	} {
+		args := strings.Split(rewrite(t, words(step.Get("command")), "/secrets", t.TempDir(), "$$", "$"), "\n")
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Env = append(os.Environ(), "UPSTREAM="+upstream)
+		said := succeed(t, cmd)
+		is(t, upstream+": advice on the name", new(strings.Contains(said, "use host.docker.internal")), want.otherName)
+		is(t, upstream+": advice on the listener", new(strings.Contains(said, "--host 172.17.0.1")), want.otherListener)
+	}
+}
+
 func TestDockerComposeAcceptsTheFileAndOneVariableChoosesTheEngine(t *testing.T) {
 	program := fromEnvironment(t, "DOCKER_COMPOSE")
 	for given, want := range map[string]string{"": "simulated=http://sim:8402", "http://host.docker.internal:8000": "http://host.docker.internal:8000"} {
