@@ -11,7 +11,7 @@ import (
 )
 
 func TestGatesOnRealEngines(t *testing.T) {
-	realEngines(t, "_URL", func(t *testing.T, engine, url string) {
+	realEngines(t, "_URL", func(t *testing.T, _, url string) {
 		junit := filepath.Join(t.TempDir(), "gates.xml")
 		run := resultWithCode[replay.Run](t, 1, t.TempDir(), "replay", "gates", "--contexts", "2k", "--junit", junit, "--upstream", url)
 		var file struct {
@@ -39,14 +39,19 @@ func TestGatesOnRealEngines(t *testing.T) {
 				t.Errorf("the switch is %q", c.Switch)
 			}
 			if strings.HasPrefix(c.Name, "tool") {
-				checkCalls(t, engine, c)
+				checkCalls(t, run.Identity, c)
 			}
 		}
 	})
 }
 
+// dropsClosingBrace says whether the engine is one that usually cuts a streamed call's arguments short.
+func dropsClosingBrace(id replay.Identity) bool {
+	return id.Engine != nil && *id.Engine == "vllm" && id.Version != nil && *id.Version == "0.10.2"
+}
+
 // checkCalls knows that the model always asks for Paris.
-func checkCalls(t *testing.T, engine string, c *replay.Check) {
+func checkCalls(t *testing.T, engine replay.Identity, c *replay.Check) {
 	t.Helper()
 	for _, a := range c.Attempts {
 		want := "tool_call_failed a well-formed call with wrong arguments"
@@ -55,8 +60,7 @@ func checkCalls(t *testing.T, engine string, c *replay.Check) {
 		} else if a.Item == "Paris" {
 			want = " "
 		}
-		// vLLM 0.10.2 usually drops a stream's closing brace.
-		dropped := engine == "VLLM" && c.Name == "tool_stream" && a.Note == "arguments that are not a JSON object"
+		dropped := dropsClosingBrace(engine) && c.Name == "tool_stream" && a.Note == "arguments that are not a JSON object"
 		if got := a.Failure + " " + a.Note; got != want && !dropped {
 			t.Errorf("%s, %s: got %q, want %q", c, a.Item, got, want)
 		}
