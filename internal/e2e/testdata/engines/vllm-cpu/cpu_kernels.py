@@ -91,15 +91,16 @@ def cpu_attention_with_kv_cache(
     query, key_cache, value_cache, output, query_start_loc, seq_lens, scale, block_table, **_
 ):
     """Causal attention of each request's new tokens over its cached blocks."""
-    heads, size = key_cache.shape[1:3]
+    count, heads, size, width = key_cache.shape
+    # Each head of a block has a page of keys and then a page of values. Whole pages are the quickest to gather.
+    assert key_cache.stride(1) == 2 * size * width and key_cache.stride(0) == heads * key_cache.stride(1)
+    assert value_cache.storage_offset() == key_cache.storage_offset() + size * width
+    pages = key_cache.as_strided((count * heads * 2, size * width), (size * width, 1))
     for table, (length, start, end) in zip(block_table, rows(seq_lens, query_start_loc)):
-        blocks = table[: -(-length // size)]
-        k, v = (
-            cache.transpose(0, 1).index_select(1, blocks).flatten(1, 2)[None, :, :length]
-            for cache in (key_cache, value_cache)
-        )
+        at = 2 * (table[: -(-length // size)] * heads + torch.arange(heads)[:, None]).flatten()
+        k, v = (pages.index_select(0, i).view(1, heads, -1, width)[:, :, :length] for i in (at, at + 1))
         if end - start == 1:  # One token sees everything, so the heads that share a key can go as one sequence.
-            q = query[start].view(1, heads, -1, query.shape[-1])
+            q = query[start].view(1, heads, -1, width)
             output[start] = scaled_dot_product_attention(q, k, v, scale=scale).flatten(0, 2)
         else:
             q = query[None, start:end].transpose(1, 2)
