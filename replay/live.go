@@ -31,7 +31,7 @@ func (r *runner) awaitIdle(ctx context.Context) {
 
 func (r *runner) engineBusy(ctx context.Context) bool {
 	q, err := r.queue(ctx)
-	return err == nil && *q.Running > 0
+	return r.midBatch(err) || (err == nil && *q.Running > 0)
 }
 
 // countLive starts a count of the clients' requests that are open from now on.

@@ -84,7 +84,7 @@ func TestEngineSampling(t *testing.T) {
 		}
 	})
 	for _, asked := range []bool{false, true} {
-		simulate(t, sim.Config{Slots: 2}, func(r *rig) {
+		simulate(t, sim.Config{Engine: sim.LlamaCpp, Slots: 2}, func(r *rig) {
 			scrapes := 0
 			r.intercept = func(c *call) {
 				if c.path == "/metrics" {

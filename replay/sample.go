@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/netip"
 	"net/url"
 	"time"
@@ -30,13 +32,14 @@ type EngineReading struct {
 // sample takes readings until ctx ends. A source that fails its first is dropped.
 func (r *runner) sample(ctx context.Context) {
 	gpus, queue := true, r.plan.SampleEngine
+	var metrics metricsReader
 	for first := true; first || ((gpus || queue) && sleep(ctx, sampleEvery)); first = false {
 		s := Sample{AtMS: float64(time.Since(r.run.StartedAt).Milliseconds())}
 		if gpus {
 			s.GPUs, gpus = r.sampleGPUs(ctx, first)
 		}
 		if queue {
-			s.Engine, queue = r.sampleQueue(ctx, first)
+			s.Engine, queue = metrics.sample(ctx, r)
 		}
 		if s.GPUs != nil || s.Engine != nil {
 			r.update(func() { r.run.Samples = append(r.run.Samples, s) })
@@ -68,20 +71,39 @@ func isLocal(address string) bool {
 	return u.Hostname() == "localhost" || (err == nil && ip.IsLoopback())
 }
 
-func (r *runner) sampleQueue(ctx context.Context, first bool) (reading *EngineReading, again bool) {
+// metricsReader remembers whether the engine's metrics have ever answered. While a model rests, they are not tried.
+type metricsReader struct{ answered bool }
+
+func (m *metricsReader) sample(ctx context.Context, r *runner) (reading *EngineReading, again bool) {
 	q, err := r.queue(ctx)
 	if err == nil {
-		return new(EngineReading(q)), true
+		m.answered = m.answered || !q.Resting
+		return &EngineReading{Running: q.Running, Waiting: q.Waiting, KVUse: q.KVUse}, true
 	}
-	if first && ctx.Err() == nil {
-		r.note("engine_not_sampled", "The engine's queue could not be read: %v. llama.cpp needs --metrics, "+
-			"and SGLang --enable-metrics.", err)
+	if r.midBatch(err) {
+		return nil, true
 	}
-	return nil, !first
+	if !m.answered && ctx.Err() == nil {
+		fix := cmp.Or(fixOfNoMetrics[r.kind], "llama.cpp needs --metrics, and SGLang --enable-metrics.")
+		r.note("engine_not_sampled", "The engine's queue could not be read: %v. %s", err, fix)
+	}
+	return nil, m.answered
+}
+
+// midBatch reports whether a reading timed out on llama.cpp, which answers only between its batches.
+func (r *runner) midBatch(err error) bool {
+	return r.kind == engine.LlamaCpp && errors.Is(err, context.DeadlineExceeded)
+}
+
+var fixOfNoMetrics = map[engine.Kind]string{
+	engine.LlamaCpp: "Start llama.cpp with --metrics.",
+	engine.SGLang:   "Start SGLang with --enable-metrics.",
+	engine.VLLM:     "Start vLLM without --disable-log-stats.",
+	engine.Ollama:   "Ollama has no metrics.",
 }
 
 func (r *runner) queue(ctx context.Context) (engine.Queue, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return r.engine.Queue(ctx)
+	return r.engine.Queue(ctx, r.kind, r.plan.Model)
 }

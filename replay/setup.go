@@ -48,8 +48,10 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	if r.plan.Model == "" && len(names) == 0 {
 		return &PlanError{"model", "the engine lists none; load one, or name one"}
 	} else if r.plan.Model == "" {
-		if r.plan.Model = names[0]; len(names) > 1 {
-			r.note("model_chosen", "The engine has %d models, and this run took the first. Choose with --model.", len(names))
+		r.plan.Model = info.Default().ID
+		if len(names) > 1 {
+			r.note("model_chosen", "The engine has %d models, and this run took %s. Choose with --model.",
+				len(names), r.plan.Model)
 		}
 	}
 	model, listed := info.Find(r.plan.Model)
@@ -128,14 +130,12 @@ func (r *runner) warmUp(ctx context.Context) {
 	r.findWindow(ctx)
 }
 
-// findWindow asks again, since Ollama knows a window only once the model is loaded.
+// findWindow asks again, since Ollama and llama.cpp's router know a window only once the model is loaded.
 func (r *runner) findWindow(ctx context.Context) {
-	if r.window > 0 {
-		return
+	info, _ := r.describe(ctx) // without an answer the window stays as it was
+	if model, _ := info.Find(r.plan.Model); model.Window > 0 {
+		r.update(func() { r.window, r.run.Identity.Window = cmp.Or(r.plan.Window, model.Window), &model.Window })
 	}
-	info, _ := r.describe(ctx) // without an answer the window stays unknown
-	model, _ := info.Find(r.plan.Model)
-	r.update(func() { r.window, r.run.Identity.Window = model.Window, nilIfZero(model.Window) })
 	if r.window == 0 {
 		r.note("window_unknown", "The engine does not report its window, so no size was clamped. Give it with --window.")
 	}

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -43,8 +44,8 @@ const (
 	NotSeen  State = "not_seen" // the test gave no occasion to tell
 )
 
-// Examine sends an upstream the same short request twice: as most agents do,
-// without asking for usage, and then asking for it. An empty model means the first.
+// Examine sends an upstream the same short request twice: as most agents do, without
+// asking for usage, and then asking for it. An empty model means one that is loaded, or else the first.
 func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus, model string) Diagnosis {
 	d := Diagnosis{UpstreamStatus: upstream, Figures: []Finding{}}
 	// An engine without a model list can still be tested by a model's name.
@@ -57,6 +58,9 @@ func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus,
 	}
 	if model == "" {
 		model = upstream.Models[0].ID
+		if info := describe(ctx, p, upstream.Name); len(info.Models) > 0 {
+			model = info.Default().ID
+		}
 	}
 	d.TestedModel, d.Problem = &model, nil
 
@@ -72,7 +76,26 @@ func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus,
 		return d
 	}
 	d.Figures = t.findings()
+	// The test has loaded the model, and only now do Ollama and llama.cpp's router know its window.
+	if loaded, _ := describe(ctx, p, upstream.Name).Find(model); loaded.Window > 0 {
+		d.Models = slices.Clone(d.Models)
+		for i := range d.Models {
+			if d.Models[i].ID == loaded.ID {
+				d.Models[i].Window = &loaded.Window
+			}
+		}
+	}
 	return d
+}
+
+// describe returns what the upstream says of itself now, which is nothing if it does not answer.
+func describe(ctx context.Context, p *proxy.Proxy, upstream string) engine.Info {
+	link, err := p.Link(upstream)
+	if err != nil {
+		return engine.Info{}
+	}
+	info, _ := engine.Client{Transport: link}.Describe(ctx)
+	return info
 }
 
 func window(upstream proxy.UpstreamStatus, model string) int {

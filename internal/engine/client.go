@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // maxAnswerBytes leaves room for the token ids of a prompt of millions of tokens.
@@ -54,7 +55,7 @@ func (c Client) fetch(ctx context.Context, path string, body []byte) ([]byte, ht
 	defer res.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(res.Body, maxAnswerBytes+1))
 	if res.StatusCode != http.StatusOK {
-		err = &StatusError{path, res.StatusCode}
+		err = &StatusError{req.URL.Path, res.StatusCode}
 	} else if len(answer) > maxAnswerBytes {
 		err = fmt.Errorf("%s answered with over %d MiB; check that this is the engine's base URL", path, maxAnswerBytes>>20)
 	}
@@ -65,7 +66,8 @@ func (c Client) fetch(ctx context.Context, path string, body []byte) ([]byte, ht
 func (c Client) call(ctx context.Context, path string, body []byte, result any) (http.Header, error) {
 	answer, header, err := c.fetch(ctx, path, body)
 	if err == nil && json.Unmarshal(answer, result) != nil {
-		err = &StatusError{path, http.StatusOK}
+		route, _, _ := strings.Cut(path, "?")
+		err = &StatusError{route, http.StatusOK}
 	}
 	return header, err
 }

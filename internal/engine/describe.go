@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -32,6 +33,14 @@ type Model struct {
 	Aliases []string
 	// Window is the most tokens that one request may hold.
 	Window int
+	// Resting says that it is known to be asleep or not loaded. Its window may then prove smaller.
+	Resting bool
+}
+
+// Default is the model to take if none is named: the first that is awake, so
+// that nothing is loaded or evicted without need. There must be a model.
+func (i Info) Default() Model {
+	return i.Models[max(slices.IndexFunc(i.Models, func(m Model) bool { return !m.Resting }), 0)]
 }
 
 // Find returns the model that a request's model name selects.
@@ -51,21 +60,25 @@ func IsLlamaCpp(header http.Header) bool {
 
 var kindOfOwner = map[string]Kind{"vllm": VLLM, "llamacpp": LlamaCpp, "sglang": SGLang}
 
+type listedModel struct {
+	ID               string   `json:"id"`
+	Aliases          []string `json:"aliases"`
+	OwnedBy          string   `json:"owned_by"`
+	MaxModelLen      int      `json:"max_model_len"`
+	MaxContextLength int      `json:"max_context_length"`
+	ContextLength    int      `json:"context_length"`
+	Meta             struct {
+		NCtx int `json:"n_ctx"`
+	} `json:"meta"`
+	// Status has another shape on each server that gives one.
+	Status json.RawMessage `json:"status"`
+}
+
 // Describe asks only routes that neither load nor wake a model. Even with an
 // error, the result holds whatever could be learnt.
 func (c Client) Describe(ctx context.Context) (Info, error) {
 	var list struct {
-		Data []struct {
-			ID               string   `json:"id"`
-			Aliases          []string `json:"aliases"`
-			OwnedBy          string   `json:"owned_by"`
-			MaxModelLen      int      `json:"max_model_len"`
-			MaxContextLength int      `json:"max_context_length"`
-			ContextLength    int      `json:"context_length"`
-			Meta             struct {
-				NCtx int `json:"n_ctx"`
-			} `json:"meta"`
-		} `json:"data"`
+		Data []listedModel `json:"data"`
 	}
 	header, err := c.call(ctx, "/v1/models", nil, &list)
 	var info Info
@@ -77,12 +90,12 @@ func (c Client) Describe(ctx context.Context) (Info, error) {
 	}
 	for _, m := range list.Data {
 		window := cmp.Or(m.MaxModelLen, m.Meta.NCtx, m.MaxContextLength, m.ContextLength)
-		info.Models = append(info.Models, Model{m.ID, m.Aliases, window})
+		info.Models = append(info.Models, Model{ID: m.ID, Aliases: m.Aliases, Window: window})
 		info.Kind = cmp.Or(info.Kind, kindOfOwner[m.OwnedBy])
 	}
 	switch info.Kind {
 	case LlamaCpp:
-		c.describeLlamaCpp(ctx, &info)
+		c.describeLlamaCpp(ctx, &info, list.Data)
 	case VLLM:
 		info.Version = c.version(ctx, "/version")
 	case "":
@@ -101,22 +114,6 @@ func (c Client) version(ctx context.Context, path string) string {
 	return answer.Version
 }
 
-func (c Client) describeLlamaCpp(ctx context.Context, info *Info) {
-	var props struct {
-		BuildInfo string `json:"build_info"`
-		Settings  struct {
-			NCtx int `json:"n_ctx"`
-		} `json:"default_generation_settings"`
-	}
-	if _, err := c.call(ctx, "/props", nil, &props); err != nil {
-		return
-	}
-	info.Version = props.BuildInfo
-	for i := range info.Models {
-		info.Models[i].Window = cmp.Or(info.Models[i].Window, props.Settings.NCtx)
-	}
-}
-
 func (c Client) describeOllama(ctx context.Context, info *Info) {
 	if info.Version = c.version(ctx, "/api/version"); info.Version == "" {
 		return
@@ -132,9 +129,13 @@ func (c Client) describeOllama(ctx context.Context, info *Info) {
 	if _, err := c.call(ctx, "/api/ps", nil, &loaded); err != nil {
 		return
 	}
-	for _, running := range loaded.Models {
-		if i := slices.IndexFunc(info.Models, func(m Model) bool { return m.ID == running.Name }); i >= 0 {
-			info.Models[i].Window = running.ContextLength
+	for i := range info.Models {
+		m := &info.Models[i]
+		m.Resting = true
+		for _, running := range loaded.Models {
+			if running.Name == m.ID {
+				m.Window, m.Resting = running.ContextLength, false
+			}
 		}
 	}
 }

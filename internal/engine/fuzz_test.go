@@ -35,7 +35,7 @@ func FuzzQueue(f *testing.F) {
 	f.Add("sglang:num_running_reqs{a=\"0\"} 1e308\nsglang:num_running_reqs{a=\"1\"} 1e308\n")
 	f.Add("llamacpp:requests_processing 1\nllamacpp:requests_deferred -1\n")
 	f.Fuzz(func(t *testing.T, metrics string) {
-		q, err := engine.Client{Transport: answering(metrics)}.Queue(t.Context())
+		q, err := engine.Client{Transport: answering(metrics)}.Queue(t.Context(), engine.SGLang, "")
 		if (err == nil) != (q.Running != nil) {
 			t.Fatalf("got %v, %v", q.Running, err)
 		}
@@ -47,7 +47,7 @@ func FuzzQueue(f *testing.F) {
 
 func TestAnEndlessAnswerIsRefused(t *testing.T) {
 	metrics := "llamacpp:requests_processing 4\n" + strings.Repeat("\n", 64<<20)
-	if _, err := (engine.Client{Transport: answering(metrics)}).Queue(t.Context()); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+	if _, err := (engine.Client{Transport: answering(metrics)}).Queue(t.Context(), engine.LlamaCpp, ""); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -43,8 +43,8 @@ func TestTokensAreCountedAsEachEngineAsks(t *testing.T) {
 	}{
 		"vLLM": {engine.VLLM, vllm, 24, "POST /tokenize " + chat},
 		"llama.cpp": {engine.LlamaCpp, captured{"llama.cpp", map[string]string{"/apply-template": "apply-template", "/tokenize": "tokenize"}}, 9,
-			"POST /apply-template " + chat + `; POST /tokenize {"content":"` + rendered + `","add_special":true}`},
-		"llama.cpp without the template route": {engine.LlamaCpp, captured{"llama.cpp", nil}, 0, "POST /apply-template " + chat},
+			"GET /props ; POST /apply-template " + chat + `; POST /tokenize {"model":"","content":"` + rendered + `","add_special":true}`},
+		"llama.cpp without the template route": {engine.LlamaCpp, captured{"llama.cpp", nil}, 0, "GET /props ; POST /apply-template " + chat},
 		"Ollama":                               {engine.Ollama, vllm, 0, ""},
 		"no route":                             {"", captured{"vllm", nil}, 0, "POST /tokenize " + chat},
 		"no tokens":                            {"", answering(`{"tokens":[]}`), 0, "POST /tokenize " + chat},
