@@ -15,6 +15,8 @@ type accumulator struct {
 	api       API
 	dialect   dialect
 	keepReply bool
+	// reasoningExcluded says that the request asked for its reasoning not to be sent.
+	reasoningExcluded bool
 
 	now     moment
 	event   event // reused, so that an ordinary event allocates nothing
@@ -33,7 +35,11 @@ type accumulator struct {
 	zeroCachedIsFixed bool
 	server            ServerFigures
 
+	// signed says that an event has carried the engine's id or model.
+	signed bool
+
 	model, finishReason string
+	responseID          string
 	documents           int
 	lastFrame           frameKind
 	terminalAt          optional[time.Duration]
@@ -80,19 +86,21 @@ func (a *accumulator) parse(data []byte) {
 	}
 	// Drop the references into what may be a large buffer.
 	clear(e.pieces)
-	e.model, e.finishReason = "", ""
+	e.id, e.model, e.finishReason = "", "", ""
 }
 
 // take takes the output of one event.
 func (a *accumulator) take(pieces ...piece) {
 	a.now.event++
+	bytes := 0
 	for _, p := range pieces {
+		bytes += len(p.text)
 		c := a.choice(p.choice)
 		c.take(p, a.now)
 		a.channel = c.channel
 	}
 	if len(pieces) > 0 {
-		a.pace.tick(a.now.at)
+		a.pace.tick(a.now.at, bytes)
 		a.terminalAt = optional[time.Duration]{} // a choice may begin after the others ended
 	}
 }
@@ -103,6 +111,10 @@ func (a *accumulator) document(doc gjson.Result) {
 	*e = event{pieces: e.pieces[:0]}
 	a.dialect(e, doc)
 
+	if !a.signed && (e.id != "" || e.model != "") {
+		a.signed = true
+		a.dropLoadingNotice(e)
+	}
 	if e.choices > 0 {
 		a.choice(e.choice) // a choice counts even if it says nothing
 	}
@@ -112,6 +124,7 @@ func (a *accumulator) document(doc gjson.Result) {
 	}
 	if e.finishReason != "" {
 		a.lastFinished = a.choice(e.choice)
+		a.lastFinished.finished = true
 		if a.finishReason == "" {
 			a.finishReason = word(e.finishReason)
 		}
@@ -119,8 +132,30 @@ func (a *accumulator) document(doc gjson.Result) {
 	if a.model == "" && e.model != "" {
 		a.model = name(e.model)
 	}
+	if a.responseID == "" && e.id != "" {
+		a.responseID = name(e.id)
+	}
 	a.failure = a.failure.or(e.failure)
 	a.takeCounts(e)
+}
+
+// dropLoadingNotice takes the engine's first event. A front end such as llama-swap
+// reports a model's loading before that, as reasoning in events of its own.
+func (a *accumulator) dropLoadingNotice(first *event) {
+	if len(a.choices) != 1 || first.choices == 0 || first.finishReason != "" {
+		return
+	}
+	if c := a.choices[0]; !c.hasReasoningField || len(c.phases) != 1 {
+		return
+	}
+	a.server.LoadMS = new(millis(a.pace.last))
+	a.choices, a.lastFinished, a.pace, a.channel = nil, nil, pace{}, ""
+	a.warnings.add(warnLoadingNotice)
+}
+
+// allFinished reports whether every choice has its finish reason.
+func (a *accumulator) allFinished() bool {
+	return len(a.choices) > 0 && !slices.ContainsFunc(a.choices, func(c *choice) bool { return !c.finished })
 }
 
 // end ends a choice, and with the last of them the stream: llama.cpp's own API

@@ -58,6 +58,8 @@ func (a API) Generates() bool {
 	return true
 }
 
+func (a API) streamsLines() bool { return a == APIOllamaChat || a == APIOllamaGenerate }
+
 func (a API) dialect() dialect {
 	switch a {
 	case APIChat, APICompletions:

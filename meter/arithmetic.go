@@ -15,7 +15,7 @@ func (a *accumulator) fill(r *Record, end time.Duration, streamed, reportsHits b
 	}
 	a.fillTokens(r, streamed)
 	a.fillCache(r, reportsHits)
-	a.fillRates(r)
+	a.fillRates(r, end)
 	if a.server != (ServerFigures{}) {
 		fillServer(r, a.server)
 	}
@@ -146,7 +146,7 @@ func (a *accumulator) fillCache(r *Record, reportsHits bool) {
 	}
 }
 
-func (a *accumulator) fillRates(r *Record) {
+func (a *accumulator) fillRates(r *Record, end time.Duration) {
 	output := r.CountedOutputTokens()
 	if output != nil && r.Outcome == OutcomeOK {
 		r.E2ETokS = perSecond(*output, &r.E2EMS)
@@ -164,9 +164,15 @@ func (a *accumulator) fillRates(r *Record) {
 		return
 	}
 	r.TokensPerChunk = new(float64(*output) / float64(a.pace.events))
-	if len(a.choices) > 1 {
+	switch {
+	case len(a.choices) > 1:
 		a.warnings.add(warnSeveralChoices)
-	} else if a.pace.events > 1 && *output > 1 && *r.GenerationMS > 0 {
+	case a.paceHidden(*output, end-a.pace.first):
+		a.warnings.add(warnPaceHidden)
+		if own := a.server.DecodeTokS; own != nil && *own > 0 {
+			r.DecodeTokS, r.MeanInterTokenLatencyMS = new(*own), new(1000 / *own)
+		}
+	case a.pace.events > 1 && *output > 1 && !tooFast(*output, end-a.pace.first):
 		r.DecodeTokS = perSecond(*output-1, r.GenerationMS)
 		r.MeanInterTokenLatencyMS = new(*r.GenerationMS / float64(*output-1))
 	}

@@ -90,14 +90,17 @@ func TestCapturesGiveTheExpectedRecords(t *testing.T) {
 			for i := 1; i < len(columns); i++ {
 				pair := " " + columns[i] + "=" + rows[at][i]
 				want += pair
-				if strings.HasPrefix(columns[i], "server.") || !strings.HasSuffix(columns[i], "_ms") && columns[i] != "decode_tok_s" {
+				timed := strings.HasSuffix(columns[i], "_ms") || columns[i] == "decode_tok_s" || columns[i] == "warnings"
+				if strings.HasPrefix(columns[i], "server.") || !timed {
 					untimed += pair
 				}
 			}
 			record := c.measure()
 			expect(t, record, want)
 			expectSame(t, "byte by byte", c.measureBytewise(), record)
-			expect(t, c.measureCut(), untimed)
+			atOnce := c.measureCut()
+			expect(t, atOnce, untimed)
+			expectSame(t, "warnings in one read", besidesPace(atOnce.Warnings), besidesPace(record.Warnings))
 		})
 	}
 }

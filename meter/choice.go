@@ -15,9 +15,9 @@ type moment struct {
 
 // channelState is what one choice has put out on one channel.
 type channelState struct {
-	chunks, characters int
-	first              optional[time.Duration]
-	lastEvent          int
+	chunks, characters, bytes int
+	first                     optional[time.Duration]
+	lastEvent                 int
 }
 
 // choice follows the output of one choice of a response.
@@ -28,7 +28,8 @@ type choice struct {
 	phases                   []phase
 	channel                  Channel // of the latest output
 	outputTokens             optional[int]
-	ended                    bool
+	// finished says that it has a finish reason, and ended that it has had a terminal event.
+	finished, ended bool
 
 	hasReasoningField bool
 	tags              tagState
@@ -41,6 +42,7 @@ type choice struct {
 	inferred bool
 
 	reply *replyText // nil unless the text is wanted
+	tail  tail       // of the visible text
 }
 
 func (c *choice) take(p piece, now moment) {
@@ -111,6 +113,7 @@ func (c *choice) takeInside(text string, tag foundTag, now moment) {
 func (c *choice) reclassify(tag string) {
 	was := c.visible
 	c.visible, c.firstVisible = channelState{}, optional[time.Duration]{}
+	c.tail = tail{}
 	c.reply.reclassify(!c.hasReasoningField)
 	c.phases = append(c.phases[:0], phase{c.phases[0].at, ChannelReasoning})
 	c.channel = ChannelReasoning
@@ -134,6 +137,7 @@ func (c *choice) put(channel Channel, text string, now moment) {
 		state = &c.reasoning
 	case ChannelVisible:
 		state = &c.visible
+		c.tail.write(text)
 		if !c.firstVisible.ok && strings.TrimSpace(text) != "" {
 			c.firstVisible = some(now.at)
 		}
@@ -143,6 +147,7 @@ func (c *choice) put(channel Channel, text string, now moment) {
 		state.chunks++
 	}
 	state.characters += utf8.RuneCountInString(text)
+	state.bytes += len(text)
 	state.first = state.first.or(some(now.at))
 	if n := len(c.phases); n == 0 || (c.phases[n-1].channel != channel && n < maxPhases) {
 		c.phases = append(c.phases, phase{now.at, channel})

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -62,16 +63,16 @@ func readChoice(e *event, choice gjson.Result) {
 // readMessage reads a chat message or delta, in OpenAI's or Ollama's spelling.
 // It adds the channels in the order that a model writes them.
 func readMessage(e *event, message gjson.Result) {
-	var reasoning, content, refusal string
-	var details, toolCalls, functionCall gjson.Result
+	var reasoning, refusal string
+	var content, details, toolCalls, functionCall gjson.Result
 	for key, value := range fields(message) {
 		switch key {
 		case "reasoning", "reasoning_content", "reasoning_text", "thinking":
-			reasoning = cmp.Or(reasoning, value.Str) // some builds send two copies
+			reasoning = cmp.Or(reasoning, textOf(value)) // some builds send two copies
 		case "reasoning_details":
 			details = value
 		case "content":
-			content = value.Str
+			content = value
 		case "refusal":
 			refusal = value.Str
 		case "tool_calls":
@@ -86,7 +87,10 @@ func readMessage(e *event, message gjson.Result) {
 			e.add(e.choice, ChannelReasoning, cmp.Or(detail.Get("text").Str, detail.Get("summary").Str))
 		}
 	}
-	e.add(e.choice, ChannelVisible, content)
+	e.add(e.choice, ChannelVisible, content.Str)
+	for part := range items(content) {
+		readPart(e, part)
+	}
 	e.add(e.choice, ChannelVisible, refusal)
 	for call := range items(toolCalls) {
 		var function gjson.Result
@@ -104,6 +108,30 @@ func readMessage(e *event, message gjson.Result) {
 		readFunction(e, function, part)
 	}
 	readFunction(e, functionCall, callPart{})
+}
+
+// readPart reads one of a list of parts, which Mistral's API and gateways send in place of text.
+func readPart(e *event, part gjson.Result) {
+	switch part.Get("type").Str {
+	case "thinking", "reasoning", "reasoning_text":
+		e.add(e.choice, ChannelReasoning, cmp.Or(textOf(part.Get("thinking")), textOf(part.Get("reasoning")), textOf(part)))
+	default:
+		e.add(e.choice, ChannelVisible, cmp.Or(textOf(part), part.Get("refusal").Str))
+	}
+}
+
+// textOf takes a string, a part with text, or a list of either.
+func textOf(value gjson.Result) string {
+	if value.Type != gjson.JSON {
+		return value.Str
+	} else if value.IsObject() {
+		return value.Get("text").Str
+	}
+	var text strings.Builder
+	for part := range items(value) {
+		text.WriteString(cmp.Or(part.Str, part.Get("text").Str))
+	}
+	return text.String()
 }
 
 func readFunction(e *event, function gjson.Result, part callPart) {

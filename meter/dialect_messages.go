@@ -10,7 +10,7 @@ func readMessages(e *event, doc gjson.Result) {
 		case "type":
 			kind = value.Str
 		case "message":
-			e.model = value.Get("model").Str
+			e.id, e.model = value.Get("id").Str, value.Get("model").Str
 			e.usage = readUsage(value.Get("usage"))
 		case "content":
 			for block := range items(value) {

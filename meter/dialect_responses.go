@@ -32,6 +32,8 @@ func readResponses(e *event, doc gjson.Result) {
 		}
 	}
 	switch kind {
+	case "response.created":
+		e.id = response.Get("id").Str
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta", "response.reasoning.delta":
 		e.add(0, ChannelReasoning, delta)
 	case "response.output_text.delta", "response.refusal.delta":
@@ -63,6 +65,7 @@ func readResponseEnd(e *event, response gjson.Result) {
 	for key, value := range fields(response) {
 		switch key {
 		case "id":
+			e.id = value.Str
 			e.zeroCachedIsFixed = ollamaResponseID.MatchString(value.Str)
 		case "status":
 			status = value.Str

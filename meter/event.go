@@ -15,7 +15,7 @@ type event struct {
 	// choices counts the choices that the event mentions, and choice is the last.
 	choices, choice int
 	finishReason    string
-	model           string
+	id, model       string
 
 	usage, timings counts
 	// provisional marks usage that a later event may correct.
@@ -59,6 +59,8 @@ func (e *event) addCall(choice int, text string, call callPart) {
 // readShared reads a top-level field that means the same in every dialect.
 func (e *event) readShared(key string, value gjson.Result) {
 	switch key {
+	case "id":
+		e.id = value.Str
 	case "model":
 		e.model = value.Str
 	case "usage":

@@ -41,6 +41,8 @@ type failure struct {
 	status  int // the HTTP status that the error names for itself, or 0
 	code    string
 	message string // may quote the prompt: never goes into the record
+	// promptTokens and windowTokens are from llama.cpp's fields for an overflow.
+	promptTokens, windowTokens optional[int]
 }
 
 // readFailure accepts an error as a string or as any engine's object.
@@ -58,6 +60,10 @@ func readFailure(v gjson.Result) optional[failure] {
 				f.message = value.Str
 			case "type":
 				kind = word(value.Str)
+			case "n_prompt_tokens":
+				f.promptTokens = count(value)
+			case "n_ctx":
+				f.windowTokens = count(value)
 			case "code", "http_status_code":
 				if status, err := strconv.Atoi(value.String()); err == nil {
 					f.status = status
@@ -112,17 +118,4 @@ var statusOfCode = map[string]int{
 	"rate_limit_error":      http.StatusTooManyRequests,
 	"rate_limit_exceeded":   http.StatusTooManyRequests,
 	"overloaded_error":      http.StatusServiceUnavailable,
-}
-
-func (f failure) overflowed() bool {
-	text := strings.ToLower(f.code + " " + f.message)
-	for _, sign := range []string{
-		"exceed_context_size", "context_length_exceeded", "context length", "context size",
-		"maximum model length", "prompt is too long",
-	} {
-		if strings.Contains(text, sign) {
-			return true
-		}
-	}
-	return false
 }

@@ -35,6 +35,8 @@ type framer struct {
 	emit    func(frameKind, []byte)
 	// skimmer, if set, keeps a whole body's arrays out of memory.
 	skimmer *skimmer
+	// sniffer is set until the first bytes have confirmed or corrected the framing.
+	sniffer *sniffer
 
 	pending  []byte // an unfinished line, or the whole body so far
 	data     []byte // data lines that do not yet form a document
@@ -44,6 +46,13 @@ type framer struct {
 }
 
 func (f *framer) write(p []byte) {
+	if f.sniffer != nil {
+		var sure bool
+		if f.framing, sure = f.sniffer.sniff(p, f.framing); !sure {
+			return
+		}
+		f.stopSniffing()
+	}
 	switch {
 	case f.framing == framingOpaque:
 	case f.skimmer != nil:
@@ -61,6 +70,12 @@ func (f *framer) write(p []byte) {
 			p = rest
 		}
 	}
+}
+
+func (f *framer) stopSniffing() {
+	head := f.sniffer.head
+	f.sniffer = nil
+	f.write(head)
 }
 
 func (f *framer) hold(p []byte) {
@@ -150,6 +165,9 @@ func (f *framer) document(doc []byte, otherwise frameKind) {
 
 // close emits whatever the end of the body completes.
 func (f *framer) close() {
+	if f.sniffer != nil {
+		f.stopSniffing()
+	}
 	switch {
 	case f.skipping:
 		f.emit(frameTooLarge, nil)

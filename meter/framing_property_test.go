@@ -49,7 +49,7 @@ func TestAnyStreamCutAnywhereGivesWhatWasSent(t *testing.T) {
 		slices.Sort(cuts)
 
 		r := x.measureCut(cuts...)
-		got := fmt.Sprint(r.Outcome, *r.ContentChunks, *r.VisibleCharacters, *r.OutputTokens, r.Warnings)
+		got := fmt.Sprint(r.Outcome, *r.ContentChunks, *r.VisibleCharacters, *r.OutputTokens, besidesPace(r.Warnings))
 		if want := fmt.Sprint(meter.OutcomeOK, len(texts), utf8.RuneCountInString(strings.Join(texts, "")), 128, []meter.Warning{}); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -221,4 +222,9 @@ func (x exchange) reportingHits() exchange {
 func (x exchange) as(contentType string) exchange {
 	x.contentType = contentType
 	return x
+}
+
+// besidesPace leaves out the warning that any stream gets if it arrives in one read.
+func besidesPace(all []meter.Warning) []meter.Warning {
+	return slices.DeleteFunc(slices.Clone(all), func(w meter.Warning) bool { return w.Code == "pace_hidden" })
 }

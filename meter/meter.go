@@ -27,7 +27,10 @@ type Meter struct {
 // fills in the rest.
 func New(record Record, request Request) *Meter {
 	m := &Meter{record: record, request: request}
-	m.state = accumulator{api: request.API, dialect: request.API.dialect(), keepReply: request.KeepReply}
+	m.state = accumulator{
+		api: request.API, dialect: request.API.dialect(),
+		keepReply: request.KeepReply, reasoningExcluded: request.reasoningExcluded,
+	}
 	m.framer.emit = m.state.frame
 	return m
 }
@@ -49,6 +52,12 @@ func (m *Meter) Headers(at time.Duration, status int, header http.Header) {
 		m.framer.skimmer = &skimmer{}
 	default:
 		m.framer.framing = framingOpaque
+	}
+	if m.request.API.Generates() && status < http.StatusMultipleChoices {
+		m.framer.sniffer = &sniffer{ofJSON: framingWhole}
+		if m.framer.framing == framingLines || (m.request.Stream && m.request.API.streamsLines()) {
+			m.framer.sniffer.ofJSON = framingLines
+		}
 	}
 	if encoding := strings.ToLower(header.Get("Content-Encoding")); encoding != "" && encoding != "identity" {
 		m.decoder = newDecoder(encoding, m.framer.write)
@@ -116,11 +125,14 @@ func (m *Meter) Finish(ending Ending) Record {
 	streamed := m.framer.framing == framingSSE || m.framer.framing == framingLines
 	r.API, r.Stream = m.request.API, m.request.Stream || streamed
 	r.Model = nilIfEmpty(cmp.Or(m.request.Model, a.model))
-	r.FinishReason = nilIfEmpty(a.finishReason)
+	r.FinishReason, r.ResponseID = nilIfEmpty(a.finishReason), nilIfEmpty(a.responseID)
 	outcome, class := m.outcome(ending.Cause, streamed)
 	r.Outcome = outcome
 	if outcome != OutcomeOK {
 		r.ErrorClass, r.ErrorCode = &class, nilIfEmpty(a.failure.value.code)
+	}
+	if class == ClassContextOverflow {
+		r.Overflow = a.failure.value.overflow(m.request)
 	}
 
 	end := ending.At.Truncate(time.Microsecond)
@@ -173,19 +185,24 @@ func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
 		return OutcomeClientAbort, cause
 	case cause != "":
 		return OutcomeTruncated, cause
+	case a.allFinished() && a.lastFrame != frameCutOff:
+		return OutcomeOK, ""
 	case !unread && (streamed || a.lastFrame == frameCutOff || empty):
 		return OutcomeTruncated, ClassNoTerminalEvent
 	}
 	return OutcomeOK, ""
 }
 
-// Reply returns the text, after Finish, if the request set KeepReply.
+// Reply returns, after Finish, the text that the request asked to keep.
 func (m *Meter) Reply() Reply {
-	if !m.request.KeepReply {
-		return Reply{}
+	var reply Reply
+	if m.request.KeepReply {
+		reply.Error = m.state.failure.value.message
 	}
-	reply := Reply{Error: m.state.failure.value.message}
 	for _, c := range m.state.choices {
+		if c.index == 0 && m.request.KeepTail {
+			reply.Tail = string(c.tail.bytes())
+		}
 		if c.reply != nil {
 			c.reply.fill(&reply)
 		}

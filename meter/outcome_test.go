@@ -62,7 +62,15 @@ func TestOutcomeOfEachEnding(t *testing.T) {
 	checkFixtures(t, []fixture{
 		{"finished", finished, "outcome=ok error_class=null error_code=null"},
 		{"finish reason but no terminal event", chat(say("a"), finish("stop")),
-			"outcome=truncated error_class=no_terminal_event finish_reason=stop e2e_ms=3"},
+			"outcome=ok error_class=null finish_reason=stop e2e_ms=3"},
+		{"usage but no terminal event", chat(say("a"), say("b"), finish("stop"), usage(9, 2, 0)), "outcome=ok decode_tok_s=250"},
+		{"stop reason but no message_stop", stream(meter.APIMessages, typed("message_delta", `"delta":{"stop_reason":"end_turn"}`)),
+			"outcome=ok"},
+		{"no finish reason", begun, "outcome=truncated error_class=no_terminal_event"},
+		{"one choice of two finished", chat(data(`{"choices":[{"index":1,"text":"a"}]}`), finish("stop")),
+			"outcome=truncated error_class=no_terminal_event"},
+		{"connection lost after the finish reason", chat(say("a"), finish("stop")).endedBy(meter.ClassConnectionLost),
+			"outcome=truncated error_class=connection_lost"},
 		{"connection lost", begun.endedBy(meter.ClassConnectionLost), "outcome=truncated error_class=connection_lost ttft_ms=1"},
 		{"shutdown", begun.endedBy(meter.ClassShutdown), "outcome=truncated error_class=shutdown"},
 		{"client left", begun.endedBy(meter.ClassClientLeft), "outcome=client_abort error_class=client_left"},
@@ -105,6 +113,50 @@ func TestHTTPErrorIsClassedByItsStatus(t *testing.T) {
 	}
 }
 
+func TestAnOverflowIsKnownByItsWordingAndGivesItsSizes(t *testing.T) {
+	for _, test := range []struct{ message, prompt, window string }{
+		{"The engine prompt length 9000 exceeds the max_model_len 8192. Please reduce prompt.", "9000", "8192"},
+		{"This model's maximum context length is 8192 tokens. However, your request has 9000 input tokens.", "9000", "8192"},
+		{"This model's maximum context length is 8192 tokens. However, you requested 9100 tokens " +
+			"(9000 in the messages, 100 in the completion).", "9000", "8192"},
+		{"The decoder prompt (length 9000) is longer than the maximum model length of 8192.", "9000", "8192"},
+		{"Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).", "9000", "8186"},
+		{"The input (9000 tokens) is longer than the model's context length (8192 tokens).", "9000", "8192"},
+		{"request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it", "9000", "8192"},
+		{"`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000 `inputs` tokens and 1 `max_new_tokens`", "9000", "8192"},
+		{"prompt is too long: 9000 tokens > 8192 maximum", "9000", "8192"},
+		{"the input length exceeds the context length", "null", "null"},
+	} {
+		x := whole(meter.APIChat, fmt.Sprintf(`{"error":{"message":%q,"code":400}}`, test.message))
+		x.status, x.request.MaxTokens = http.StatusBadRequest, new(100)
+		t.Run(test.message, func(t *testing.T) {
+			expect(t, x.measure(), "error_class=context_overflow overflow.max_tokens=100 "+
+				"overflow.prompt_tokens="+test.prompt+" overflow.window_tokens="+test.window)
+		})
+	}
+	for _, name := range []string{"llama.cpp/error-overflow", "vllm/error-overflow"} {
+		expect(t, loadCapture(t, name, meter.APIChat).measure(), "overflow.prompt_tokens=33019 overflow.window_tokens=32768")
+	}
+	expect(t, chat(data(`{"error":{"message":"temperature must be less than 2","code":400}}`)).measure(),
+		"error_class=bad_request overflow=null")
+}
+
+func TestTheTailIsTheEndOfTheVisibleText(t *testing.T) {
+	long := strings.Repeat("0123456789", 30)
+	for want, x := range map[string]exchange{
+		"ab":              chat(think("no"), say("a"), say("b")),
+		"c":               chat(say("<think>no</think>"), say("c")),
+		long[47:] + "end": chat(say(long[:200]), say(long[200:]), say("end")),
+	} {
+		x.request.KeepTail = true
+		m := x.start()
+		x.feed(m)
+		if got := m.Reply(); !reflect.DeepEqual(got, meter.Reply{Tail: want}) {
+			t.Errorf("reply = %+v, want only the tail %q", got, want)
+		}
+	}
+}
+
 func TestNoTextReachesTheRecord(t *testing.T) {
 	for _, f := range append(streamErrors(), fixture{name: "free text as a finish reason", exchange: chat(finish(secret), done)}) {
 		f.request.KeepReply = true
@@ -114,7 +166,11 @@ func TestNoTextReachesTheRecord(t *testing.T) {
 	}
 	for _, c := range loadCaptures(t) {
 		c.request.KeepReply = true
-		got := encode(t, c.measure())
+		record := c.measure()
+		if record.Overflow != nil {
+			record.Overflow.PromptTokens = nil // the one number that is taken from a message
+		}
+		got := encode(t, record)
 		for _, text := range []string{"Say hello", "Once upon", "Okay", "Hello", "get_weather", "Paris", "validation", "exceeds", "33019"} {
 			if strings.Contains(got, text) {
 				t.Errorf("%s: %q is in %s", c.name, text, got)

@@ -84,6 +84,21 @@ type Record struct {
 	// Cache is nil until the request has been explained, and for one that never is.
 	Cache    *CacheVerdict `json:"cache"`
 	Warnings []Warning     `json:"warnings"`
+
+	// Engine is nil if the upstream has said nothing of itself.
+	Engine *Engine `json:"engine"`
+	// ResponseID is the engine's own id for the response.
+	ResponseID *string `json:"response_id"`
+	// Overflow is nil unless the error class is [ClassContextOverflow].
+	Overflow *Overflow `json:"overflow"`
+}
+
+// Engine is what an upstream last said of itself and of a request's model.
+type Engine struct {
+	// Kind is "vllm", "llama.cpp", "sglang" or "ollama".
+	Kind         *string `json:"kind"`
+	Version      *string `json:"version"`
+	WindowTokens *int    `json:"window_tokens"`
 }
 
 // ServerFigures are the engine's own measurements of a request.
@@ -148,5 +163,8 @@ func (r *Record) CountedOutputTokens() *int {
 	}
 	return r.OutputTokens
 }
+
+// Warned reports whether the record has a warning with this code.
+func (r *Record) Warned(code string) bool { return (*warnings)(&r.Warnings).has(code) }
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -2,17 +2,41 @@ package meter
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
 // Reply is the text of a response's first choice. It exists only for requests
-// that set KeepReply, and is never part of a [Record].
+// that set KeepReply or KeepTail, and is never part of a [Record].
 type Reply struct {
 	Reasoning string
 	Visible   string
 	ToolCalls []ToolCall
 	// Error is the engine's own message, which may quote the prompt.
 	Error string
+	// Tail is the last 256 bytes of the visible text, if KeepTail was set.
+	Tail string
+}
+
+// tail keeps the end of a text without allocating.
+type tail struct {
+	ring    [256]byte
+	written int
+}
+
+func (t *tail) write(text string) {
+	for text != "" {
+		n := copy(t.ring[t.written%len(t.ring):], text)
+		text, t.written = text[n:], t.written+n
+	}
+}
+
+func (t *tail) bytes() []byte {
+	if t.written < len(t.ring) {
+		return t.ring[:t.written]
+	}
+	oldest := t.written % len(t.ring)
+	return slices.Concat(t.ring[oldest:], t.ring[:oldest])
 }
 
 // ToolCall is a whole call, put together from its pieces.

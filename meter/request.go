@@ -32,14 +32,19 @@ type Request struct {
 	Unrouted bool
 	// KeepReply makes the meter keep the text for [Meter.Reply].
 	KeepReply bool
+	// KeepTail makes it keep the end of the visible text, which costs no memory.
+	KeepTail bool
 
-	echo, severalPrompts bool
+	// Conversation is the name that the body gives its conversation, if any.
+	Conversation string
+
+	echo, severalPrompts, reasoningExcluded bool
 }
 
 // ReadRequest scans a request body once. It accepts any bytes, and keeps no
 // reference to them.
 func ReadRequest(api API, contentType string, body []byte) Request {
-	r := Request{API: api, Stream: api == APIOllamaChat || api == APIOllamaGenerate}
+	r := Request{API: api, Stream: api.streamsLines()}
 	if kind, params, err := mime.ParseMediaType(contentType); err == nil && kind == "multipart/form-data" {
 		r.readForm(multipart.NewReader(bytes.NewReader(body), params["boundary"]))
 		return r
@@ -52,21 +57,38 @@ func ReadRequest(api API, contentType string, body []byte) Request {
 			if value.Type != gjson.Null {
 				r.Stream = value.Bool()
 			}
-		case "max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict":
-			r.MaxTokens = cmp.Or(count(value).pointer(), r.MaxTokens)
 		case "stream_options":
 			r.HasStreamOptions = true
-		case "temperature":
-			r.Temperature = number(value).pointer()
-		case "top_p":
-			r.TopP = number(value).pointer()
+		case "options": // Ollama's own API
+			for key, value := range fields(value) {
+				r.readSampling(key, value)
+			}
+		case "conversation":
+			r.Conversation = cmp.Or(name(value.Str), name(value.Get("id").Str), r.Conversation)
+		case "prompt_cache_key":
+			r.Conversation = cmp.Or(r.Conversation, name(value.Str))
+		case "include_reasoning":
+			r.reasoningExcluded = value.Type == gjson.False
 		case "echo":
 			r.echo = value.Bool()
 		case "prompt": // a list with a number in it is one prompt, in token ids
 			r.severalPrompts = value.IsArray() && value.Get("1").Exists() && !holdsNumber(value)
+		default:
+			r.readSampling(key, value)
 		}
 	}
 	return r
+}
+
+func (r *Request) readSampling(key string, value gjson.Result) {
+	switch key {
+	case "max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict", "num_predict":
+		r.MaxTokens = cmp.Or(count(value).pointer(), r.MaxTokens)
+	case "temperature":
+		r.Temperature = number(value).pointer()
+	case "top_p":
+		r.TopP = number(value).pointer()
+	}
 }
 
 func holdsNumber(array gjson.Result) bool {

@@ -75,3 +75,10 @@ func TestRequestShapesTheRecord(t *testing.T) {
 		{"echo", asked(meter.ReadRequest(meter.APICompletions, typeJSON, []byte(`{"echo":true}`))), "api=completions warnings=prompt_echoed"},
 	})
 }
+
+func TestOllamasOptionsAreRead(t *testing.T) {
+	body := `{"options":{"num_predict":64,"temperature":0.5,"top_p":0.9,"model":"no"}}`
+	expect(t, meter.ReadRequest(meter.APIOllamaChat, typeJSON, []byte(body)), "MaxTokens=64 Temperature=0.5 TopP=0.9 Model=")
+	endless := `{"options":{"num_predict":-1}}`
+	expect(t, meter.ReadRequest(meter.APIOllamaChat, typeJSON, []byte(endless)), "MaxTokens=null")
+}

@@ -19,6 +19,8 @@ type Timeline struct {
 	Progress []Progress `json:"progress"`
 	// LongestGaps are up to five, longest first.
 	LongestGaps []Gap `json:"longest_gaps"`
+	// FinalHeldMS is the time spent writing to the client after the last output event.
+	FinalHeldMS float64 `json:"final_held_ms,omitzero"`
 }
 
 // Phase says that output moved to a channel.
@@ -57,9 +59,10 @@ type phase struct {
 
 // pace follows when a stream's output events arrive.
 type pace struct {
-	events      int
-	first, last time.Duration
-	held        time.Duration // spent writing to the client since the last event
+	events, bytes int
+	bursts        bursts
+	first, last   time.Duration
+	held          time.Duration // spent writing to the client since the last event
 
 	gaps     distribution
 	longest  []Gap
@@ -67,7 +70,7 @@ type pace struct {
 	stride   int // output events between points of progress
 }
 
-func (p *pace) tick(at time.Duration) {
+func (p *pace) tick(at time.Duration, bytes int) {
 	if p.events == 0 {
 		p.first, p.stride = at, 1
 		p.gaps.compact(gapAccuracy)
@@ -85,7 +88,13 @@ func (p *pace) tick(at time.Duration) {
 	if p.events%p.stride == 0 {
 		p.progress = append(p.progress, Progress{millis(at), p.events + 1})
 	}
-	p.events++
+	if p.events > 0 && at-p.last < fastestToken {
+		p.bursts.together++
+	}
+	if at-p.first <= time.Duration(p.events)*fastestToken {
+		p.bursts.openingEvents, p.bursts.openingBytes = p.events+1, p.bytes+bytes
+	}
+	p.events, p.bytes = p.events+1, p.bytes+bytes
 	p.last, p.held = at, 0
 }
 
@@ -102,7 +111,7 @@ func (p *pace) addGap(gap Gap) {
 }
 
 func (p *pace) timeline(phases []phase) *Timeline {
-	t := &Timeline{Phases: []Phase{}, Progress: p.progress, LongestGaps: p.longest}
+	t := &Timeline{Phases: []Phase{}, Progress: p.progress, LongestGaps: p.longest, FinalHeldMS: millis(p.held)}
 	for _, ph := range phases {
 		t.Phases = append(t.Phases, Phase{millis(ph.at), ph.channel})
 	}

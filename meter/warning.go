@@ -13,6 +13,8 @@ const (
 	warnUsageMissing       = "usage_missing"
 	warnCachedMissing      = "cached_tokens_missing"
 	warnSeveralChoices     = "several_choices"
+	warnPaceHidden         = "pace_hidden"
+	warnLoadingNotice      = "loading_notice"
 	warnFirstChoiceUsage   = "first_choice_usage"
 	warnSeveralPrompts     = "several_prompts"
 	warnUnrouted           = "model_not_routed"
@@ -31,8 +33,14 @@ var warningMessages = map[string]string{
 		"is at best an estimate. For streams, run serve with --ask-usage, or have the client send stream_options.include_usage.",
 	warnCachedMissing: "The engine did not say how much of the prompt was cached. vLLM needs " +
 		"--enable-prompt-tokens-details and SGLang --enable-cache-report, and both may stay silent until " +
-		"their first hit. Ollama 0.24 never says.",
+		"their first hit. Ollama says so only in versions after 0.33.",
 	warnSeveralChoices: "Several choices shared this response, so it has no decode rate. Send n=1 to get one.",
+	warnPaceHidden: "Many tokens were made before the first output came: a hop buffered the stream, a parser held a " +
+		"tool call back, or reasoning was not sent. First output includes that time, and the decode rate is the " +
+		"engine's own or unknown. Turn off buffering between streamgauge and the engine; vLLM gives its rate with " +
+		"--enable-per-request-metrics.",
+	warnLoadingNotice: "The stream began with reasoning that was not the engine's, as a front end's notice of loading " +
+		"a model is. It counts as load time and not as output.",
 	warnFirstChoiceUsage: "The engine counted only the first of several choices, so output_tokens is unknown. " +
 		"Stream the request to get every count.",
 	warnSeveralPrompts: "The engine counted each of several prompts apart, so the token counts are unknown. " +

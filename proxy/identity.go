@@ -4,6 +4,9 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
 )
 
 // product returns the first product name of a User-Agent, without its version.
@@ -12,6 +15,37 @@ func product(userAgent string) string {
 		return userAgent[:end]
 	}
 	return userAgent
+}
+
+// conversationHeaders are our own, and then those in which agents name their sessions.
+var conversationHeaders = []string{
+	headerConversation,
+	"X-Claude-Code-Session-Id",
+	"Session-Id", "Session_id", // Codex
+	"X-Session-Id", // OpenCode
+}
+
+func conversationIn(header http.Header) string {
+	for _, name := range conversationHeaders {
+		if id := header.Get(name); id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
+// describe gives a record what is known of the engine that served it.
+func (k knowledge) describe(r *meter.Record) {
+	var model engine.Model
+	if r.Model != nil {
+		model, _ = k.Find(*r.Model)
+	}
+	if len(k.Models) == 1 && k.Kind == engine.LlamaCpp { // it serves its model under any name
+		model = k.Models[0]
+	}
+	if k.Kind != "" || model.Window > 0 {
+		r.Engine = &meter.Engine{Kind: label(string(k.Kind)), Version: label(k.Version), WindowTokens: nilIfZero(model.Window)}
+	}
 }
 
 // label bounds a name that a client chose.

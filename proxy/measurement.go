@@ -38,7 +38,7 @@ func (x *exchange) startMeasuring() {
 		Upstream:       x.upstream.name,
 		Client:         label(cmp.Or(header.Get(headerClient), product(header.Get("User-Agent")))),
 		TraceID:        traceID(header),
-		ConversationID: label(header.Get(headerConversation)),
+		ConversationID: label(cmp.Or(conversationIn(header), x.request.Conversation)),
 		Source:         meter.SourceLive,
 		InFlight:       int(x.upstream.inFlight.Add(1)),
 	}
@@ -92,6 +92,7 @@ func (x *exchange) finishMeasuring() {
 			Starved:     x.starved,
 			ReportsHits: x.upstream.reportsHits(x.request.API),
 		})
+		x.upstream.knowledge().describe(&record)
 		if record.CachedTokens != nil && *record.CachedTokens > 0 {
 			x.upstream.reportedHit(record.API)
 		}

@@ -10,7 +10,7 @@ import (
 
 // Observation is a measured request at the moment that it is forwarded.
 type Observation struct {
-	// Record has only who asked, and when. An observer may set its TraceID and Replica.
+	// Record has only who asked, and when. An observer may set its Client, TraceID and Replica.
 	Record  *meter.Record
 	Request meter.Request
 	// Header goes to the engine, so an observer may pass a trace on in it.
@@ -27,6 +27,8 @@ type Observation struct {
 	OnChannel func(meter.Channel)
 	// KeepReply, if an observer sets it, gives the conclusion the reply's text.
 	KeepReply bool
+	// KeepTail gives it only the last 256 bytes of the visible text.
+	KeepTail bool
 }
 
 // Conclusion is how an observed request ended.
@@ -52,4 +54,5 @@ func (x *exchange) observe(record *meter.Record) {
 	}
 	x.contain(func() { x.proxy.config.Observe(x.in.Context(), &o) })
 	x.onEnd, x.onChannel, x.request.KeepReply = o.OnEnd, o.OnChannel, x.request.KeepReply || o.KeepReply
+	x.request.KeepTail = o.KeepTail
 }
