@@ -28,7 +28,7 @@ func agentTraffic() (bodies [][]byte) {
 }
 
 func shortTraffic() (bodies [][]byte) {
-	for i := range 4 * maxEntries {
+	for i := range 4 * recentEntries {
 		c := chat{Messages: []message{{Role: "system", Content: prose(0, 1000)}, {Role: "user", Content: prose(i+1, 950)}}}
 		bodies = append(bodies, []byte(c.String()))
 	}
@@ -63,8 +63,8 @@ func BenchmarkStage(b *testing.B) {
 				round()
 			}
 			b.ReportMetric(float64(b.N*len(bodies))/b.Elapsed().Seconds(), "requests/s")
-			if s.Skipped() > 0 || len(s.histories["gpu"].entries) != maxEntries {
-				b.Fatalf("%d skipped, %d remembered", s.Skipped(), len(s.histories["gpu"].entries))
+			if s.Skipped() > 0 || s.histories["gpu"].entries.Len() == 0 {
+				b.Fatalf("%d skipped, %d remembered", s.Skipped(), s.histories["gpu"].entries.Len())
 			}
 		})
 	}

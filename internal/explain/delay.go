@@ -1,10 +1,6 @@
 package explain
 
 import (
-	"slices"
-	"sort"
-	"time"
-
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -47,137 +43,50 @@ const (
 	ModelLoad    DelayCause = "model_load"
 	SlowReader   DelayCause = "slow_reader"
 	ToolParser   DelayCause = "tool_parser"
+	Silence      DelayCause = "silence" // nothing more came, and the stream broke off
 	Unknown      DelayCause = "unknown"
 )
-
-// A scene is the requests of one upstream over some time.
-type scene struct {
-	records []*meter.Record // by start
-	longest time.Duration
-	// prefillTokS is the median of the speeds that no queue distorted, or zero.
-	prefillTokS float64
-	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
-	joined map[string]bool
-}
-
-func (s *scene) alone(r *meter.Record) bool { return r.InFlight == 1 && !s.joined[r.ID] }
-
-func (s *scene) findJoined() {
-	s.joined = map[string]bool{}
-	busyUntil := map[string]time.Time{} // by replica
-	for _, r := range s.records {
-		own := value(r.Replica, "")
-		for replica, until := range busyUntil {
-			if replica != own && until.After(r.StartedAt) {
-				s.joined[r.ID] = true
-			}
-		}
-		if end := after(r, r.E2EMS); end.After(busyUntil[own]) {
-			busyUntil[own] = end
-		}
-	}
-}
-
-func scenesOf(records []meter.Record) map[string]*scene {
-	scenes := map[string]*scene{}
-	for i := range records {
-		r := &records[i]
-		if scenes[r.Upstream] == nil {
-			scenes[r.Upstream] = &scene{}
-		}
-		s := scenes[r.Upstream]
-		s.records, s.longest = append(s.records, r), max(s.longest, after(r, r.E2EMS).Sub(r.StartedAt))
-	}
-	for _, s := range scenes {
-		slices.SortStableFunc(s.records, func(a, b *meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
-		s.findJoined()
-		var all []float64
-		for _, r := range s.records {
-			if rate, clean := prefillRate(r); clean && (r.Server != nil || s.alone(r)) {
-				all = append(all, rate)
-			}
-		}
-		if len(all) > 0 {
-			s.prefillTokS = slices.Sorted(slices.Values(all))[len(all)/2]
-		}
-	}
-	return scenes
-}
-
-type interval struct{ from, to time.Time }
-
-func (a interval) overlapMS(b interval) float64 {
-	return max(min(millis(a.to.Sub(b.from)), millis(b.to.Sub(a.from)), millis(a.to.Sub(a.from)), millis(b.to.Sub(b.from))), 0)
-}
-
-// prefillOf is when a request was prefilling, as closely as its record tells.
-func prefillOf(r *meter.Record) interval {
-	end := value(r.TimeToFirstOutputMS, r.E2EMS)
-	server := value(r.Server, meter.ServerFigures{})
-	if r.TimeToFirstOutputMS == nil {
-		end -= value(server.DecodeMS, 0)
-	}
-	return interval{after(r, max(end-value(server.PrefillMS, end), 0)), after(r, end)}
-}
-
-func prefillTokens(r *meter.Record) *int {
-	if r.UncachedTokens != nil {
-		return r.UncachedTokens
-	}
-	return r.PromptTokens
-}
-
-// culprit returns the other request whose span covers most of a delay, if that is
-// half of it. Of those that cover about as much, the larger prefill is taken:
-// the smaller ones were waiting for it too.
-func (s *scene) culprit(victim *meter.Record, delay interval, span func(*meter.Record) (interval, bool)) *Other {
-	const mostLookedAt = 4096
-	end := sort.Search(len(s.records), func(i int) bool { return !s.records[i].StartedAt.Before(delay.to) })
-	length := millis(delay.to.Sub(delay.from))
-	var best *Other
-	for _, r := range slices.Backward(s.records[max(0, end-mostLookedAt):end]) {
-		if r.StartedAt.Add(s.longest).Before(delay.from) {
-			break
-		}
-		during, ok := span(r)
-		other := Other{r.ID, r.Client, prefillTokens(r), during.overlapMS(delay)}
-		if !ok || r.ID == victim.ID || other.OverlapMS < length/2 {
-			continue
-		}
-		if best == nil || other.OverlapMS > 1.25*best.OverlapMS ||
-			(other.OverlapMS > 0.8*best.OverlapMS && value(other.PrefillTokens, 0) > value(best.PrefillTokens, 0)) {
-			best = &other
-		}
-	}
-	return best
-}
-
-// longPrefill leaves out a request with too little to prefill to hold another up.
-func longPrefill(r *meter.Record) (interval, bool) {
-	const leastTokens = 128
-	reached := r.Outcome != meter.OutcomeHTTPError && r.Outcome != meter.OutcomeUpstreamError
-	return prefillOf(r), reached && value(prefillTokens(r), leastTokens) >= leastTokens
-}
 
 func (s *scene) delaysOf(r *meter.Record) []Delay {
 	delays := []Delay{}
 	if wait, ok := s.slowStart(r); ok {
 		delays = append(delays, wait)
 	}
-	if r.Timeline == nil || r.ChunkGapMS == nil {
+	if r.Timeline == nil {
 		return delays
 	}
 	// Without evidence a gap must be longer to be worth a mention.
 	const leastMS, leastUnexplainedMS, leastMultiple = 50, 250, 8
+	usual := value(r.ChunkGapMS, meter.ChunkGaps{})
+	long := func(gap meter.Gap) bool {
+		return gap.GapMS >= leastMS && (gap.GapMS >= leastMultiple*value(usual.P50, 0) || usual.N <= 2)
+	}
 	for _, gap := range r.Timeline.LongestGaps {
-		if gap.GapMS < leastMS || (gap.GapMS < leastMultiple*value(r.ChunkGapMS.P50, 0) && r.ChunkGapMS.N > 2) {
+		if !long(gap) {
 			break
 		}
 		if stall := s.stall(r, gap); stall.Cause != Unknown || gap.GapMS >= leastUnexplainedMS {
 			delays = append(delays, stall)
 		}
 	}
+	if gap := finalGap(r); long(gap) && gap.GapMS >= leastUnexplainedMS {
+		stall := s.stall(r, gap)
+		if r.Outcome != meter.OutcomeOK && (stall.Cause == Unknown || stall.Cause == ToolParser) {
+			stall.Cause = Silence
+		}
+		delays = append(delays, stall)
+	}
 	return delays
+}
+
+// finalGap runs from a stream's last output to its end.
+func finalGap(r *meter.Record) meter.Gap {
+	progress := r.Timeline.Progress
+	if len(progress) == 0 {
+		return meter.Gap{}
+	}
+	last := progress[len(progress)-1].AtMS
+	return meter.Gap{AtMS: last, GapMS: r.E2EMS - last, HeldMS: r.Timeline.FinalHeldMS}
 }
 
 func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
@@ -201,22 +110,56 @@ func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
 	return d
 }
 
+// A slow start is at least so long, and such a share of first output.
+const leastWaitMS, leastWaitShare = 250, 0.25
+
+// waitUnknown reports whether a stream may have waited without its record showing it.
+func (s *scene) waitUnknown(r *meter.Record) bool {
+	if value(r.TimeToFirstOutputMS, 0) < leastWaitMS {
+		return false
+	}
+	if _, waited := s.slowStart(r); waited {
+		return false
+	}
+	own, known := s.ownWork(r)
+	// A request that ran alone may itself be the only measure of the engine's speed.
+	return !known || (!timed(r) && s.measures < 2) || isWait(*r.TimeToFirstOutputMS-own, r)
+}
+
+func isWait(ms float64, r *meter.Record) bool {
+	return ms >= max(leastWaitMS, leastWaitShare**r.TimeToFirstOutputMS)
+}
+
+// ownWork is how much of its first output a request needed for itself.
+func (s *scene) ownWork(r *meter.Record) (ms float64, known bool) {
+	switch {
+	case heldBack(r) && timed(r) && r.Server.DecodeMS != nil:
+		return *r.Server.PrefillMS + max(*r.Server.DecodeMS-(r.E2EMS-*r.TimeToFirstOutputMS), 0), true
+	case heldBack(r):
+		return *r.TimeToFirstOutputMS, false
+	case timed(r):
+		return *r.Server.PrefillMS, true
+	case r.UncachedTokens != nil && s.prefillTokS > 0:
+		return float64(*r.UncachedTokens) * 1000 / s.prefillTokS, true
+	}
+	return 0, false
+}
+
 // slowStart is the part of first output that the request's own prefill leaves.
 func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
-	const leastMS, leastShare = 250, 0.25
-	server := value(r.Server, meter.ServerFigures{})
 	if r.TimeToFirstOutputMS == nil {
 		return d, false
 	}
-	first, own := *r.TimeToFirstOutputMS, value(server.PrefillMS, 0)
-	guessed := server.PrefillMS == nil
+	server, first, guessed := value(r.Server, meter.ServerFigures{}), *r.TimeToFirstOutputMS, !timed(r)
+	if load := value(server.LoadMS, 0); guessed && isWait(load, r) {
+		return Delay{Kind: SlowStart, LengthMS: load, Cause: ModelLoad}, true
+	}
 	if guessed && (r.UncachedTokens == nil || s.alone(r)) {
 		return d, false // its prefill cannot be told from a wait
-	} else if guessed && s.prefillTokS > 0 {
-		own = float64(*r.UncachedTokens) * 1000 / s.prefillTokS
 	}
+	own, _ := s.ownWork(r)
 	d = Delay{Kind: SlowStart, LengthMS: first - own, Cause: Unknown}
-	if d.LengthMS < max(leastMS, leastShare*first) {
+	if !isWait(d.LengthMS, r) {
 		return d, false
 	}
 	wait := interval{r.StartedAt, after(r, d.LengthMS)}

@@ -39,10 +39,22 @@ func waiting(server *meter.ServerFigures) meter.Record {
 	return r
 }
 
+// silent has its last output at 1000 ms, and ends 8 s later.
+func silent(outcome meter.Outcome, heldMS float64) meter.Record {
+	r := stalled(20, 0, meter.ChannelVisible)
+	r.Outcome, r.E2EMS = outcome, 9000
+	r.Timeline.Progress, r.Timeline.FinalHeldMS = []meter.Progress{{AtMS: 20, Chunks: 1}, {AtMS: 1000, Chunks: 101}}, heldMS
+	return r
+}
+
+func wasHeldBack(r *meter.Record) { r.Warnings = []meter.Warning{{Code: "pace_hidden"}} }
+
 func TestDelays(t *testing.T) {
 	type others = []meter.Record
 	visible, timed := stalled(600, 0, meter.ChannelVisible), waiting(&meter.ServerFigures{PrefillMS: new(100.0)})
 	big := prefilling("big", 1000, 1600)
+	held := waiting(&meter.ServerFigures{PrefillMS: new(100.0), DecodeMS: new(1100.0)})
+	wasHeldBack(&held)
 	for _, test := range []struct {
 		name   string
 		victim meter.Record
@@ -64,6 +76,13 @@ func TestDelays(t *testing.T) {
 		{"prefill before a tool call", stalled(600, 0, meter.ChannelTool), others{big}, "stall 600 other_prefill big 600"},
 		{"short gap without evidence", stalled(200, 0, meter.ChannelVisible), nil, ""},
 		{"ordinary gap", stalled(70, 0, meter.ChannelVisible), others{big}, ""},
+		{"silence until the client leaves", silent(meter.OutcomeClientAbort, 0), nil, "stall 8000 silence"},
+		{"silence until the connection is cut", silent(meter.OutcomeTruncated, 0), nil, "stall 8000 silence"},
+		{"silence before a proper end", silent(meter.OutcomeOK, 0), nil, "stall 8000 unknown"},
+		{"a client that stops reading", silent(meter.OutcomeClientAbort, 7900), nil, "stall 8000 slow_reader"},
+		{"another whose output was held back", visible, others{prefilling("held", 0, 3000, wasHeldBack)}, "stall 600 unknown"},
+		{"its own output held back", held, others{prefilling("big", -100, 1000)}, ""},
+		{"a front end's loading", waiting(&meter.ServerFigures{LoadMS: new(990.0)}), nil, "slow_start 990 model_load"},
 		{"wait for a prefill", timed, others{prefilling("big", -100, 1000)}, "slow_start 1000 other_prefill big 1000"},
 		{"the same without timings", waiting(nil), others{prefilling("big", -100, 1000)}, "slow_start 1000 other_prefill big 1000"},
 		{"wait for a slot", timed, others{prefilling("old", -900, -500, func(r *meter.Record) { r.E2EMS = 1890 })}, "slow_start 1000 queue old 990"},
@@ -86,6 +105,30 @@ func TestDelays(t *testing.T) {
 	}
 }
 
+func TestAWaitThatCannotBeJudgedIsNotDenied(t *testing.T) {
+	uncounted := func(r *meter.Record) { r.UncachedTokens, r.CachedTokens = nil, nil }
+	timed := func(r *meter.Record) { r.Server = &meter.ServerFigures{PrefillMS: new(2990.0)} }
+	slow := func(r *meter.Record) { r.UncachedTokens, r.UncachedPrefillTokS = new(100), new(33.0) }
+	known := []meter.Record{prefilling("a", -9000, -8000), prefilling("b", -7000, -6000)}
+	for name, test := range map[string]struct {
+		record  meter.Record
+		others  []meter.Record
+		unknown bool
+	}{
+		"no cached count":              {prefilling("r", 0, 3000, uncounted), known, true},
+		"no speed but its own":         {prefilling("r", 0, 3000), nil, true},
+		"slower than its size, alone":  {prefilling("r", 0, 3000, slow), known, true},
+		"held back":                    {prefilling("r", 0, 3000, wasHeldBack), known, true},
+		"as fast as the others":        {prefilling("r", 0, 3000), known, false},
+		"timed by the engine":          {prefilling("r", 0, 3000, timed), nil, false},
+		"too quick to have had a wait": {prefilling("r", 0, 100, uncounted), nil, false},
+	} {
+		if story := StoryOf(test.record, test.others); story.WaitUnknown != test.unknown || len(story.Delays) > 0 {
+			t.Errorf("%s: unknown is %v, with %+v", name, story.WaitUnknown, story.Delays)
+		}
+	}
+}
+
 func TestFindingsAreGroupedAndRanked(t *testing.T) {
 	victim := stalled(600, 0, meter.ChannelVisible)
 	victim.Timeline.LongestGaps[1] = meter.Gap{AtMS: 1700, GapMS: 300}
@@ -104,7 +147,7 @@ func TestFindingsAreGroupedAndRanked(t *testing.T) {
 	miss("tiny", "c", meter.CauseNotReused, "", nil, 20)
 	miss("hidden", "d", meter.CauseNotReused, "", nil, 9000)
 	var got []string
-	for _, f := range Findings(records, func(r *meter.Record) bool { return r.ID != "hidden" && r.ID != "big" }) {
+	for _, f := range ReviewOf(records, func(r *meter.Record) bool { return r.ID != "hidden" && r.ID != "big" }).Findings {
 		got = append(got, fmt.Sprintln(f.Cause, f.Client, value(f.Offset, -1), f.Requests, f.LostTokens, f.LostMS, f.ExampleID, f.Remedy != ""))
 	}
 	want := `system_changed a 64 3 1800 1800 a1 true

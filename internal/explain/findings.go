@@ -15,6 +15,12 @@ type Story struct {
 	// CacheText, like every Text, is the sentence that people are shown. Package report fills them in.
 	CacheText string  `json:"cache_text"`
 	Delays    []Delay `json:"delays"`
+	// WaitUnknown says that a wait before its prefill cannot be told from the prefill.
+	WaitUnknown bool `json:"wait_unknown"`
+	// PaceText says what did not delay it, and what cannot be seen. It may be empty.
+	PaceText string `json:"pace_text"`
+	// Failure is nil unless it failed.
+	Failure *Finding `json:"failure"`
 	// Remedies has one for each cause of lost time.
 	Remedies []string `json:"remedies"`
 	// Beside has up to 50 of the BesideTotal requests that shared its upstream, by start.
@@ -24,12 +30,19 @@ type Story struct {
 
 // StoryOf sets a request among those that ran about the same time.
 func StoryOf(r meter.Record, others []meter.Record) Story {
-	s := Story{Request: r, Delays: scenesOf(append(slices.Clip(others), r))[r.Upstream].delaysOf(&r), Remedies: []string{}}
-	s.BrokeCache = BrokeCache(&r)
+	all := slices.DeleteFunc(slices.Clone(others), func(other meter.Record) bool { return other.ID == r.ID })
+	scene := scenesOf(append(all, r))[r.Upstream]
+	s := Story{Request: r, BrokeCache: BrokeCache(&r), Delays: scene.delaysOf(&r), Remedies: []string{}}
+	s.WaitUnknown = scene.waitUnknown(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
 	for _, f := range findingsOf(&r, s.Delays) {
-		if remedy := remedyOf(f); remedy != "" && !slices.Contains(s.Remedies, remedy) {
-			s.Remedies = append(s.Remedies, remedy)
+		f.Remedy = scene.remedyOf(f)
+		if f.Remedy != "" && !slices.Contains(s.Remedies, f.Remedy) {
+			s.Remedies = append(s.Remedies, f.Remedy)
+		}
+		if f.Kind == Failure {
+			f.Requests, f.ExampleID = 1, r.ID
+			s.Failure = &f
 		}
 	}
 	return s
@@ -47,6 +60,8 @@ type Finding struct {
 	ExampleID string `json:"example_id"`
 	Text      string `json:"text"`
 	Remedy    string `json:"remedy"`
+	// Failures is nil unless the kind is "failure".
+	Failures *Failures `json:"failures"`
 
 	exampleMS float64
 	lastID    string
@@ -54,7 +69,7 @@ type Finding struct {
 
 // Reason is what the requests of a finding have in common.
 type Reason struct {
-	// Kind is "cache", "stall" or "slow_start", and Cause one of that kind's causes.
+	// Kind is "cache", "stall", "slow_start" or "failure", and Cause one of that kind's causes.
 	Kind     string `json:"kind"`
 	Cause    string `json:"cause"`
 	Upstream string `json:"upstream"`
@@ -67,27 +82,46 @@ type Reason struct {
 // Cache is the kind of a finding about the prefix cache.
 const Cache = "cache"
 
-// Findings ranks what the chosen records lost time to. All of them are evidence.
-func Findings(records []meter.Record, chosen func(*meter.Record) bool) []Finding {
+// Review is what some requests lost time to, and what could not be seen of them.
+type Review struct {
+	// Findings are ranked by the time lost.
+	Findings []Finding `json:"findings"`
+	// WaitUnknown counts the requests whose wait cannot be told from their prefill.
+	WaitUnknown int `json:"wait_unknown"`
+	// Forgotten counts those that have no cache verdict because their earlier turns were not remembered.
+	Forgotten int `json:"forgotten"`
+}
+
+// ReviewOf covers the chosen records. All of them are evidence.
+func ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
+	review := Review{Findings: []Finding{}}
 	scenes, byReason := scenesOf(records), map[Reason]*Finding{}
 	for i := range records {
 		r := &records[i]
 		if !chosen(r) {
 			continue
 		}
+		if scenes[r.Upstream].waitUnknown(r) {
+			review.WaitUnknown++
+		}
+		if r.Cache != nil && value(r.Cache.Part, "") == Forgotten {
+			review.Forgotten++
+		}
 		for _, f := range findingsOf(r, scenes[r.Upstream].delaysOf(r)) {
-			byReason[f.Reason] = cmp.Or(byReason[f.Reason], &Finding{Reason: f.Reason, Offset: f.Offset, Remedy: remedyOf(f), exampleMS: -1})
+			if byReason[f.Reason] == nil {
+				byReason[f.Reason] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
+			}
 			byReason[f.Reason].add(f, r.ID)
 		}
 	}
-	all := []Finding{}
 	for _, f := range byReason {
-		all = append(all, *f)
+		f.Remedy = scenes[f.Upstream].remedyOf(*f)
+		review.Findings = append(review.Findings, *f)
 	}
-	slices.SortFunc(all, func(a, b Finding) int {
+	slices.SortFunc(review.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.LostMS, a.LostMS), b.Requests-a.Requests, cmp.Compare(a.ExampleID, b.ExampleID))
 	})
-	return all
+	return review
 }
 
 func (f *Finding) add(one Finding, id string) {
@@ -95,6 +129,9 @@ func (f *Finding) add(one Finding, id string) {
 		f.Requests++
 	}
 	f.LostTokens, f.LostMS, f.lastID = f.LostTokens+one.LostTokens, f.LostMS+one.LostMS, id
+	if one.Failures != nil {
+		f.Failures.add(one.Failures, one.LostMS > f.exampleMS)
+	}
 	if one.LostMS > f.exampleMS {
 		f.ExampleID, f.exampleMS = id, one.LostMS
 	}
@@ -120,7 +157,7 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 		}
 		if v.Cause == meter.CauseSystemChanged || v.Cause == meter.CauseToolsChanged {
 			f.Offset = v.Offset
-		} else if f.Part != "cache_controls" {
+		} else if f.Part != CacheControls && f.Part != Summary {
 			f.Part = "" // it differs from one request to the next
 		}
 		all = append(all, f)
@@ -135,31 +172,8 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 		}
 		all = append(all, f)
 	}
-	return all
-}
-
-var remedies = map[string]string{
-	string(meter.CauseSystemChanged): "Keep the system prompt the same from turn to turn, and move what changes, such as a time " +
-		"or a budget, into the last message.",
-	string(meter.CauseToolsChanged):  "Send the same tools on every turn, in the same order and with their keys in the same order.",
-	string(meter.CauseHistoryEdited): "Leave earlier messages as they were sent. If old results must be cut, cut many at once and seldom.",
-	string(meter.CauseHistoryTruncated): "Shorten the history seldom and by a lot. A window that slides on every turn is processed again " +
-		"on every turn.",
-	string(meter.CauseReasoningDropped): "Have the client send earlier reasoning back on every turn, or never.",
-	string(meter.CauseSettingsChanged):  "Keep the model and the thinking settings the same within a conversation.",
-	string(meter.CauseNotReused): "The engine dropped the prefix or cannot resume from it. On llama.cpp try --slot-prompt-similarity 0.9, " +
-		"more --parallel slots or a larger --cache-ram. On vLLM turn on prefix caching and give the KV cache more memory.",
-	string(OtherPrefill): "Make that prompt hit the cache, or have the engine prefill in smaller steps: -b and -ub on llama.cpp, " +
-		"--max-num-batched-tokens on vLLM.",
-	string(Queue):      "Let the engine run more at once (--parallel on llama.cpp, --max-num-seqs on vLLM), or send fewer.",
-	string(ModelLoad):  "Keep the model loaded; on Ollama raise OLLAMA_KEEP_ALIVE.",
-	string(SlowReader): "The client, or the network to it, did not take the stream as fast as it came. The engine is not at fault.",
-	string(ToolParser): "The engine's parser probably held the call back until it was whole, so the model was not idle.",
-}
-
-func remedyOf(f Finding) string {
-	if f.Part == "cache_controls" {
-		return "The request asked for it, with cache_prompt: false or another cache_salt. Leave those out, or keep the salt the same."
+	if f, failed := failureOf(r, delays); failed {
+		all = append(all, f)
 	}
-	return remedies[f.Cause]
+	return all
 }

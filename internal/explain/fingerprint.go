@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"hash"
 	"hash/maphash"
+	"slices"
 )
 
 // part is a kind of segment. Stored fingerprints hold these numbers.
@@ -56,13 +57,84 @@ type fingerprint struct {
 	// asks the engine not to reuse one.
 	settings, controls uint64
 	uncached           bool
+	// These are not stored.
+	billing billing
+	// cacheKey and previousResponse are the body's prompt_cache_key and previous_response_id.
+	cacheKey, previousResponse string
 }
 
-func (f *fingerprint) weight() (total int) {
-	for i := range f.segments {
-		total += f.segments[i].weight()
+// billing hashes the line that Claude Code puts before its system prompt, which
+// the segments leave out since some engines do. It is zero without one.
+type billing struct{ whole, withoutChecksum uint64 }
+
+func (f *fingerprint) weight() int { return weightOf(f.segments) }
+
+func weightOf(segments []segment) (total int) {
+	for i := range segments {
+		total += segments[i].weight()
 	}
 	return total
+}
+
+// leading is the tools and the system prompt, and dialogue the rest.
+func (f *fingerprint) leading() []segment {
+	n := 0
+	for n < len(f.segments) && f.segments[n].part <= partSystem {
+		n++
+	}
+	return f.segments[:n]
+}
+
+func (f *fingerprint) dialogue() []segment { return f.segments[len(f.leading()):] }
+
+// after gives the prompt with an earlier dialogue, and the reply to that, before its own.
+func (f *fingerprint) after(earlier []segment, replyBytes int) *fingerprint {
+	reply := segment{part: partAssistant, hash: uint64(nameKey("response", f.previousResponse)), bytes: replyBytes}
+	whole := *f
+	whole.segments = slices.Concat(f.leading(), earlier, []segment{reply}, f.dialogue())
+	for i := range whole.segments {
+		if s := &whole.segments[i]; s.part == partElided {
+			s.part = partUser
+		}
+	}
+	return &whole
+}
+
+// keys are those under which a prompt is filed: its start, its whole dialogue and its end.
+func (f *fingerprint) keys() []key {
+	const mostLeading = 2
+	var keys []key
+	for _, s := range f.leading()[:min(len(f.leading()), mostLeading)] {
+		keys = append(keys, key(s.hash))
+	}
+	var chain key
+	for _, s := range f.dialogue() {
+		chain = pairKey(uint64(chain), s.hash)
+	}
+	last := &f.segments[len(f.segments)-1]
+	keys = append(keys, chain, key(last.hash))
+	if n := len(last.front); n > 0 && len(f.dialogue()) == 1 {
+		keys = append(keys, pairKey(uint64(n), uint64(last.front[n-1])))
+	}
+	return keys
+}
+
+// wanted are the keys of the prompts that this one may go on from, in the prompt's order.
+func (f *fingerprint) wanted() (keys []key) {
+	for _, s := range f.leading() {
+		keys = append(keys, key(s.hash))
+	}
+	var chain key
+	for _, s := range f.dialogue() {
+		chain = pairKey(uint64(chain), s.hash)
+		keys = append(keys, key(s.hash), chain)
+	}
+	if dialogue := f.dialogue(); len(dialogue) == 1 { // a completion's prompt grows within it
+		for i, block := range dialogue[0].front {
+			keys = append(keys, pairKey(uint64(i+1), uint64(block)))
+		}
+	}
+	return keys
 }
 
 func (s *segment) memory() int {
@@ -84,8 +156,10 @@ type hasher struct {
 	// text and reasoning gather one segment.
 	text, reasoning []byte
 	sum             [sha256.Size]byte
-	// media counts the images of one prompt.
-	media int
+	// media counts the images of the latest prompt, and the next two are of that prompt too.
+	media   int
+	billing billing
+	quotes  quotes
 	// known holds recent messages' segments, by a hash of their JSON.
 	known      map[uint64]segment
 	knownBytes int
@@ -116,6 +190,7 @@ func (h *hasher) keyed(kind byte, text []byte) uint64 {
 // segment hashes what has been gathered, and empties it.
 func (h *hasher) segment(p part) segment {
 	text := h.text
+	h.quotes.add(p, text)
 	s := segment{
 		part: p, hash: h.keyed(byte(p), text), bytes: len(text), reasoningBytes: len(h.reasoning),
 		front: make([]uint32, len(text)/fineBytes), back: make([]uint32, len(text)/coarseBytes),

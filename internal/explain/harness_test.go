@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,9 @@ type rig struct {
 	sent    int
 	records []meter.Record
 	stored  [][]byte
+	// changes are made to every record, and tail ends every reply.
+	changes []func(*meter.Record)
+	tail    string
 }
 
 func newRig(t testing.TB) *rig {
@@ -109,10 +113,11 @@ func served(id string, at time.Time, prompt, cached int) meter.Record {
 func (g *rig) begin(body string, prompt, cached int, changes ...func(*meter.Record)) func() meter.Record {
 	g.sent++
 	r := served(fmt.Sprint("r", g.sent), noon.Add(time.Duration(g.sent)*10*time.Second), prompt, cached)
-	for _, change := range changes {
+	for _, change := range slices.Concat(g.changes, changes) {
 		change(&r)
 	}
 	ticket := g.Begin(&r, []byte(body))
+	ticket.Replied(g.tail)
 	return func() meter.Record {
 		ended := make(chan meter.Record)
 		g.End(ticket, r, func(r meter.Record, stored []byte) {

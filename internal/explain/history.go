@@ -1,41 +1,61 @@
 package explain
 
 import (
+	"container/list"
+	"hash/maphash"
 	"slices"
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// Bounds on what is remembered of one upstream.
-const (
-	maxEntries      = 256
-	maxHistoryBytes = 32 << 20
-)
+// Bounds on what is remembered of one upstream, and of one that only other replicas serve.
+const maxHistoryBytes, maxRemoteHistoryBytes = 32 << 20, 4 << 20
+
+// A prompt is compared with so many of the latest, and with older ones that the index finds.
+const recentEntries, mostFound = 256, 64
 
 // An entry is an earlier request.
 type entry struct {
-	id, conversation string
-	fingerprint      *fingerprint
-	memory, weight   int
-	startedAt        time.Time
-	// arrival numbers those that came from other replicas, from 1.
-	arrival int
+	id, client     string
+	fingerprint    *fingerprint
+	memory, weight int
+	startedAt      time.Time
+	lineage
+
+	// serial numbers the entries of a history, and arrival those that came from other replicas, from 1.
+	serial, arrival int
+	place           *list.Element // nil unless it is remembered
+	keys            []key
 
 	// These are known once it has ended.
 	ended bool
+	// abandoned says that it ended before its first output, so the engine may have read any part of it.
+	abandoned bool
 	// readyAt is when its prompt was surely in the cache.
-	readyAt, endedAt time.Time
-	promptTokens     int // zero if unknown
+	readyAt, endedAt           time.Time
+	promptTokens, outputTokens int // zero if unknown
 	// addedBefore is the upstream's added from the requests that began before it,
 	// and addedThen that when it ended.
 	addedBefore, addedThen int
 }
 
+// A key finds the latest entry that has something: a message, an id, a passage of its reply.
+type key uint64
+
+var keySeed = maphash.MakeSeed()
+
+func nameKey(kind, name string) key { return key(maphash.Comparable(keySeed, [2]string{kind, name})) }
+func pairKey(a, b uint64) key       { return key(maphash.Comparable(keySeed, [2]uint64{a, b})) }
+
 // history is what one upstream has been sent, and what has been learnt of it.
 type history struct {
-	entries []*entry // oldest first
+	entries list.List // oldest first
+	index   map[key]*entry
 	memory  int
+	serial  int
+	// forgetful says that entries have been dropped for want of room.
+	forgetful bool
 	// arrival is that of its latest entry from another replica.
 	arrival int
 	// served says that this replica has forwarded to it.
@@ -44,120 +64,123 @@ type history struct {
 	added int
 	// prefillTokS is the latest speed that no queue distorted.
 	prefillTokS float64
-	// block divides every hit so far, of which hits are the first few that differ.
-	block int
-	hits  []int
-	// turns is room for leastNeeded to count in.
-	turns map[string]int
-}
-
-// best finds the earlier prompt with the longest common prefix, the one with most
-// in common anywhere, and the one whose conversation this continues, if any.
-func best(f *fingerprint, entries []*entry) (base, kin, parent match) {
-	where := positionsOf(f)
-	for _, earlier := range entries {
-		m := compare(f, where, earlier)
-		if m.prefix > 0 && m.better(base, func(m match) int { return m.prefix }) {
-			base = m
-		}
-		if m.shared > 0 && m.better(kin, func(m match) int { return m.shared }) {
-			kin = m
-		}
-		if m.grown() && m.prefix >= parent.prefix {
-			parent = m
-		}
-	}
-	if kin.continues(f) {
-		parent = kin
-	}
-	return base, kin, parent
+	blocks
 }
 
 func (h *history) add(e *entry) {
-	e.memory, e.weight = e.fingerprint.memory(), e.fingerprint.weight()
-	h.entries, h.memory = append(h.entries, e), h.memory+e.memory
-	for len(h.entries) > maxEntries || (h.memory > maxHistoryBytes && len(h.entries) > 1) {
-		h.remove(h.entries[h.leastNeeded()])
+	const entryBytes = 1024 // the entry itself, its names and its keys
+	h.serial++
+	e.serial, e.weight, e.memory = h.serial, e.fingerprint.weight(), entryBytes+e.fingerprint.memory()
+	e.place, h.memory = h.entries.PushBack(e), h.memory+e.memory
+	h.file(e, e.fingerprint.keys()...)
+	h.file(e, nameKey("request", e.id), nameKey("thread", e.thread), nameKey("conversation", e.conversation))
+
+	room := maxHistoryBytes
+	if h.arrival > 0 && !h.served {
+		room = maxRemoteHistoryBytes
+	}
+	for h.memory > room && h.entries.Len() > 1 {
+		h.remove(h.entries.Front().Value.(*entry))
+		h.forgetful = true
 	}
 }
 
-// leastNeeded is the oldest turn whose conversation has two later ones, so that one
-// busy agent does not push out the others; and else the oldest of all.
-func (h *history) leastNeeded() int {
-	if clear(h.turns); h.turns == nil {
-		h.turns = make(map[string]int, maxEntries)
+func (h *history) file(e *entry, keys ...key) {
+	if e.place == nil {
+		return
 	}
-	oldest := 0
-	for i, e := range slices.Backward(h.entries) {
-		if h.turns[e.conversation]++; h.turns[e.conversation] > 2 {
-			oldest = i
+	if h.index == nil {
+		h.index = map[key]*entry{}
+	}
+	for _, k := range keys {
+		h.index[k] = e
+	}
+	e.keys = append(e.keys, keys...)
+}
+
+// remove hands an entry's keys back to the turn before it, which a retry must find.
+func (h *history) remove(e *entry) {
+	if e.place == nil {
+		return
+	}
+	h.entries.Remove(e.place)
+	h.memory -= e.memory
+	for _, k := range e.keys {
+		switch {
+		case h.index[k] != e:
+		case e.previous != nil && slices.Contains(e.previous.keys, k):
+			h.index[k] = e.previous
+		default:
+			delete(h.index, k)
 		}
 	}
-	return oldest
+	e.place, e.keys, e.previous = nil, nil, nil
 }
 
-func (h *history) remove(e *entry) {
-	if at := slices.Index(h.entries, e); at >= 0 {
-		h.entries, h.memory = slices.Delete(h.entries, at, at+1), h.memory-e.memory
+// candidates gives the entries worth comparing a request with, oldest first.
+func (h *history) candidates(own *entry) []*entry {
+	recent := make([]*entry, 0, min(h.entries.Len(), recentEntries))
+	for place := h.entries.Back(); place != nil && len(recent) < recentEntries; place = place.Prev() {
+		recent = append(recent, place.Value.(*entry))
 	}
+	slices.Reverse(recent)
+	if len(recent) == h.entries.Len() {
+		return recent
+	}
+	var found []*entry
+	keys := append(own.fingerprint.wanted(), nameKey("conversation", own.conversation))
+	for _, k := range append(keys, own.quotes.all()...) {
+		if e := h.index[k]; e != nil {
+			found = append(found, e, e.previous, h.index[nameKey("thread", e.thread)])
+		}
+	}
+	found = slices.DeleteFunc(found, func(e *entry) bool {
+		return e == nil || e.place == nil || e.serial >= recent[0].serial
+	})
+	// What was found by the end of the prompt says most.
+	return append(oldestFirst(found[max(len(found)-mostFound, 0):]), recent...)
+}
+
+// oldestFirst sorts the entries of one history, and leaves each once.
+func oldestFirst(entries []*entry) []*entry {
+	slices.SortFunc(entries, func(a, b *entry) int { return a.serial - b.serial })
+	return slices.Compact(entries)
 }
 
 // learn takes a request that has ended. Its entry may be nil.
 func (h *history) learn(e *entry, r *meter.Record) {
 	added := value(r.UncachedTokens, value(r.PromptTokens, 0)) + value(r.OutputTokens, 0)
 	h.added += added
-	if at := slices.Index(h.entries, e); at >= 0 {
-		for _, later := range h.entries[at+1:] {
-			later.addedBefore += added
-		}
-	}
 	if rate, clean := prefillRate(r); clean {
 		h.prefillTokS = rate
 	}
-	if cached := value(r.CachedTokens, 0); cached > 0 {
-		h.block = gcd(h.block, cached)
-		if len(h.hits) < blockEvidence && !slices.Contains(h.hits, cached) {
-			h.hits = append(h.hits, cached)
+	h.noteHit(value(r.CachedTokens, 0))
+	if e == nil || e.place == nil {
+		return
+	}
+	for later := e.place.Next(); later != nil; later = later.Next() {
+		later.Value.(*entry).addedBefore += added
+	}
+	e.ended, e.abandoned = true, !takenUp(r)
+	if e.abandoned && r.Outcome != meter.OutcomeClientAbort && r.Outcome != meter.OutcomeTruncated {
+		h.remove(e) // the engine refused it
+		return
+	}
+	e.promptTokens, e.outputTokens, e.addedThen = value(r.PromptTokens, 0), value(r.OutputTokens, 0), h.added
+	e.readyAt, e.endedAt = after(r, value(r.TimeToFirstOutputMS, r.E2EMS)), after(r, r.E2EMS)
+	if r.ResponseID != nil && r.API == meter.APIResponses {
+		h.file(e, nameKey("response", *r.ResponseID))
+	}
+	if e.previous != nil && !e.abandoned {
+		e.previous.continued = true
+		// A thread's first turn and its last two hold all that the others could tell.
+		// But a client whose history the engine holds may go on from any.
+		spare := e.previous.previous
+		if spare != nil && spare.id != spare.thread && e.fingerprint.previousResponse == "" {
+			h.remove(spare)
+			e.previous.previous = nil
 		}
 	}
-	if e == nil {
-		return
-	}
-	if !takenUp(r) {
-		h.remove(e) // the engine may never have read it
-		return
-	}
-	e.ended, e.promptTokens, e.addedThen = true, value(r.PromptTokens, 0), h.added
-	e.readyAt, e.endedAt = after(r, value(r.TimeToFirstOutputMS, r.E2EMS)), after(r, r.E2EMS)
-}
-
-// blockEvidence is how many different hits it takes to trust their common divisor.
-const blockEvidence = 3
-
-const usualBlock = 16
-
-// blockTokens is the engine's block size, as the earlier hits and this one show it.
-func (h *history) blockTokens(cached int) int {
-	const largest = 16384
-	if len(h.hits) < blockEvidence {
-		return usualBlock
-	}
-	return min(gcd(h.block, cached), largest)
-}
-
-// mayBeBlock reports whether a shortfall could be the last block, while there are
-// too few hits to know its size.
-func (h *history) mayBeBlock(shortfall, cached int) bool {
-	const largest = 2048
-	block := gcd(h.block, cached)
-	return len(h.hits) < blockEvidence && block%usualBlock == 0 && shortfall < min(block, largest)
-}
-
-func gcd(a, b int) int {
-	for b > 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 // prefillRate gives a request's own prefill speed, and whether that is the
@@ -167,11 +190,16 @@ func prefillRate(r *meter.Record) (tokS float64, clean bool) {
 	if value(r.UncachedTokens, 0) < enough {
 		return value(r.EffectivePrefillTokS, 0), false
 	}
-	if r.Server != nil && r.Server.PrefillTokS != nil && *r.Server.PrefillTokS > 0 {
-		return *r.Server.PrefillTokS, true
+	server := value(r.Server, meter.ServerFigures{})
+	if value(server.PrefillTokS, 0) > 0 {
+		return *server.PrefillTokS, true
 	}
-	return value(r.UncachedPrefillTokS, 0), r.InFlight == 1 && r.UncachedPrefillTokS != nil
+	waited := r.InFlight > 1 || server.LoadMS != nil || heldBack(r)
+	return value(r.UncachedPrefillTokS, 0), !waited && r.UncachedPrefillTokS != nil
 }
+
+// heldBack reports whether a request's first output came well after its prefill had ended.
+func heldBack(r *meter.Record) bool { return r.Warned("pace_hidden") }
 
 func value[T any](p *T, otherwise T) T {
 	if p == nil {

@@ -18,6 +18,10 @@ type match struct {
 	extends bool
 	// movedUp says that later messages came nearer the start.
 	movedUp bool
+	// agreed counts the messages that both dialogues begin with, whatever leads them.
+	agreed int
+	// sharesReply says that they have a reply in common, wherever it stands.
+	sharesReply bool
 }
 
 // position finds a prompt's segments by their hashes.
@@ -47,8 +51,28 @@ func alike(ours, theirs *segment) (front, both int) {
 	return front, min(front+commonBlocks(ours.back, theirs.back)*coarseBytes, ours.bytes, theirs.bytes)
 }
 
+func compareAll(f *fingerprint, entries []*entry) []match {
+	where, matches := positionsOf(f), make([]match, len(entries))
+	for i, earlier := range entries {
+		matches[i] = compare(f, where, earlier)
+	}
+	return matches
+}
+
+// agreement counts the messages that two dialogues begin with, and looks for a reply among them.
+func agreement(ours, theirs []segment) (n int, reply bool) {
+	for ; n < len(ours) && n < len(theirs); n++ {
+		if theirs[n].part != partElided && ours[n].hash != theirs[n].hash {
+			break
+		}
+		reply = reply || ours[n].part == partAssistant
+	}
+	return n, reply
+}
+
 func compare(f *fingerprint, where position, earlier *entry) match {
 	m, ours, theirs := match{entry: earlier}, f.segments, earlier.fingerprint.segments
+	m.agreed, m.sharesReply = agreement(f.dialogue(), earlier.fingerprint.dialogue())
 	for ; m.at < len(ours) && m.at < len(theirs); m.at++ {
 		a, b := &ours[m.at], &theirs[m.at]
 		if b.part != partElided && (a.hash != b.hash || a.reasoning != b.reasoning) {
@@ -72,8 +96,10 @@ func compare(f *fingerprint, where position, earlier *entry) match {
 		b := &theirs[j]
 		if i, found := where[b.hash]; found && i >= m.at {
 			weight := min(ours[i].weight(), b.weight())
-			if m.shared += weight; b.part > partSystem {
+			m.shared += weight
+			if b.part > partSystem {
 				m.dialogue, m.movedUp = m.dialogue+weight, m.movedUp || i < j
+				m.sharesReply = m.sharesReply || b.part == partAssistant
 			}
 		} else if j < len(ours) {
 			_, both := alike(&ours[j], b)
@@ -87,10 +113,43 @@ func compare(f *fingerprint, where position, earlier *entry) match {
 // departure. Without any it is a branch, and had nothing to lose.
 func (m match) diverged() bool { return m.entry != nil && m.shared-m.prefix >= leastShared }
 
-// better prefers the prompt that is wholly continued, and else the later one,
-// which m is.
-func (m match) better(than match, size func(match) int) bool {
-	return than.entry == nil || size(m) > size(than) || (size(m) == size(than) && (m.extends || !than.extends))
+// bestBy finds the match of the largest size above zero. Of equals it prefers the
+// prompt that is wholly continued, and else the later one.
+func bestBy(matches []match, size func(match) int) (best match) {
+	most := 0
+	for _, m := range matches {
+		if n := size(m); n > most || (n == most && n > 0 && (m.extends || !best.extends)) {
+			best, most = m, n
+		}
+	}
+	return best
+}
+
+// sameLeading reports whether both prompts have the same tools and system prompt.
+func (m match) sameLeading(f *fingerprint) bool {
+	return m.at >= len(f.leading()) && len(f.leading()) == len(m.fingerprint.leading())
+}
+
+// leadingAltered reports whether the tools and system prompt are the earlier ones with a change,
+// such as a time or an order, and not those of another agent.
+func (m match) leadingAltered(f *fingerprint) bool {
+	ours, theirs := f.leading(), m.fingerprint.leading()
+	if len(ours) != len(theirs) {
+		return false
+	}
+	for i := range ours {
+		a, b := &ours[i], &theirs[i]
+		_, both := alike(a, b)
+		switch {
+		case a.part != b.part:
+			return false
+		case a.part == partTools && a.bytes != b.bytes:
+			return false
+		case a.part == partSystem && a.hash != b.hash && a.bytes > 2*both+leastShared && b.front != nil:
+			return false
+		}
+	}
+	return true
 }
 
 // cause names the change at the point of departure.
@@ -108,25 +167,6 @@ func (m match) cause(f *fingerprint) meter.CacheCause {
 		return meter.CauseHistoryTruncated
 	}
 	return meter.CauseHistoryEdited
-}
-
-// continues reports whether a prompt belongs to the conversation of the earlier
-// one: it has a reply in it, and a fair part of the dialogue is the same.
-func (m match) continues(f *fingerprint) bool {
-	if m.entry == nil {
-		return false
-	}
-	dialogueOf := func(f *fingerprint) (weight int, replied bool) {
-		for i := range f.segments {
-			if s := &f.segments[i]; s.part > partSystem {
-				weight, replied = weight+s.weight(), replied || s.part == partAssistant
-			}
-		}
-		return weight, replied
-	}
-	ours, replied := dialogueOf(f)
-	theirs, _ := dialogueOf(m.fingerprint)
-	return replied && m.dialogue > 0 && 4*m.dialogue >= min(ours, theirs)
 }
 
 // grown reports whether the earlier prompt goes on within its last segment.

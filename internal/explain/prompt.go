@@ -2,6 +2,7 @@ package explain
 
 import (
 	"hash/maphash"
+	"regexp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -17,12 +18,14 @@ const (
 )
 
 // fingerprint reads a prompt in any dialect. It returns nil if the body does not
-// hold the whole of one.
+// hold the whole of one, nor name the response that holds the rest.
 func (h *hasher) fingerprint(body []byte) *fingerprint {
 	var tools, system, dialogue []gjson.Result
 	var settings, controls [8]gjson.Result // in a fixed order, whatever the body's
+	var window gjson.Result
 	f, whole := &fingerprint{}, true
 	h.text, h.reasoning, h.media = h.text[:0], h.reasoning[:0], 0
+	h.billing, h.quotes = billing{}, quotes{}
 	gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))).ForEach(func(key, value gjson.Result) bool {
 		if value.Type == gjson.Null {
 			return true
@@ -34,8 +37,14 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 			system = append(system, value)
 		case "messages", "input", "prompt", "input_prefix":
 			dialogue = append(dialogue, value)
-		case "previous_response_id", "conversation", "context": // the engine holds the history
+		case "conversation", "context": // the engine holds the history
 			whole = false
+		case "previous_response_id":
+			f.previousResponse = shortCopy(value.Str)
+		case "prompt_cache_key":
+			f.cacheKey = shortCopy(value.Str)
+		case "options": // Ollama loads the model again for another window
+			window = value.Get("num_ctx")
 		case "cache_salt":
 			controls[0] = value
 		case "cache_prompt":
@@ -51,6 +60,9 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 		return nil
 	}
 	f.settings, f.controls = h.hashOf(settings[:]), h.hashOf(controls[:])
+	if window.Exists() {
+		f.settings = h.hashOf(append(settings[:], window))
+	}
 
 	// Tools come first here. Where a template puts them later, the verdict allows for it.
 	for _, list := range tools {
@@ -68,7 +80,26 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 		return nil
 	}
 	f.segments = slices.Clone(f.segments) // without the room that appending left
+	f.billing = h.billing
 	return f
+}
+
+// shortCopy cuts a name where a record does.
+func shortCopy(name string) string {
+	const longest = 256
+	return strings.Clone(name[:min(len(name), longest)])
+}
+
+var billingChecksum = regexp.MustCompile(`cch=\w*`)
+
+// addText keeps Claude Code's billing line apart from the text that it leads.
+func (h *hasher) addText(text string) {
+	if len(h.text) == 0 && strings.HasPrefix(text, "x-anthropic-billing-header:") {
+		var line string
+		line, text, _ = strings.Cut(text, "\n")
+		h.billing = billing{h.keyed(0xfd, []byte(line)), h.keyed(0xfd, billingChecksum.ReplaceAll([]byte(line), nil))}
+	}
+	h.text = append(h.text, text...)
 }
 
 var renderSettings = [8]string{"model", "chat_template_kwargs", "chat_template", "reasoning_effort", "reasoning", "thinking", "think", "lora"}
@@ -98,11 +129,13 @@ func (h *hasher) addDialogue(f *fingerprint, list gjson.Result) {
 	}
 	list.ForEach(func(_, message gjson.Result) bool {
 		// Agents resend their history, so most messages need no decoding.
-		raw, alone, media := maphash.String(h.seed, message.Raw), len(h.reasoning) == 0, h.media
+		raw, alone := maphash.String(h.seed, message.Raw), len(h.reasoning) == 0
+		media, billing := h.media, h.billing
 		if s, ok := h.known[raw]; ok && alone {
 			f.segments = append(f.segments, s)
 		} else if p, isReasoning := h.addMessage(message); !isReasoning { // in Responses, an item before its message
-			if h.end(f, p, true); alone && media == h.media {
+			h.end(f, p, true)
+			if alone && media == h.media && billing == h.billing {
 				h.remember(raw, f.segments[len(f.segments)-1])
 			}
 		}
@@ -228,7 +261,7 @@ func (h *hasher) addValue(value gjson.Result, depth int) {
 	switch {
 	case value.Type == gjson.Null:
 	case value.Type == gjson.String:
-		h.text = append(h.text, value.Str...)
+		h.addText(value.Str)
 	case value.Type != gjson.JSON || depth > maxDepth:
 		h.text = append(append(h.text, value.Raw...), ' ')
 	default:

@@ -49,7 +49,7 @@ func TestWhatChangesAFingerprint(t *testing.T) {
 
 func TestABodyWithoutAWholePromptHasNoFingerprint(t *testing.T) {
 	for _, body := range []string{
-		"", "no JSON", `{"messages":[]}`, `{"input":"x","previous_response_id":"r"}`, `{"prompt":"x","context":[1]}`,
+		"", "no JSON", `{"messages":[]}`, `{"input":"x","conversation":"c"}`, `{"prompt":"x","context":[1]}`,
 		`{"messages":[` + strings.Repeat(`{},`, maxSegments) + `{}]}`,
 	} {
 		if storedForm(body) != nil {

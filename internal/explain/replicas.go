@@ -40,37 +40,27 @@ func (s *Stage) forgetQuietest() {
 
 // reconsider is for the end of a request. An agent's next turn begins before the last one's record
 // can have come from another replica, and a load balancer may have sent that to another engine.
+// So does a retry, before the request that it repeats is known to have been abandoned.
 func (s *Stage) reconsider(h *history, t *trial) {
-	if h.arrival > t.arrivals {
-		var candidates []*entry
-		for _, m := range []match{t.parent, t.kin, t.base} {
-			if m.entry != nil {
-				candidates = append(candidates, m.entry)
-			}
-		}
-		t.match(append(candidates, t.earlier(h, t.arrivals)...))
+	if h.arrival > t.arrivals || t.overtaken() {
+		t.match(oldestFirst(append(t.matched(), t.earlier(h)...)))
 	}
-	if t.named || s.arrivals == 0 {
+	if s.arrivals == 0 || t.own.named {
 		return
 	}
-	t.follow(t.parent) // whose own conversation may have been found since
-	if t.parent.entry != nil {
+	if t.own.previous != nil {
+		t.own.follow(t.own.previous) // whose own conversation may have been found since
 		return
 	}
 	var elsewhere []*entry
 	for _, other := range s.histories {
 		if other != h {
-			elsewhere = append(elsewhere, t.earlier(other, 0)...)
+			elsewhere = append(elsewhere, t.earlier(other)...)
 		}
 	}
 	slices.SortFunc(elsewhere, func(a, b *entry) int { return a.startedAt.Compare(b.startedAt) })
-	_, _, parent := best(t.own.fingerprint, elsewhere)
-	t.follow(parent)
-}
-
-// earlier gives the entries that came after so many arrivals, and began before the request.
-func (t *trial) earlier(h *history, arrivals int) []*entry {
-	return slices.DeleteFunc(slices.Clone(h.entries), func(e *entry) bool {
-		return e.arrival <= arrivals || !e.startedAt.Before(t.own.startedAt)
-	})
+	if parent, _ := parentOf(t.own, compareAll(t.own.fingerprint, elsewhere)); parent != nil {
+		t.own.follow(parent)
+		t.own.previous = nil // it is another history's
+	}
 }

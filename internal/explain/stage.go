@@ -31,7 +31,11 @@ type Stage struct {
 type Ticket struct {
 	trial   *trial // nil if the prompt could not be read
 	skipped bool
+	tail    string
 }
+
+// Replied gives a ticket the end of its reply's text, before End. Only hashes of it are kept.
+func (t *Ticket) Replied(tail string) { t.tail = tail }
 
 // NewStage starts a stage whose hashes depend on the key. Close it when done.
 func NewStage(key []byte) *Stage {
@@ -91,17 +95,39 @@ func (s *Stage) restore(r *meter.Record, stored []byte) *entry {
 	if f == nil {
 		return nil
 	}
-	e := &entry{id: r.ID, conversation: value(r.ConversationID, r.ID), fingerprint: f, startedAt: r.StartedAt}
-	s.historyOf(r.Upstream).add(e)
-	s.historyOf(r.Upstream).learn(e, r)
+	h, e := s.historyOf(r.Upstream), entryOf(r)
+	e.fingerprint = f
+	conversation := value(r.ConversationID, r.ID)
+	previous := h.index[nameKey("request", value(value(r.Cache, meter.CacheVerdict{}).PreviousID, ""))]
+	if previous != nil && previous.conversation != conversation {
+		previous = nil
+	}
+	e.follow(previous)
+	e.conversation = conversation
+	if previous == nil && conversation != r.ID {
+		e.scripted = nil // it is not the first of its thread
+	}
+	h.add(e)
+	h.learn(e, r)
 	return e
 }
+
+func entryOf(r *meter.Record) *entry {
+	e := &entry{id: r.ID, client: value(r.Client, ""), startedAt: r.StartedAt}
+	if value(r.ConversationSource, "") != inferred && r.ConversationID != nil {
+		e.conversation, e.named = *r.ConversationID, true
+	}
+	return e
+}
+
+// inferred is the source of a conversation that its client did not name.
+const inferred = "inferred"
 
 // Begin takes a request as it is forwarded, with who asked. It keeps the body
 // only until that has been hashed, and it must not change meanwhile.
 func (s *Stage) Begin(r *meter.Record, body []byte) *Ticket {
 	t, size := &Ticket{}, int64(len(body))
-	own, upstream := &entry{id: r.ID, conversation: value(r.ConversationID, ""), startedAt: r.StartedAt}, r.Upstream
+	own, upstream := entryOf(r), r.Upstream
 	// Half of the queue is kept for the ends of requests that have begun.
 	if s.queuedBytes.Add(size) > maxQueuedBytes || len(s.queue) > maxQueued/2 || !s.enqueue(func() {
 		defer s.queuedBytes.Add(-size)
@@ -123,27 +149,13 @@ func (s *Stage) begin(h *history, own *entry, body []byte) *trial {
 		return nil
 	}
 	own.fingerprint, own.addedBefore, h.served = f, h.added, true
-	t := &trial{own: own, named: own.conversation != "", arrivals: s.arrivals}
-	t.match(h.entries)
-	h.add(t.own)
-	return t
-}
-
-// match sets the prompt against earlier ones.
-func (t *trial) match(earlier []*entry) {
-	t.base, t.kin, t.parent = best(t.own.fingerprint, earlier)
-	t.follow(t.parent)
-}
-
-// follow puts the request into a parent's conversation, or with none into its own.
-func (t *trial) follow(parent match) {
-	switch {
-	case t.named:
-	case parent.entry != nil:
-		t.own.conversation = parent.conversation
-	default:
-		t.own.conversation = t.own.id
+	own.quotes = s.hasher.quotes
+	t := &trial{own: own, arrivals: s.arrivals}
+	if f.previousResponse == "" {
+		t.match(h.candidates(own))
+		h.add(own)
 	}
+	return t
 }
 
 // End gives a request's record to done, with its conversation and verdict, and
@@ -166,12 +178,6 @@ func (s *Stage) End(t *Ticket, r meter.Record, done func(r meter.Record, fingerp
 	done(r, nil)
 }
 
-// takenUp is false for a request that the engine refused, or that ended in its
-// prefill. Such a one shows nothing of the cache.
-func takenUp(r *meter.Record) bool {
-	return r.Outcome == meter.OutcomeOK || r.TimeToFirstOutputMS != nil
-}
-
 func (s *Stage) end(t *Ticket, r *meter.Record) (stored []byte) {
 	h := s.historyOf(r.Upstream)
 	served := takenUp(r)
@@ -182,13 +188,20 @@ func (s *Stage) end(t *Ticket, r *meter.Record) (stored []byte) {
 		h.learn(nil, r)
 		return nil
 	}
-	s.reconsider(h, t.trial)
+	own := t.trial.own
+	if own.fingerprint.previousResponse != "" {
+		t.trial.link(h)
+	} else {
+		s.reconsider(h, t.trial)
+	}
 	if r.ConversationID == nil {
-		r.ConversationID, r.ConversationSource = new(t.trial.own.conversation), new("inferred")
+		r.ConversationID, r.ConversationSource = new(own.conversation), new(inferred)
 	}
 	if served {
 		r.Cache = t.trial.judge(h, r)
 	}
-	h.learn(t.trial.own, r)
-	return t.trial.own.fingerprint.encode()
+	own.quotes = quotes{}
+	h.file(own, replyKeys(t.tail)...)
+	h.learn(own, r)
+	return own.fingerprint.encode()
 }

@@ -112,18 +112,19 @@ func TestConversationsGoOnAfterARestart(t *testing.T) {
 func TestMemoryIsBounded(t *testing.T) {
 	g := newRig(t)
 	g.send(agent(1, 1), 0)
-	for range 2 * maxEntries {
+	for range 2 * recentEntries {
 		g.send(agent(2, 2), 0)
 	}
-	if r := g.send(agent(1, 2), 0); *r.ConversationID != "r1" || len(g.histories["gpu"].entries) != maxEntries {
-		t.Errorf("after a busy neighbour it is in %s, among %d", *r.ConversationID, len(g.histories["gpu"].entries))
+	if r := g.send(agent(1, 2), 0); *r.ConversationID != "r1" {
+		t.Errorf("after a busy neighbour it is in %s", *r.ConversationID)
 	}
 	h := &history{}
 	for i := range 100 {
-		h.add(&entry{conversation: fmt.Sprint(i), fingerprint: &fingerprint{segments: []segment{{front: make([]uint32, 1<<18)}}}})
+		large := segment{hash: uint64(i), front: make([]uint32, 1<<18)}
+		h.add(&entry{id: fmt.Sprint(i), fingerprint: &fingerprint{segments: []segment{large}}})
 	}
-	if len(h.entries) != 31 || h.memory > maxHistoryBytes {
-		t.Errorf("%d entries of over 1 MiB are kept, in %d bytes", len(h.entries), h.memory)
+	if h.entries.Len() != 31 || h.memory > maxHistoryBytes || len(h.index) > 3*31+3 {
+		t.Errorf("%d entries of over 1 MiB are kept, in %d bytes and under %d keys", h.entries.Len(), h.memory, len(h.index))
 	}
 }
 

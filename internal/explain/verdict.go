@@ -2,19 +2,10 @@ package explain
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
-
-// A trial is one prompt set against the earlier ones, until its record comes.
-type trial struct {
-	own               *entry
-	base, kin, parent match
-	// named says that the client gave the conversation.
-	named bool
-	// arrivals is how many entries had come from other replicas when it began.
-	arrivals int
-}
 
 // judge holds what a verdict is worked out from.
 type judge struct {
@@ -26,15 +17,36 @@ type judge struct {
 	prompt, cached int
 }
 
-const guessedBytesPerToken = 4
+const (
+	guessedBytesPerToken = 4
+	// templateTokens is about what a chat template adds at the start, or rewrites at the end of a turn.
+	templateTokens = 32
+)
 
-// BelowBlock is the part of a verdict on a prefix too short for the engine to keep.
-const BelowBlock = "block"
+// Parts of a verdict that name no part of the prompt.
+const (
+	// BelowBlock is a prefix too short for the engine to keep.
+	BelowBlock = "block"
+	// CacheControls asked the engine not to reuse the prefix.
+	CacheControls = "cache_controls"
+	// BillingHeader is the line that Claude Code puts before its system prompt.
+	BillingHeader = "billing_header"
+	// Summary has replaced the whole history.
+	Summary = "summary"
+	// Abandoned is an earlier request with the same prompt, which ended in its prefill.
+	Abandoned = "abandoned"
+	// Forgotten is an earlier turn that there was no room to remember.
+	Forgotten = "forgotten"
+)
 
 func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
 	j := judge{t, h, r, &meter.CacheVerdict{Predicted: r.CachedTokens == nil},
 		value(r.PromptTokens, t.own.weight/guessedBytesPerToken), value(r.CachedTokens, 0)}
 	switch {
+	case j.forgotten():
+		j.verdict.Cause, j.verdict.Part = meter.CauseUnknown, new(Forgotten)
+	case t.summarised:
+		j.replaced()
 	case t.kin.diverged() && t.kin.shared-t.base.prefix >= leastShared:
 		j.changed()
 	case t.base.entry != nil && (t.base.prefix >= leastShared || t.base.extends):
@@ -44,8 +56,56 @@ func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
 	default:
 		j.verdict.Cause = meter.CauseFirstSeen
 	}
+	j.noteAbandoned()
 	j.noteShared()
 	return j.verdict
+}
+
+// forgotten reports whether a prompt may go on from one that is no longer known, and
+// missed the cache so that it matters.
+func (j judge) forgotten() bool {
+	replied := slices.ContainsFunc(j.own.fingerprint.dialogue(), func(s segment) bool { return s.part == partAssistant })
+	orphan := j.history.forgetful && replied && j.own.thread == j.own.id && !j.base.extends
+	return (j.unlinked || orphan) && 10*j.cached < 9*j.prompt
+}
+
+// replaced judges a summary. Its cost is whatever the cache could not serve.
+func (j judge) replaced() {
+	v := j.verdict
+	v.Cause, v.Part, v.PreviousID = meter.CauseHistoryTruncated, new(Summary), new(j.own.previous.id)
+	if v.Predicted {
+		j.cached, _ = j.tokens(j.base.prefix)
+	}
+	j.lost(j.prompt - j.cached)
+}
+
+// noteAbandoned names the request whose prefill explains a hit, or was in vain.
+func (j judge) noteAbandoned() {
+	v := j.verdict
+	if j.abandoned.entry == nil || (v.Cause != meter.CauseHit && v.Cause != meter.CauseFirstSeen) {
+		return
+	}
+	if !j.abandoned.extends && j.abandoned.prefix-j.base.prefix < leastShared {
+		return
+	}
+	v.PreviousID, v.Part = new(j.abandoned.id), new(Abandoned)
+	if j.cached > templateTokens {
+		v.Cause = meter.CauseHit
+	}
+}
+
+// billingBroke reports whether a changed billing line explains the miss: the engine reads
+// the line, and the hit ends before it.
+func (j judge) billingBroke(earlier match) bool {
+	f := j.own.fingerprint
+	if f.billing == (billing{}) || !rendersDifferently(j.record, f.billing, earlier.fingerprint.billing) {
+		return false
+	}
+	var tools, doubt int
+	if f.segments[0].part == partTools {
+		tools, doubt = j.tokens(f.segments[0].weight())
+	}
+	return j.cached <= tools+doubt+4*templateTokens
 }
 
 // tokens converts a weight in proportion, and gives how far off that may be.
@@ -66,7 +126,6 @@ func (j judge) reusable(m match, weight int) (tokens, doubt int) {
 // served reports whether the hit is as good as could be hoped. The last block is
 // never reused, and a template rewrites the end of a turn.
 func (j judge) served(reusable, doubt int) bool {
-	const templateTokens = 32
 	return !j.verdict.Predicted && j.cached >= reusable-doubt-j.history.blockTokens(j.cached)-templateTokens
 }
 
@@ -88,12 +147,15 @@ func (j judge) continued() {
 		v.Cause, v.Part = meter.CauseSettingsChanged, new("settings")
 		j.lost(reusable - j.cached)
 	case f.uncached || base.fingerprint.controls != f.controls:
-		v.Cause, v.Part = meter.CauseNotReused, new("cache_controls")
+		v.Cause, v.Part = meter.CauseNotReused, new(CacheControls)
+		j.lost(reusable - j.cached)
+	case j.billingBroke(base):
+		v.Cause, v.Part, v.Message, v.Offset = meter.CauseSystemChanged, new(BillingHeader), new(0), new(0)
 		j.lost(reusable - j.cached)
 	case v.Predicted:
 		v.Cause = meter.CauseHit
-	case j.cached > 0 && j.record.Server == nil && j.history.mayBeBlock(reusable-doubt-j.cached, j.cached):
-		v.Cause = meter.CauseHit // llama.cpp, which gives its own figures, has no blocks
+	case j.cached > 0 && !matchesByToken(j.record) && j.history.mayBeBlock(reusable-doubt-j.cached, j.cached):
+		v.Cause = meter.CauseHit
 	case base.at == 1 && !base.extends && base.offset < leastShared && f.segments[0].part == partTools:
 		v.Cause = meter.CauseFirstSeen // only the tools are shared, and a template may put those later
 	case !base.ended || base.readyAt.After(j.record.StartedAt):

@@ -125,7 +125,7 @@ func TestLargeBlocksBlameNobody(t *testing.T) {
 	short := chat{Messages: []message{{Role: "user", Content: prose(9, 1600)}}}
 	g.send(short, 0)
 	checkVerdict(t, g.send(short, 0), "cause:not_reused part:block")
-	if found := Findings(g.records, everyRecord); len(found) > 0 {
+	if found := ReviewOf(g.records, everyRecord).Findings; len(found) > 0 {
 		t.Errorf("found %+v", found)
 	}
 	checkVerdict(t, g.send(agent(1, 13), 3*528), "cause:not_reused part:null")
@@ -150,4 +150,26 @@ func TestTheLossIsTimedAtASpeedThatNoQueueDistorted(t *testing.T) {
 	first := g.send(agent(1, 1), 0)
 	r := g.send(agent(1, 2), 0, func(r *meter.Record) { r.InFlight, r.UncachedPrefillTokS, r.E2EMS = 2, new(100.0), 30_000 })
 	checkVerdict(t, r, fmt.Sprint("lost_ms:", *first.PromptTokens))
+}
+
+func TestAnEnginesTimingsDoNotChangeAVerdict(t *testing.T) {
+	perRequest := &meter.ServerFigures{QueueMS: new(1.0), PrefillMS: new(90.0)}
+	for name, test := range map[string]struct {
+		engine *meter.Engine
+		server *meter.ServerFigures
+		want   string
+	}{
+		"vLLM":                           {&meter.Engine{Kind: new("vllm")}, nil, "cause:hit"},
+		"vLLM with its metrics":          {&meter.Engine{Kind: new("vllm")}, perRequest, "cause:hit"},
+		"the same behind a gateway":      {nil, perRequest, "cause:hit"},
+		"llama.cpp, which has no blocks": {&meter.Engine{Kind: new("llama.cpp")}, nil, "cause:not_reused"},
+		"that behind a gateway":          {nil, &meter.ServerFigures{PrefillMS: new(90.0)}, "cause:not_reused"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t)
+			g.changes = append(g.changes, func(r *meter.Record) { r.Engine, r.Server = test.engine, test.server })
+			g.send(agent(1, 1), 0)
+			checkVerdict(t, g.send(agent(1, 2), 1056), test.want)
+		})
+	}
 }

@@ -57,8 +57,10 @@ type Explanation struct {
 	Since    time.Time `json:"since"`
 	Requests int       `json:"requests"`
 	// Causes counts the requests by their cache verdict.
-	Causes   map[meter.CacheCause]int `json:"causes"`
-	Findings []explain.Finding        `json:"findings"`
+	Causes map[meter.CacheCause]int `json:"causes"`
+	explain.Review
+	// UnseenText says what could not be judged. Package report fills it in.
+	UnseenText string `json:"unseen_text"`
 	// Partial says that the window had too many requests, so it begins later than was asked.
 	Partial bool `json:"partial"`
 }
@@ -80,11 +82,12 @@ func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation
 	if e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since); e.Partial {
 		e.Since = records[len(records)-1].StartedAt
 	}
-	e.Findings = explain.Findings(records, func(r *meter.Record) bool {
+	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool {
 		if !f.Admits(r) {
 			return false
 		}
-		if e.Requests++; r.Cache != nil {
+		e.Requests++
+		if r.Cache != nil {
 			e.Causes[r.Cache.Cause]++
 		}
 		return true

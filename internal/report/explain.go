@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +16,12 @@ func WordStory(s explain.Story) explain.Story {
 	for i, d := range s.Delays {
 		s.Delays[i].Text = delayStory(d)
 	}
+	s.PaceText = paceStory(s)
+	if s.Failure != nil {
+		failure := *s.Failure
+		failure.Text = findingStory(failure)
+		s.Failure = &failure
+	}
 	return s
 }
 
@@ -26,6 +31,7 @@ func WordExplanation(e recorded.Explanation) recorded.Explanation {
 	for i, f := range e.Findings {
 		e.Findings[i].Text = findingStory(f)
 	}
+	e.UnseenText = unseenStory(e.Review)
 	return e
 }
 
@@ -34,14 +40,17 @@ func (p Page) Story(s explain.Story) {
 	r := &s.Request
 	p.Line(r)
 	p.blank()
-	p.bullet(plain, "%s", cacheStory(r))
+	if s.Failure != nil {
+		p.bullet(doubt, "%s", findingStory(*s.Failure))
+	}
+	if s.Failure == nil || r.Cache != nil {
+		p.bullet(plain, "%s", cacheStory(r))
+	}
 	for _, d := range s.Delays {
 		p.bullet(doubt, "%s", delayStory(d))
 	}
-	if len(s.Delays) == 0 && r.TimeToFirstOutputMS != nil {
-		p.bullet(plain, "It shows no wait before its prefill, and no stall after it.")
-	} else if !r.Stream {
-		p.bullet(plain, "It was not streamed, so waits and stalls cannot be seen.")
+	if pace := paceStory(s); pace != "" {
+		p.bullet(plain, "%s", pace)
 	}
 	if r.ReasoningMS != nil && *r.ReasoningMS >= r.E2EMS/4 {
 		p.bullet(plain, "Reasoning took %s of its %s.", millis(*r.ReasoningMS), millis(r.E2EMS))
@@ -52,6 +61,39 @@ func (p Page) Story(s explain.Story) {
 	for _, remedy := range s.Remedies {
 		p.bullet(plain, "%s", remedy)
 	}
+}
+
+// paceStory says what did not delay a request, as far as that can be told.
+func paceStory(s explain.Story) string {
+	const cannotTell = "streamgauge cannot tell whether it waited before its prefill: the engine gave no times " +
+		"to judge that by. `streamgauge doctor` says how to get them."
+	switch r := &s.Request; {
+	case r.TimeToFirstOutputMS == nil && r.Outcome != meter.OutcomeOK:
+		return ""
+	case !r.Stream:
+		return "It was not streamed, so waits and stalls cannot be seen."
+	case s.WaitUnknown && len(s.Delays) == 0 && !r.Warned("pace_hidden"):
+		return "It shows no stall. " + cannotTell
+	case s.WaitUnknown:
+		return cannotTell
+	case len(s.Delays) == 0 && r.TimeToFirstOutputMS != nil:
+		return "It shows no wait before its prefill, and no stall after it."
+	}
+	return ""
+}
+
+// unseenStory says what a review could not judge.
+func unseenStory(r explain.Review) string {
+	var sentences []string
+	if r.WaitUnknown > 0 {
+		sentences = append(sentences, "For "+plural(r.WaitUnknown, "request")+", streamgauge cannot tell a wait from "+
+			"the prefill: the engine gave no times to judge that by.")
+	}
+	if r.Forgotten > 0 {
+		sentences = append(sentences, "For "+plural(r.Forgotten, "request")+", the earlier turns were not remembered, "+
+			"so why the cache missed is unknown and a new conversation begins.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 // near words an offset, which is exact to 64 bytes.
@@ -86,6 +128,10 @@ func cacheStory(r *meter.Record) string {
 		}
 	case meter.CauseFirstSeen:
 		story = "No earlier prompt begins like this one, so there was nothing to reuse."
+		if r.CachedTokens != nil && *r.CachedTokens > 0 {
+			story = "No earlier prompt that streamgauge knows begins like this one. The engine had " +
+				plural(*r.CachedTokens, "token") + " of it, from its chat template or from a request that was not seen."
+		}
 	case meter.CauseSystemChanged:
 		story = "The system prompt differs from that of " + previous + near(v.Offset) + "."
 	case meter.CauseToolsChanged:
@@ -101,16 +147,28 @@ func cacheStory(r *meter.Record) string {
 	case meter.CauseNotReused:
 		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that", "idle for %s", unit(millis).of(v.IdleMS),
 			"while others sent %s tokens", countOf(v.OthersTokens)) + "."
-		if textOf(v.Part) == explain.BelowBlock {
-			story = "The prompt begins as " + previous + " did, but that is too short for the engine's cache blocks."
-		}
 	default:
 		story = "Why the cache did as it did is unknown: the prompt could not be compared, or was prefilled beside its like."
 	}
-	if v.LostTokens != nil {
-		story += " " + detailed(plural(*v.LostTokens, "token")+" had to be processed again", "about %s", unit(millis).of(v.LostMS)) + "."
+	again := " again"
+	switch textOf(v.Part) {
+	case explain.BelowBlock:
+		story = "The prompt begins as " + previous + " did, but that is too short for the engine's cache blocks."
+	case explain.BillingHeader:
+		story = "Claude Code's billing line, at the top of the system prompt, differs from that of " + previous + "."
+	case explain.Summary:
+		story, again = "Since "+previous+", the history was replaced by a summary.", ""
+	case explain.Abandoned:
+		story = "The prompt begins as " + previous + " did, which ended before its first output. " +
+			"The cache can serve only what the engine had processed of it by then."
+	case explain.Forgotten:
+		story = "Why the cache missed is unknown: the earlier turns of this conversation were not remembered."
 	}
-	if v.Predicted && v.Cause != meter.CauseFirstSeen {
+	if v.LostTokens != nil {
+		lost := plural(*v.LostTokens, "token") + " had to be processed" + again
+		story += " " + detailed(lost, "about %s", unit(millis).of(v.LostMS)) + "."
+	}
+	if v.Predicted && v.Cause != meter.CauseFirstSeen && v.Cause != meter.CauseUnknown {
 		story += " This is a prediction: the engine reported no hit or miss."
 	}
 	return story
@@ -135,69 +193,10 @@ func delayStory(d explain.Delay) string {
 		return what + ", while the model was loaded."
 	case explain.SlowReader:
 		return what + ", while the proxy waited for the client to read."
+	case explain.Silence:
+		return what + ": the engine sent no more output, up to the end."
 	case explain.ToolParser:
 		return what + ", before a piece of a tool call."
 	}
 	return what + ". The cause is unknown: nothing else that passed the proxy explains it."
-}
-
-var findingWords = map[string]string{
-	string(meter.CauseSystemChanged):    "CLIENT changes its system promptWHERE",
-	string(meter.CauseToolsChanged):     "CLIENT changes or reorders its toolsWHERE",
-	string(meter.CauseHistoryEdited):    "CLIENT edits earlier messages",
-	string(meter.CauseHistoryTruncated): "CLIENT shortens its history",
-	string(meter.CauseReasoningDropped): "CLIENT drops earlier reasoning",
-	string(meter.CauseSettingsChanged):  "CLIENT changes the model or thinking settings",
-	string(meter.CauseNotReused):        "CLIENT keeps its prefix, but UPSTREAM does not reuse it",
-	string(explain.OtherPrefill):        "CLIENT sends long prefills that DELAY others on UPSTREAM",
-	string(explain.Queue):               "Requests wait in the queue of UPSTREAM",
-	string(explain.ModelLoad):           "Requests wait for UPSTREAM to load a model",
-	string(explain.SlowReader):          "CLIENT reads its streams slowly",
-	string(explain.ToolParser):          "Tool calls from UPSTREAM come after a silence",
-	string(explain.Unknown):             "Something unknown seems to DELAY requests on UPSTREAM",
-}
-
-// Explanation ranks a window's findings by the time lost.
-func (p Page) Explanation(e recorded.Explanation) {
-	const most = 10
-	p.heading("%s since %s", plural(e.Requests, "request"), e.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST"))
-	p.field("cache verdicts", tallies(e.Causes))
-	if e.Partial {
-		p.field("window", "cut to its newest requests; give --until for earlier ones")
-	}
-	if len(e.Findings) == 0 {
-		p.blank()
-		p.Say("No time was lost to cache misses, stalls or waits that streamgauge can see.")
-	}
-	for i, f := range e.Findings[:min(len(e.Findings), most)] {
-		p.blank()
-		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), findingStory(f))
-		p.wrap(plain, "    ", strings.TrimSpace(f.Remedy+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
-	}
-	if more := len(e.Findings) - most; more > 0 {
-		p.blank()
-		p.Say("--format json has %d more.", more)
-	}
-}
-
-func findingStory(f explain.Finding) string {
-	title := strings.NewReplacer("CLIENT", "Client "+cmp.Or(f.Client, "without a name"), "WHERE", near(f.Offset), "UPSTREAM", "upstream "+f.Upstream,
-		"DELAY", map[string]string{explain.Stall: "stall", explain.SlowStart: "hold back"}[f.Kind]).Replace(findingWords[f.Cause])
-	cost := plural(f.Requests, "request")
-	if f.LostTokens > 0 {
-		cost += fmt.Sprintf(", %s processed again, %s of prefill", plural(f.LostTokens, "token"), lostTime(f.LostMS))
-	} else if f.LostMS > 0 {
-		cost += ", " + lostTime(f.LostMS)
-	}
-	if f.Predicted {
-		cost += " (predicted; the engine reports no hits)"
-	}
-	return title + ": " + cost + "."
-}
-
-func lostTime(ms float64) string {
-	if minutes := ms / 60_000; minutes >= 2 {
-		return whole(minutes) + " minutes"
-	}
-	return millis(ms)
 }

@@ -25,7 +25,15 @@ func TestWhatAStorySays(t *testing.T) {
 		"request big (aider) was prefilling 800 tokens.":  stall(explain.OtherPrefill, &explain.Other{ID: "big", Client: new("aider"), PrefillTokens: new(800)}),
 		"request big was prefilling.":                     stall(explain.OtherPrefill, &explain.Other{ID: "big"}),
 		"queue behind other requests":                     stall(explain.Queue, nil),
-		"The cause is unknown":                            stall(explain.Unknown, nil),
+		"the engine sent no more output":                  stall(explain.Silence, nil),
+		"cannot tell whether it waited":                   {WaitUnknown: true, Request: meter.Record{Stream: true, TimeToFirstOutputMS: new(900.0)}},
+		"request gone did, which ended before its first output": verdict(meter.CacheVerdict{
+			Cause: meter.CauseHit, Part: new(explain.Abandoned), PreviousID: new("gone")}),
+		"The engine had 900 tokens of it": {Request: meter.Record{
+			CachedTokens: new(900), Cache: &meter.CacheVerdict{Cause: meter.CauseFirstSeen}}},
+		"1 request failed (9,000 prompt tokens, the window is 8,192)": explain.StoryOf(meter.Record{
+			ErrorClass: new(meter.ClassContextOverflow), Overflow: &meter.Overflow{PromptTokens: new(9000), WindowTokens: new(8192)}}, nil),
+		"The cause is unknown": stall(explain.Unknown, nil),
 	} {
 		if got := flat(text(func(p report.Page) { p.Story(story) })); !strings.Contains(got, want) {
 			t.Errorf("no %q in %s", want, got)
@@ -35,10 +43,10 @@ func TestWhatAStorySays(t *testing.T) {
 
 func TestAFindingIsOneSentence(t *testing.T) {
 	got := flat(text(func(p report.Page) {
-		p.Explanation(recorded.Explanation{Findings: []explain.Finding{{
+		p.Explanation(recorded.Explanation{Review: explain.Review{Findings: []explain.Finding{{
 			Reason: explain.Reason{Kind: explain.Cache, Cause: string(meter.CauseSystemChanged), Client: "x"},
 			Offset: new(64), Requests: 212, LostTokens: 900, LostMS: 31 * 60_000, ExampleID: "abc", Remedy: "Stop.",
-		}}})
+		}}}})
 	}))
 	const want = "1. Client x changes its system prompt near byte 64: 212 requests, 900 tokens processed again, 31 minutes of prefill. " +
 		"Stop. See `streamgauge explain abc`."

@@ -115,13 +115,14 @@ function overviewTiles(view, overview) {
 }
 
 /** @param {Overview} overview */
-function findingsCard({ explanation: { findings, requests, partial } }) {
+function findingsCard({ explanation: { findings, requests, partial, unseen_text: unseen } }) {
   const most = 3;
   const rest = findings.length - most;
   return card({ id: "findings", title: "Where time was lost", about: `In ${partial ? "the newest " : ""}${plural(requests, "request")}, most first.` },
-    findings.length === 0 && nothing(`${partial ? "In these, no" : "No"} time was lost to cache misses, stalls or waits that streamgauge can see.`),
+    findings.length === 0 && nothing(`${partial ? "In these, no" : "No"} time was lost to failures, cache misses, stalls or waits that streamgauge can see.`),
     findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, remedy, example_id: id }) =>
       h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, prose(remedy), " ", h("a", { href: requestHref(id) }, "See an example"))))),
+    unseen && h("p", { class: "muted" }, unseen),
     rest > 0 && h("p", { class: "muted small" }, prose(`\`streamgauge explain\` has ${whole(rest)} more.`)));
 }
 

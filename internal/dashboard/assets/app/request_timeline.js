@@ -4,9 +4,10 @@
 
 /**
  * @param {RequestRecord} record
+ * @param {RequestDelay[]} delays
  * @returns {Span[]}
  */
-function spansOf({ timeline, stream, e2e_ms: end }) {
+function spansOf({ timeline, stream, e2e_ms: end }, delays) {
   const mostPhases = 32;
   const phases = timeline?.phases ?? [];
   const starts = [
@@ -16,6 +17,9 @@ function spansOf({ timeline, stream, e2e_ms: end }) {
       // A record keeps no change of channel after its last phase.
       return i === mostPhases - 1 ? { kind: "output", label: "Output of any kind", from } : { kind, label: stages[kind], from };
     }),
+    // No output follows a stall that lasts to the end, so it belongs to no stage.
+    ...delays.filter(({ kind, at_ms: from, length_ms: length }) => kind === "stall" && from + length >= end - 0.001)
+      .map(({ at_ms: from }) => ({ kind: "waiting", label: "Silent", from })),
   ];
   return starts.map((start, i) => ({ ...start, to: starts[i + 1]?.from ?? end }));
 }
@@ -61,7 +65,7 @@ function timelineCard({ request: record, delays, beside, beside_total: total }) 
         kind === "own" && h("span", null, `${span.label} ${millis(span.to - span.from)}`));
     })));
 
-  const own = spansOf(record);
+  const own = spansOf(record, delays);
   const stalls = delays.map(({ kind, at_ms: from, length_ms: length, text }) => ({ kind: "stalled", label: kind === "stall" ? "Stall" : "Slow start", from, to: from + length, tip: text }));
   const blamed = new Set(delays.map(({ other }) => other?.id));
   return card({

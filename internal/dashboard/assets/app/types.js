@@ -33,7 +33,7 @@
  * @property {Record<string, (Summary & {key: string | null})[]>} groups
  * @property {number} dropped_records
  * @property {number} missed_records
- * @property {{since: string, requests: number, partial: boolean, findings: LostTime[]}} explanation
+ * @property {{since: string, requests: number, partial: boolean, findings: LostTime[], unseen_text: string}} explanation
  * @property {TrafficPoint[]} points
  */
 
@@ -72,4 +72,4 @@
 /** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[]}} RequestPage */
 /** @typedef {{kind: "stall" | "slow_start", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
 /** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
-/** @typedef {{request: RequestRecord, broke_cache: boolean, cache_text: string | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */
+/** @typedef {{request: RequestRecord, broke_cache: boolean, cache_text: string | null, pace_text: string, failure: LostTime | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

@@ -1,0 +1,151 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// remedies are those that are the same on every engine, by a finding's part or else its cause.
+var remedies = map[string]string{
+	CacheControls: "The request asked for it, with cache_prompt: false or another cache_salt. " +
+		"Leave those out, or keep the salt the same.",
+	BillingHeader: "Claude Code begins its system prompt with a billing line that changes. " +
+		"Start it with CLAUDE_CODE_ATTRIBUTION_HEADER=0 to leave the line out.",
+	Summary: "A summary is a new prompt, so it is processed whole. " +
+		"An agent summarises less often if it is given a larger window.",
+
+	string(meter.CauseSystemChanged): "Keep the system prompt the same from turn to turn, and move what changes, " +
+		"such as a time or a budget, into the last message.",
+	string(meter.CauseToolsChanged): "Send the same tools on every turn, in the same order and with their keys " +
+		"in the same order.",
+	string(meter.CauseHistoryEdited): "Leave earlier messages as they were sent. " +
+		"If old results must be cut, cut many at once and seldom.",
+	string(meter.CauseHistoryTruncated): "Shorten the history seldom and by a lot. " +
+		"A window that slides on every turn is processed again on every turn.",
+	string(meter.CauseReasoningDropped): "Have the client send earlier reasoning back on every turn, or never.",
+	string(meter.CauseSettingsChanged):  "Keep the model and the thinking settings the same within a conversation.",
+
+	string(SlowReader): "The client, or the network to it, did not take the stream as fast as it came. " +
+		"The engine is not at fault.",
+	string(ToolParser): "The engine's parser probably held the call back until it was whole, so the model was not idle.",
+	string(Silence): "See the engine's log for that time. If it shows the model at work, a parser was holding a tool " +
+		"call back: give the client a longer timeout.",
+
+	string(meter.ClassBadRequest):      "The engine refused what was sent. Its answer to the client names the field.",
+	string(meter.ClassAuth):            "Give the client the engine's key. streamgauge passes it on, and adds none.",
+	string(meter.ClassNotFound):        "Check the model's name and the API against `streamgauge doctor`.",
+	string(meter.ClassUnsupported):     "Use another API, or start the engine with the option that its answer names.",
+	string(meter.ClassRateLimited):     "Send fewer at once, or raise the limit of the engine or of its gateway.",
+	string(meter.ClassUnavailable):     "The engine was loading or overloaded. See its log for that time.",
+	string(meter.ClassServerError):     "The reason is in the engine's log for that time, and in its answer to the client.",
+	string(meter.ClassRedirect):        "Give --upstream the address that the engine redirects to.",
+	string(meter.ClassWebPage):         "Give --upstream the engine's own address, not that of a login page or a web interface.",
+	string(meter.ClassUnreachable):     "Start the engine, or correct --upstream. `streamgauge doctor` tries the address.",
+	string(meter.ClassTLS):             "Use http:// if the engine has no TLS, or give its certificate with --upstream-ca.",
+	string(meter.ClassConnectionLost):  "See the engine's log for a crash or a restart, and any hop between for a timeout.",
+	string(meter.ClassNoTerminalEvent): "The stream was closed early. See the engine's log for that time.",
+	string(meter.ClassShutdown):        "Give serve a longer --drain-timeout, and send it one signal only.",
+}
+
+// remedyOf names the change to make, for the scene's engine if that is known.
+func (s *scene) remedyOf(f Finding) string {
+	switch f.Cause {
+	case string(meter.CauseNotReused):
+		return cmp.Or(remedies[f.Part], "The engine dropped the prefix or cannot resume from it. "+s.keepPrefixes())
+	case string(OtherPrefill):
+		return "Make that prompt hit the cache, or have the engine prefill in smaller steps. " + s.advise(advice{
+			engine.LlamaCpp: "lower --batch-size and --ubatch-size, to 128 for a start",
+			engine.VLLM:     "lower --max-num-batched-tokens",
+			engine.SGLang:   "lower --chunked-prefill-size",
+			engine.Ollama:   "lower the model's parameter num_batch",
+		})
+	case string(Queue):
+		return "Send fewer at once, or let the engine run more. " + s.runMore()
+	case string(ModelLoad):
+		return "Keep the model loaded. " + s.advise(advice{
+			engine.LlamaCpp: "raise --models-max, and leave out --sleep-idle-seconds",
+			engine.Ollama:   "raise OLLAMA_KEEP_ALIVE",
+		})
+	case string(meter.ClassClientLeft):
+		if f.Failures.MostInFlight > 1 {
+			return "Give the client a longer timeout, or let the engine run more at once. " + s.runMore()
+		}
+		return "Give the client a longer timeout. It was alone, so its prefill or the model's loading took that long."
+	case string(meter.ClassContextOverflow):
+		return s.fitWindow(f.Failures)
+	}
+	return cmp.Or(remedies[f.Part], remedies[f.Cause])
+}
+
+// advice is what to do on each engine, as a sentence without its start.
+type advice map[engine.Kind]string
+
+// advise words the advice for the scene's engine, or for the two most used if that is unknown.
+func (s *scene) advise(all advice) string {
+	names := map[engine.Kind]string{
+		engine.LlamaCpp: "llama.cpp", engine.VLLM: "vLLM", engine.SGLang: "SGLang", engine.Ollama: "Ollama",
+	}
+	kinds := []engine.Kind{s.kind}
+	if s.kind == "" {
+		kinds = []engine.Kind{engine.LlamaCpp, engine.VLLM}
+	}
+	var sentences []string
+	for _, kind := range kinds {
+		if all[kind] != "" {
+			sentences = append(sentences, "On "+names[kind]+", "+all[kind]+".")
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (s *scene) keepPrefixes() string {
+	return s.advise(advice{
+		engine.LlamaCpp: "set --slot-prompt-similarity 0.9 and raise --cache-ram, and leave out --no-cache-prompt",
+		engine.VLLM:     "set --enable-prefix-caching, and give the KV cache more memory with --gpu-memory-utilization",
+		engine.SGLang:   "leave out --disable-radix-cache, and give the KV cache more memory with --mem-fraction-static",
+		engine.Ollama:   "raise OLLAMA_NUM_PARALLEL, since each slot keeps one prompt",
+	})
+}
+
+// runMore sizes the engine for the scene's traffic. Without --kv-unified, llama.cpp divides its
+// context among the slots, and prompts that fitted before no longer do. With it they share the
+// context, which must then hold all that run at once.
+func (s *scene) runMore() string {
+	slots := strconv.Itoa(max(s.mostInFlight, 2))
+	context := "at least " + slots + " times the longest request"
+	if s.mostTokens > 0 {
+		context = strconv.Itoa(max(s.window, roundUp(max(s.mostInFlight, 2)*s.mostTokens)))
+	}
+	return s.advise(advice{
+		engine.LlamaCpp: "set --parallel " + slots + " --kv-unified --ctx-size " + context + ", if its memory allows",
+		engine.VLLM:     "raise --max-num-seqs to " + slots + " or more; if it is there, the KV cache needs more memory",
+		engine.SGLang:   "raise --max-running-requests to " + slots + " or more; if it is there, the KV cache needs more memory",
+		engine.Ollama:   "set OLLAMA_NUM_PARALLEL=" + slots + ", if its memory allows",
+	})
+}
+
+func (s *scene) fitWindow(f *Failures) string {
+	const usualOutput = 1024
+	prompt, output := value(f.PromptTokens, 0), value(f.MaxTokens, usualOutput)
+	if window := value(f.WindowTokens, 0); prompt > 0 && prompt < window && f.MaxTokens != nil && prompt+output > window {
+		return fmt.Sprintf("The prompt fits, but not with the output that it asks for. "+
+			"Have the client ask for %d tokens or fewer, or raise the window.", window-prompt)
+	}
+	size := "a larger size"
+	if prompt > value(f.WindowTokens, 0) {
+		size = strconv.Itoa(roundUp(prompt+output)) + " or more"
+	}
+	return "Tell the client the window, so that it shortens its prompts, or raise it if the model allows. " + s.advise(advice{
+		engine.LlamaCpp: "set --ctx-size to " + size + ", with --kv-unified so that --parallel does not divide it",
+		engine.VLLM:     "set --max-model-len to " + size,
+		engine.SGLang:   "set --context-length to " + size,
+		engine.Ollama:   "set OLLAMA_CONTEXT_LENGTH to " + size,
+	})
+}
+
+func roundUp(tokens int) int { return (tokens + 1023) / 1024 * 1024 }

@@ -1,0 +1,136 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// A scene is the requests of one upstream over some time.
+type scene struct {
+	records []*meter.Record // by start
+	longest time.Duration
+	// prefillTokS is the median of the speeds that no queue distorted, or zero.
+	prefillTokS float64
+	// measures counts those speeds.
+	measures int
+	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
+	joined map[string]bool
+	// kind and window are the latest that the engine gave.
+	kind   engine.Kind
+	window int
+	// mostTokens is the largest prompt with its output.
+	mostInFlight, mostTokens int
+}
+
+func (s *scene) alone(r *meter.Record) bool { return r.InFlight == 1 && !s.joined[r.ID] }
+
+func (s *scene) findJoined() {
+	s.joined = map[string]bool{}
+	busyUntil := map[string]time.Time{} // by replica
+	for _, r := range s.records {
+		own := value(r.Replica, "")
+		for replica, until := range busyUntil {
+			if replica != own && until.After(r.StartedAt) {
+				s.joined[r.ID] = true
+			}
+		}
+		if end := after(r, r.E2EMS); end.After(busyUntil[own]) {
+			busyUntil[own] = end
+		}
+	}
+}
+
+func scenesOf(records []meter.Record) map[string]*scene {
+	scenes := map[string]*scene{}
+	for i := range records {
+		r := &records[i]
+		if scenes[r.Upstream] == nil {
+			scenes[r.Upstream] = &scene{}
+		}
+		s := scenes[r.Upstream]
+		s.records, s.longest = append(s.records, r), max(s.longest, after(r, r.E2EMS).Sub(r.StartedAt))
+	}
+	for _, s := range scenes {
+		slices.SortStableFunc(s.records, func(a, b *meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
+		s.findJoined()
+		var all []float64
+		for _, r := range s.records {
+			s.kind = cmp.Or(kindOf(r), s.kind)
+			s.window = value(value(r.Engine, meter.Engine{}).WindowTokens, s.window)
+			s.mostInFlight = max(s.mostInFlight, r.InFlight)
+			s.mostTokens = max(s.mostTokens, value(r.PromptTokens, 0)+value(r.OutputTokens, 0))
+			if rate, clean := prefillRate(r); clean && (timed(r) || s.alone(r)) {
+				all = append(all, rate)
+			}
+		}
+		if len(all) > 0 {
+			s.measures = len(all)
+			s.prefillTokS = slices.Sorted(slices.Values(all))[len(all)/2]
+		}
+	}
+	return scenes
+}
+
+// timed reports whether the engine gave the time of a request's prefill.
+func timed(r *meter.Record) bool { return r.Server != nil && r.Server.PrefillMS != nil }
+
+type interval struct{ from, to time.Time }
+
+func (a interval) overlapMS(b interval) float64 {
+	return max(min(millis(a.to.Sub(b.from)), millis(b.to.Sub(a.from)), millis(a.to.Sub(a.from)), millis(b.to.Sub(b.from))), 0)
+}
+
+// prefillOf is when a request was prefilling, as closely as its record tells.
+func prefillOf(r *meter.Record) interval {
+	end := value(r.TimeToFirstOutputMS, r.E2EMS)
+	server := value(r.Server, meter.ServerFigures{})
+	if r.TimeToFirstOutputMS == nil || (heldBack(r) && server.DecodeMS != nil) {
+		end = r.E2EMS - value(server.DecodeMS, 0)
+	}
+	return interval{after(r, max(end-value(server.PrefillMS, end), 0)), after(r, end)}
+}
+
+func prefillTokens(r *meter.Record) *int {
+	if r.UncachedTokens != nil {
+		return r.UncachedTokens
+	}
+	return r.PromptTokens
+}
+
+// culprit returns the other request whose span covers most of a delay, if that is
+// half of it. Of those that cover about as much, the larger prefill is taken:
+// the smaller ones were waiting for it too.
+func (s *scene) culprit(victim *meter.Record, delay interval, span func(*meter.Record) (interval, bool)) *Other {
+	const mostLookedAt = 4096
+	end := sort.Search(len(s.records), func(i int) bool { return !s.records[i].StartedAt.Before(delay.to) })
+	length := millis(delay.to.Sub(delay.from))
+	var best *Other
+	for _, r := range slices.Backward(s.records[max(0, end-mostLookedAt):end]) {
+		if r.StartedAt.Add(s.longest).Before(delay.from) {
+			break
+		}
+		during, ok := span(r)
+		other := Other{r.ID, r.Client, prefillTokens(r), during.overlapMS(delay)}
+		if !ok || r.ID == victim.ID || other.OverlapMS < length/2 {
+			continue
+		}
+		if best == nil || other.OverlapMS > 1.25*best.OverlapMS ||
+			(other.OverlapMS > 0.8*best.OverlapMS && value(other.PrefillTokens, 0) > value(best.PrefillTokens, 0)) {
+			best = &other
+		}
+	}
+	return best
+}
+
+// longPrefill leaves out a request with too little to prefill to hold another up.
+func longPrefill(r *meter.Record) (interval, bool) {
+	const leastTokens = 128
+	reached := r.Outcome != meter.OutcomeHTTPError && r.Outcome != meter.OutcomeUpstreamError
+	placed := timed(r) || !heldBack(r) // or else its prefill cannot be told from its decoding
+	return prefillOf(r), reached && placed && value(prefillTokens(r), leastTokens) >= leastTokens
+}

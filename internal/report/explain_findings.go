@@ -1,0 +1,123 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// findingWords are by a finding's part, or else its cause.
+var findingWords = map[string]string{
+	explain.BillingHeader: "CLIENT changes the billing line at the top of its system prompt",
+	explain.Summary:       "CLIENT replaces its history with a summary",
+
+	string(meter.CauseSystemChanged):    "CLIENT changes its system promptWHERE",
+	string(meter.CauseToolsChanged):     "CLIENT changes or reorders its toolsWHERE",
+	string(meter.CauseHistoryEdited):    "CLIENT edits earlier messages",
+	string(meter.CauseHistoryTruncated): "CLIENT shortens its history",
+	string(meter.CauseReasoningDropped): "CLIENT drops earlier reasoning",
+	string(meter.CauseSettingsChanged):  "CLIENT changes the model or thinking settings",
+	string(meter.CauseNotReused):        "CLIENT keeps its prefix, but UPSTREAM does not reuse it",
+	string(explain.OtherPrefill):        "CLIENT sends long prefills that DELAY others on UPSTREAM",
+	string(explain.Queue):               "Requests wait in the queue of UPSTREAM",
+	string(explain.ModelLoad):           "Requests wait for UPSTREAM to load a model",
+	string(explain.SlowReader):          "CLIENT reads its streams slowly",
+	string(explain.ToolParser):          "Tool calls from UPSTREAM come after a silence",
+	string(explain.Unknown):             "Something unknown seems to DELAY requests on UPSTREAM",
+	string(explain.Silence):             "Streams from UPSTREAM fall silent, and do not go on",
+
+	string(meter.ClassContextOverflow): "CLIENT sends requests that do not fit the window of UPSTREAM",
+	string(meter.ClassBadRequest):      "CLIENT sends requests that UPSTREAM refuses",
+	string(meter.ClassAuth):            "CLIENT has no key that UPSTREAM accepts",
+	string(meter.ClassNotFound):        "CLIENT asks for a model or an API that UPSTREAM does not have",
+	string(meter.ClassUnsupported):     "CLIENT asks for something that UPSTREAM does not support",
+	string(meter.ClassRateLimited):     "Requests are refused by a rate limit of UPSTREAM",
+	string(meter.ClassUnavailable):     "Requests find UPSTREAM unavailable",
+	string(meter.ClassServerError):     "Requests fail with an error inside UPSTREAM",
+	string(meter.ClassRedirect):        "Requests to UPSTREAM are redirected",
+	string(meter.ClassWebPage):         "Requests to UPSTREAM get a web page in place of an answer",
+	string(meter.ClassUnreachable):     "Requests cannot reach UPSTREAM",
+	string(meter.ClassTLS):             "Requests cannot set up TLS with UPSTREAM",
+	string(meter.ClassConnectionLost):  "Requests lose their connection to UPSTREAM",
+	string(meter.ClassNoTerminalEvent): "Streams from UPSTREAM end before the answer does",
+	string(meter.ClassClientLeft):      "Clients give up on UPSTREAM before any output",
+	string(meter.ClassShutdown):        "Requests to UPSTREAM were cut when streamgauge stopped",
+}
+
+// Explanation ranks a window's findings by the time lost.
+func (p Page) Explanation(e recorded.Explanation) {
+	const most = 10
+	p.heading("%s since %s", plural(e.Requests, "request"), e.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST"))
+	p.field("cache verdicts", tallies(e.Causes))
+	if e.Partial {
+		p.field("window", "cut to its newest requests; give --until for earlier ones")
+	}
+	if len(e.Findings) == 0 {
+		p.blank()
+		p.Say("No time was lost to failures, cache misses, stalls or waits that streamgauge can see.")
+	}
+	for i, f := range e.Findings[:min(len(e.Findings), most)] {
+		p.blank()
+		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), findingStory(f))
+		p.wrap(plain, "    ", strings.TrimSpace(f.Remedy+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
+	}
+	if more := len(e.Findings) - most; more > 0 {
+		p.blank()
+		p.Say("--format json has %d more.", more)
+	}
+	if unseen := unseenStory(e.Review); unseen != "" {
+		p.blank()
+		p.Say("%s", unseen)
+	}
+}
+
+func findingStory(f explain.Finding) string {
+	title := strings.NewReplacer(
+		"CLIENT", "Client "+cmp.Or(f.Client, "without a name"),
+		"WHERE", near(f.Offset),
+		"UPSTREAM", "upstream "+f.Upstream,
+		"DELAY", map[string]string{explain.Stall: "stall", explain.SlowStart: "hold back"}[f.Kind],
+	).Replace(cmp.Or(findingWords[f.Part], findingWords[f.Cause], "Requests to UPSTREAM fail"))
+	cost := plural(f.Requests, "request")
+	switch {
+	case f.Failures != nil:
+		cost = failureCost(cost, f)
+	case f.LostTokens > 0 && f.Part == explain.Summary:
+		cost += fmt.Sprintf(", %s processed, %s of prefill", plural(f.LostTokens, "token"), lostTime(f.LostMS))
+	case f.LostTokens > 0:
+		cost += fmt.Sprintf(", %s processed again, %s of prefill", plural(f.LostTokens, "token"), lostTime(f.LostMS))
+	case f.LostMS > 0:
+		cost += ", " + lostTime(f.LostMS)
+	}
+	if f.Predicted {
+		cost += " (predicted; the engine reports no hits)"
+	}
+	return title + ": " + cost + "."
+}
+
+func failureCost(requests string, f explain.Finding) string {
+	failed, upTo := f.Failures, ""
+	if f.Requests > 1 {
+		upTo = "up to "
+	}
+	switch meter.ErrorClass(f.Cause) {
+	case meter.ClassContextOverflow:
+		return detailed(requests+" failed", upTo+"%s prompt tokens", countOf(failed.PromptTokens),
+			"%s of output asked for", countOf(failed.MaxTokens), "the window is %s", countOf(failed.WindowTokens))
+	case meter.ClassClientLeft:
+		return fmt.Sprintf("%s, after %s%s, with %s%s in flight",
+			requests, upTo, millis(failed.LongestMS), upTo, count(failed.MostInFlight))
+	}
+	return detailed(requests+" failed", "status %s", countOf(failed.Status), "code %s", textOf(failed.Code))
+}
+
+func lostTime(ms float64) string {
+	if minutes := ms / 60_000; minutes >= 2 {
+		return whole(minutes) + " minutes"
+	}
+	return millis(ms)
+}
