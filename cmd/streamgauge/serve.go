@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/server/clients"
 	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
@@ -23,6 +24,7 @@ type serveOptions struct {
 	redis          redisFlags
 	fingerprintKey secretFlags
 	askUsage       bool
+	clients        clients.Rules
 	retention      store.Retention
 	drainTimeout   time.Duration
 }
@@ -38,6 +40,7 @@ func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
 
 func (a *app) serveCommand() *cobra.Command {
 	var o serveOptions
+	var clientKeys []string // read here, since the flag library would print one that is wrong
 	cmd := &cobra.Command{
 		Use:   "serve --upstream [NAME=]URL",
 		Short: "Relay requests to an engine and measure each one",
@@ -50,6 +53,11 @@ func (a *app) serveCommand() *cobra.Command {
 			const leastRetention = 1 << 20
 			if size := o.retention.Bytes; size > 0 && size < leastRetention {
 				return badInputf("--retention-size is %d bytes, which would remove every record: give a unit, like 10GiB", size)
+			}
+			for _, text := range clientKeys {
+				if err := o.clients.NameKey(text); err != nil {
+					return badInputf("--client-key: %w", err)
+				}
 			}
 			defer a.saveMemory()()
 			s, err := a.startServer(cmd.Context(), o, a.dataDir)
@@ -65,6 +73,12 @@ func (a *app) serveCommand() *cobra.Command {
 	o.registerShared(flags)
 	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
 	o.fingerprintKey.register(flags, "fingerprint-key", "the `KEY` for hashing prompts, the same on all replicas (default: one made in the data directory)")
+	flags.StringArrayVar(&clientKeys, "client-key", nil,
+		"name the client that sends an API key, as `NAME=KEY`; repeat it for several")
+	flags.Var(settings.Repeated(o.clients.NameAddress), "client-address",
+		"name the client at an address or in a network, as `NAME=ADDRESS`; repeat it for several")
+	flags.Var(settings.Choice(&o.clients.By, clients.ByUserAgent, clients.ByKey, clients.ByAddress), "client-by",
+		"tell other clients apart by their `MARK`: user-agent, key (as a keyed hash) or address")
 	flags.Var(settings.Duration(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
 	flags.Var(settings.Size(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
 	flags.Var(settings.Duration(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")

@@ -18,6 +18,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/guard"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/server/clients"
 	"github.com/streamgauge/streamgauge/internal/socket"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/units"
@@ -35,6 +36,7 @@ type server struct {
 
 	proxy      *proxy.Proxy
 	stage      *explain.Stage
+	namer      *clients.Namer
 	exporter   *exporters.Exporter
 	store      *store.Store
 	writer     *store.Writer
@@ -107,6 +109,7 @@ func (s *server) startServing(ctx context.Context) {
 	requests, s.cutRequests = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.proxyServer = newHTTPServer(s.proxyListener, s.proxy, hosts)
 	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
+	s.proxyServer.ConnContext = clients.WithConn
 	go func() { s.failed <- s.proxyServer.Serve(socket.Listener(s.proxyListener)) }()
 
 	serve := func(listener net.Listener, handler http.Handler) {

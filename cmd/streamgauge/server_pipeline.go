@@ -20,6 +20,9 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 	if s.fleet != nil {
 		o.Record.Replica = &s.fleet.Replica
 	}
+	if o.Record.Source == meter.SourceLive {
+		o.Record.Client = s.namer.Name(ctx, o.Header, o.Record.Client)
+	}
 	s.exporter.Observe(ctx, o)
 	defer s.inFlight.Observe(o) // last, so that a request leaves the list before its record is explained
 	if o.Record.Source != meter.SourceLive {
@@ -29,6 +32,7 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 	var ticket *explain.Ticket
 	if o.Request.API.Generates() {
 		ticket = s.stage.Begin(o.Record, o.Body)
+		o.KeepTail = true
 	}
 	o.OnEnd = func(c proxy.Conclusion) {
 		consume := func(r meter.Record, fingerprint []byte) {
@@ -42,6 +46,7 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 		case ticket == nil:
 			consume(*c.Record, nil)
 		default:
+			ticket.Replied(c.Reply.Tail)
 			s.stage.End(ticket, *c.Record, consume)
 		}
 	}
@@ -49,12 +54,12 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 
 // startStage lets conversations go on where the last server left them.
 func (s *server) startStage(ctx context.Context) {
-	const restored = 512
+	const restored = 4096
 	key, err := fingerprintKey(s.options.fingerprintKey.value, s.dataDir)
 	if err != nil {
 		s.log.Warn("conversations will not be followed across a restart", "error", err)
 	}
-	s.stage = explain.NewStage(key)
+	s.stage, s.namer = explain.NewStage(key), s.options.clients.Namer(key)
 	if err := s.store.Fingerprints(ctx, restored, s.stage.Restore); err != nil {
 		s.log.Warn("earlier conversations could not be read", "error", err)
 	}
