@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/pipenet"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/pipenet"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )

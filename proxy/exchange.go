@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

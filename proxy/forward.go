@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 
-	"github.com/streamgauge/streamgauge/internal/socket"
+	"github.com/streamgauge/streamgauge/internal/transport/socket"
 )
 
 // forwarder is the exchange as ReverseProxy's transport.

@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/transport/guard"
 )
 
 // modelList is the answer to /v1/models, with each entry as its engine wrote it.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/streamgauge/streamgauge/internal/socket"
+	"github.com/streamgauge/streamgauge/internal/transport/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/guard"
+	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/pipenet"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"
 )

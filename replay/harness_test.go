@@ -22,9 +22,9 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/pipenet"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/internal/sim"
-	"github.com/streamgauge/streamgauge/internal/trace"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"

@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/pipenet"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 )
 
 // Suite names a kind of run.

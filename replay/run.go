@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

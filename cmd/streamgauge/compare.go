@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/internal/dashboard"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/report/dashboard"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/replay"

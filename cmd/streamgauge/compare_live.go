@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/units"
 )
 
 func isWindow(arg string) bool { return strings.Contains(arg, "..") && !looksLikeFile(arg) }

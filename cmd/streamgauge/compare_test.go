@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -55,7 +55,7 @@ func TestCompareFilesInCI(t *testing.T) {
 }
 
 func TestCompareTakesWhatImportTakes(t *testing.T) {
-	got := decode[compare.Result](t, newUser(t).run(0, "compare", "../../internal/runfile/testdata/screening.json", "--format", "json").stdout.String())
+	got := decode[compare.Result](t, newUser(t).run(0, "compare", "../../internal/runs/runfile/testdata/screening.json", "--format", "json").stdout.String())
 	if got.Comparison != nil || len(got.Ranking.Configurations) < 2 {
 		t.Errorf("a screening gave %+v", got)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/settings"
+	"github.com/streamgauge/streamgauge/internal/input/settings"
 )
 
 // choicesKey annotates a flag with the words that it takes.

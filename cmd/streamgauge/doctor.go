@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/doctor"
+	"github.com/streamgauge/streamgauge/internal/analysis/doctor"
+	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 

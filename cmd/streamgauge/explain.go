@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/store"
 )

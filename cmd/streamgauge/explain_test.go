@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
-	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/meter"
 )

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/guard"
-	"github.com/streamgauge/streamgauge/internal/settings"
+	"github.com/streamgauge/streamgauge/internal/input/settings"
+	"github.com/streamgauge/streamgauge/internal/transport/guard"
 )
 
 func addressFlag(target *string, initial string) pflag.Value {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/fleet"
-	"github.com/streamgauge/streamgauge/internal/settings"
-	"github.com/streamgauge/streamgauge/internal/textfile"
+	"github.com/streamgauge/streamgauge/internal/input/settings"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
 )
 
 // redisFlags say how a server joins a fleet.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

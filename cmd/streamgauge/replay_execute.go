@@ -9,8 +9,8 @@ import (
 
 	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/engine"
-	"github.com/streamgauge/streamgauge/internal/planfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/replay"
 )

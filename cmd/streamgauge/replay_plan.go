@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -8,10 +8,10 @@ import (
 	"maps"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/internal/planfile"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/runs"
-	"github.com/streamgauge/streamgauge/internal/screen"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/screen"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 

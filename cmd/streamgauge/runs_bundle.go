@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/bundle"
+	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
 
 func (a *app) runsBundleCommand() *cobra.Command {

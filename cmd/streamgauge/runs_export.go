@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/dashboard"
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/runfile"
+	"github.com/streamgauge/streamgauge/internal/report/dashboard"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/bundle"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/runfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/bundle"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

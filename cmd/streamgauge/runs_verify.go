@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/streamgauge/streamgauge/internal/bundle"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
 
 func (a *app) runsVerifyCommand() *cobra.Command {

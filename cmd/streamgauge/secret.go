@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/bundle"
-	"github.com/streamgauge/streamgauge/internal/textfile"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
+	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
 
 // secretFlags give a secret as --NAME, or in a file as --NAME-file.

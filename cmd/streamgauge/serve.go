@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/server/clients"
-	"github.com/streamgauge/streamgauge/internal/settings"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/fleet"
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 )

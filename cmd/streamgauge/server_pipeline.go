@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/settings"
-	"github.com/streamgauge/streamgauge/internal/textfile"
+	"github.com/streamgauge/streamgauge/internal/input/settings"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
 )
 
 // Annotations of flags.

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/textfile"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 

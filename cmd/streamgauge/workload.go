@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 
-	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/trace"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/replay"
 )

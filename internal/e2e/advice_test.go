@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
-	"github.com/streamgauge/streamgauge/internal/planfile"
-	"github.com/streamgauge/streamgauge/internal/recorded"
-	"github.com/streamgauge/streamgauge/internal/screen"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/screen"
 )
 
 // findingsUnder starts llama.cpp with the flags, sends it the requests at once, and stops it.

@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/replay"

@@ -14,7 +14,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 
-	"github.com/streamgauge/streamgauge/internal/doctor"
+	"github.com/streamgauge/streamgauge/internal/analysis/doctor"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

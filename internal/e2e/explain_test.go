@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/streamgauge/streamgauge/internal/fleet"
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/testrecord"
+	"github.com/streamgauge/streamgauge/internal/test/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/meter"

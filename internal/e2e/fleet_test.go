@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/fleet"
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 

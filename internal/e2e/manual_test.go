@@ -24,7 +24,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/testrecord"
+	"github.com/streamgauge/streamgauge/internal/test/testrecord"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -128,7 +128,7 @@ func newReader(t *testing.T) reader {
 	for name, content := range map[string][]byte{
 		"baseline.json":  must(streamgauge(t, dataDir, "runs", "export", older).Output()),
 		"trace.jsonl":    must(streamgauge(t, dataDir, "requests", "--since", "1h", "--format", "mooncake").Output()),
-		"screening.json": []byte(deployed("internal/runfile/testdata/screening.json")),
+		"screening.json": []byte(deployed("internal/runs/runfile/testdata/screening.json")),
 		"launch.toml":    []byte("model = \"qwen3\"\n"),
 	} {
 		r.save(t, name, content)

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/replay"
 )

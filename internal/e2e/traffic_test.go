@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/internal/planfile"
-	"github.com/streamgauge/streamgauge/internal/screen"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/screen"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"

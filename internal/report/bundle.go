@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/bundle"
+	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
 
 // Bundle writes what verifying a bundle found, and with a ledger what was redacted.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/replay"
 )

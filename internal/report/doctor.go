@@ -6,7 +6,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/streamgauge/streamgauge/internal/doctor"
+	"github.com/streamgauge/streamgauge/internal/analysis/doctor"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/compare"
-	"github.com/streamgauge/streamgauge/internal/runfile"
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

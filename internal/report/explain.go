@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
-	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

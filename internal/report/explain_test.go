@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
-	"github.com/streamgauge/streamgauge/internal/recorded"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/meter"
 )

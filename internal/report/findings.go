@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/streamgauge/streamgauge/internal/runfile"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/internal/runs"
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 

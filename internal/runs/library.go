@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/runfile"
+	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"

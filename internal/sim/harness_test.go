@@ -15,8 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/streamgauge/streamgauge/internal/pipenet"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/units"
+	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

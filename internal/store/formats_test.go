@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/streamgauge/streamgauge/internal/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/testrecord"
+	"github.com/streamgauge/streamgauge/internal/test/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

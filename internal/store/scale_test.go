@@ -10,9 +10,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/streamgauge/streamgauge/internal/admin"
+	"github.com/streamgauge/streamgauge/internal/server/admin"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/internal/testrecord"
+	"github.com/streamgauge/streamgauge/internal/test/testrecord"
 	"github.com/streamgauge/streamgauge/meter"
 )
 

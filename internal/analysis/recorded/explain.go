@@ -1,0 +1,96 @@
+// Package recorded answers what takes many stored records: why they were slow,
+// and what shape of traffic they make.
+package recorded
+
+import (
+	"context"
+	"time"
+
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+const (
+	// maxRecords bounds the memory of one question.
+	maxRecords = 50_000
+	// lookBack is how long before a request another may have begun and still delay it.
+	lookBack = 30 * time.Minute
+)
+
+// newest returns up to limit records, newest first, and whether that is all.
+func newest(ctx context.Context, s *store.Store, f store.Filter, limit int) (records []meter.Record, all bool, err error) {
+	page, err := s.List(ctx, f, limit, "")
+	return page.Requests, page.Next == nil || err != nil, err
+}
+
+// evidence widens a filter to every request that shared the engines.
+func evidence(f store.Filter) store.Filter {
+	wide := store.Filter{Until: f.Until, Equal: map[string]string{"source": "all"}}
+	if !f.Since.IsZero() {
+		wide.Since = f.Since.Add(-lookBack)
+	}
+	if upstream, ok := f.Equal["upstream"]; ok {
+		wide.Equal["upstream"] = upstream
+	}
+	return wide
+}
+
+// endOf is a time just after a request ended.
+func endOf(r *meter.Record) time.Time {
+	return r.StartedAt.Add(time.Duration(r.E2EMS*float64(time.Millisecond)) + time.Millisecond)
+}
+
+// Story explains one request, by its id or the start of it.
+func Story(ctx context.Context, s *store.Store, id string) (explain.Story, error) {
+	const mostOthers = 5000
+	r, err := s.Get(ctx, id)
+	if err != nil {
+		return explain.Story{}, err
+	}
+	others, _, err := newest(ctx, s, evidence(store.Filter{Since: r.StartedAt, Until: endOf(&r), Equal: map[string]string{"upstream": r.Upstream}}), mostOthers)
+	return explain.StoryOf(r, others), err
+}
+
+// Explanation is what a window's requests lost time to, most first.
+type Explanation struct {
+	Since    time.Time `json:"since"`
+	Requests int       `json:"requests"`
+	// Causes counts the requests by their cache verdict.
+	Causes map[meter.CacheCause]int `json:"causes"`
+	explain.Review
+	// UnseenText says what could not be judged. Package report fills it in.
+	UnseenText string `json:"unseen_text"`
+	// Partial says that the window had too many requests, so it begins later than was asked.
+	Partial bool `json:"partial"`
+}
+
+// Explain covers the last day unless the filter has a start.
+func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, error) {
+	if f.Since.IsZero() && f.Until.IsZero() {
+		f.Since = time.Now().Add(-24 * time.Hour)
+	} else if f.Since.IsZero() {
+		f.Since = f.Until.Add(-24 * time.Hour)
+	}
+	records, all, err := newest(ctx, s, evidence(f), maxRecords)
+	return explanationOf(f, records, all), err
+}
+
+// explanationOf takes the evidence, newest first, and whether that is all of it.
+func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation {
+	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
+	if e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since); e.Partial {
+		e.Since = records[len(records)-1].StartedAt
+	}
+	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool {
+		if !f.Admits(r) {
+			return false
+		}
+		e.Requests++
+		if r.Cache != nil {
+			e.Causes[r.Cache.Cause]++
+		}
+		return true
+	})
+	return e
+}

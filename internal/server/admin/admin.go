@@ -1,0 +1,154 @@
+// Package admin serves the admin port: health, the dashboard, and the API over records and runs.
+package admin
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
+	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/transport/guard"
+	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// Config holds what the admin port reads from.
+type Config struct {
+	Store    *store.Store
+	Writer   *store.Writer
+	Proxy    *proxy.Proxy
+	Runs     *runs.Manager
+	InFlight *InFlight
+	// Fleet is nil without Redis.
+	Fleet *fleet.Fleet
+	// Metrics serves /metrics.
+	Metrics http.Handler
+	// ExplainSkipped counts the requests that came too fast to be explained. It may be nil.
+	ExplainSkipped func() int64
+	Version        string
+	// BaseURL is where clients reach the proxy.
+	BaseURL string
+	// Simulated says that the engine is the demo's.
+	Simulated bool
+	// Token, if set, is required on everything but /healthz and the dashboard's files.
+	Token string
+	// Keys are hidden in reports, besides whatever looks like one.
+	Keys []string
+}
+
+type server struct{ Config }
+
+// New returns the admin port's handler.
+func New(config Config) http.Handler {
+	s := server{config}
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	router.RedirectTrailingSlash = false // gin would answer before any guard
+	router.Use(protectResponse)
+	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	serveDashboard(router)
+
+	router.Use(s.requireToken)
+	if s.Metrics != nil {
+		router.GET("/metrics", refuseOtherSites, gin.WrapH(s.Metrics))
+	}
+	api := router.Group("/api/v1", refuseOtherSites)
+	api.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
+	api.GET("/requests", answer(s.listRequests))
+	api.GET("/requests/:id", answer(s.getRequest))
+	api.GET("/requests/:id/explain", answer(s.explainRequest))
+	api.GET("/explain", answer(s.explainWindow))
+	api.GET("/overview", answer(s.overview))
+	api.GET("/in-flight", answer(s.listInFlight))
+	api.GET("/summary", answer(s.summarize))
+	api.GET("/upstreams", answer(s.listUpstreams))
+	api.GET("/fleet", answer(s.fleetStatus))
+	api.GET("/status", answer(s.status))
+	api.GET("/runs", answer(s.listRuns))
+	api.POST("/runs", answer(s.startRun))
+	api.GET("/runs/:id", answer(s.getRun))
+	api.POST("/runs/:id/cancel", answer(s.cancelRun))
+	api.DELETE("/runs/:id", answer(s.removeRun))
+	api.GET("/runs/:id/report", s.reported(s.describeRun))
+	api.POST("/plans/report", answer(s.describePlan))
+	api.GET("/compare", answer(s.compareRuns))
+	api.GET("/compare/report", s.reported(s.describeComparison))
+
+	router.NoRoute(func(c *gin.Context) {
+		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and /api/v1/ lists its routes; clients use the proxy port")
+	})
+	router.NoMethod(func(c *gin.Context) {
+		refuse(c, http.StatusMethodNotAllowed, "method_not_allowed", "this route takes "+c.Writer.Header().Get("Allow"))
+	})
+	return router
+}
+
+const index = `streamgauge admin port. Clients use the proxy port, not this one.
+
+GET /healthz
+GET /api/v1/requests
+GET /api/v1/requests/{id}
+GET /api/v1/requests/{id}/explain
+GET /api/v1/summary
+GET /api/v1/overview
+GET /api/v1/in-flight
+GET /api/v1/explain
+GET /api/v1/upstreams
+GET /api/v1/status
+GET /api/v1/runs
+
+The manual has the routes for metrics, the fleet, and starting and comparing runs.
+`
+
+func protectResponse(c *gin.Context) {
+	c.Header("Cache-Control", "no-store")
+	c.Header("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	c.Header("Cross-Origin-Resource-Policy", "same-origin")
+	c.Header("X-Content-Type-Options", "nosniff")
+}
+
+func (s server) requireToken(c *gin.Context) {
+	if s.Token != "" && !guard.HasToken(c.Request, s.Token) {
+		c.Header("WWW-Authenticate", `Bearer realm="streamgauge"`)
+		refuse(c, http.StatusUnauthorized, "token_required", "send the admin token as the header Authorization: Bearer TOKEN")
+	}
+}
+
+func refuseOtherSites(c *gin.Context) {
+	if !guard.SameOrigin(c.Request) {
+		refuse(c, http.StatusForbidden, "cross_origin", "pages on other sites may not use the admin API")
+	}
+}
+
+func refuse(c *gin.Context, status int, code, message string) {
+	guard.Refuse(c.Writer, status, code, message)
+	c.Abort()
+}
+
+// answer sends a handler's result as JSON, or its error under the right status.
+func answer[T any](handle func(*gin.Context) (T, error)) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		result, err := handle(c)
+		_, mistaken := errors.AsType[store.InputError](err)
+		_, badPlan := errors.AsType[*replay.PlanError](err)
+		switch {
+		case err == nil:
+			c.JSON(c.Writer.Status(), result) // 200 unless the handler chose another
+		case errors.Is(err, runs.ErrConflict):
+			refuse(c, http.StatusConflict, "conflict", err.Error())
+		case mistaken, badPlan, errors.Is(err, errBadRequest):
+			refuse(c, http.StatusBadRequest, "bad_request", err.Error())
+		case errors.Is(err, store.ErrNotFound):
+			refuse(c, http.StatusNotFound, "not_found", err.Error())
+		case errors.Is(err, runs.ErrUnavailable):
+			refuse(c, http.StatusServiceUnavailable, "fleet_unavailable", err.Error())
+		case errors.Is(err, runs.ErrNotStarted):
+			refuse(c, http.StatusBadGateway, "run_not_started", err.Error())
+		default:
+			refuse(c, http.StatusInternalServerError, "internal", err.Error())
+		}
+	}
+}

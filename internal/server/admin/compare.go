@@ -1,0 +1,70 @@
+package admin
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/replay"
+)
+
+// maxCompared is the most configurations that a screening has, times its suites.
+const maxCompared = 1024
+
+// choices reads a query whose parameters are "run" and those with a list of values.
+func choices(c *gin.Context, allowed map[string][]string) (url.Values, error) {
+	query, err := url.ParseQuery(c.Request.URL.RawQuery)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w; percent-encode each value", errBadRequest, err)
+	}
+	for name, values := range query {
+		if words, known := allowed[name]; !known {
+			return nil, fmt.Errorf("%w: %q is no parameter of this route", errBadRequest, name)
+		} else if words != nil && (len(values) > 1 || !slices.Contains(words, values[0])) {
+			return nil, fmt.Errorf("%w: give %s once, as %s", errBadRequest, name, strings.Join(words, " or "))
+		}
+	}
+	return query, nil
+}
+
+var ranks = []string{"true", "false"}
+
+func (s server) judge(c *gin.Context, allowed map[string][]string) (result compare.Result, all []*replay.Run, err error) {
+	query, err := choices(c, allowed)
+	if err != nil {
+		return result, nil, err
+	}
+	ids := query["run"]
+	if len(ids) == 0 || len(ids) > maxCompared || slices.Contains(ids, "") {
+		return result, nil, fmt.Errorf("%w: name the baseline and then each candidate, as ?run=A&run=B, and at most %d", errBadRequest, maxCompared)
+	}
+	for _, id := range ids {
+		run, err := s.Runs.Get(c.Request.Context(), id)
+		if err != nil {
+			return result, nil, err
+		}
+		all = append(all, run)
+	}
+	if result, err = compare.Judge(all, query.Get("rank") == "true"); err != nil {
+		return result, nil, fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return result, all, nil
+}
+
+func (s server) compareRuns(c *gin.Context) (compare.Result, error) {
+	result, _, err := s.judge(c, map[string][]string{"run": nil, "rank": ranks})
+	return result, err
+}
+
+func (s server) describeComparison(c *gin.Context) (report.Document, error) {
+	result, all, err := s.judge(c, map[string][]string{"run": nil, "rank": ranks, "format": reportFormats})
+	if err != nil {
+		return report.Document{}, err
+	}
+	return report.OfComparison(result, all, s.Keys)
+}

@@ -1,0 +1,23 @@
+package admin
+
+import (
+	"fmt"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/streamgauge/streamgauge/internal/server/fleet"
+	"github.com/streamgauge/streamgauge/internal/store"
+)
+
+type fleetStatus struct {
+	fleet.Status
+	Gaps []store.Gap `json:"gaps"`
+}
+
+func (s server) fleetStatus(c *gin.Context) (fleetStatus, error) {
+	if s.Fleet == nil {
+		return fleetStatus{}, fmt.Errorf("a fleet: %w; this server was started without --redis", store.ErrNotFound)
+	}
+	gaps, err := s.Store.Gaps(c.Request.Context())
+	return fleetStatus{s.Fleet.Status(), gaps}, err
+}
