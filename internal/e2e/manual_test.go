@@ -48,6 +48,7 @@ var manualExceptions = []exception{
 	{"docker ", notRun, "it needs Docker; deploy_test.go checks the files"},
 	{"go test ", notRun, "it is this suite, or a benchmark"},
 	{".ci/run", notRun, "it runs this suite"},
+	{".ci/matrix", notRun, "it installs and starts real engines and clients"},
 	{"go install ./cmd/streamgauge", notRun, "it writes outside the test, whose program is built from the same package"},
 	{"deploy/release", notRun, "it compiles for minutes"},
 	{"sha256sum ", notRun, "it needs a release"},
