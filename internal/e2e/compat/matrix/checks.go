@@ -29,10 +29,9 @@ var checks = []check{
 
 func (c check) names() []string { return []string{c.group, c.name} }
 
-// test is the package and the name of the check's test.
-func (c check) test() (pkg, name string) {
+func (c check) test() string {
 	if c.group == "load" {
-		return "./internal/e2e/compat", "TestLoadTool/" + c.name
+		return "TestLoadTool/" + c.name
 	}
-	return "./internal/e2e/compat", "TestClient/" + c.name
+	return "TestClient/" + c.name
 }

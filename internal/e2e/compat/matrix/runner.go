@@ -47,7 +47,7 @@ func (run runner) runOn(ctx context.Context, e engine, chosen []check) (all resu
 }
 
 func (run runner) check(ctx context.Context, c check, e engine, url string) result {
-	pkg, name := c.test()
+	pkg, name := "./internal/e2e/compat", c.test()
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
 	cmd := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-vet=off", "-timeout=30m", "-run", only, pkg)
 	cmd.Env = append(os.Environ(), "STREAMGAUGE_TEST_PROGRAM="+run.program, "STREAMGAUGE_TEST_CLIENTS="+c.name,
