@@ -35,16 +35,21 @@ once() {
 # conda PACKAGE... FOLDER installs packages from conda-forge.
 conda() { micromamba create -q -y -c conda-forge -p "${*: -1}" "${@:1:$#-1}"; }
 
-# need_llama_cpp installs llama.cpp, and names its programs' folder in $llama_cpp.
+# need_llama_cpp installs llama.cpp, and sets $llama_cpp to its programs' folder and $llama_flags for the model.
 need_llama_cpp() {
 	once llama.cpp-9222 conda 'llama.cpp=9222=cpu*'
 	llama_cpp=$cache/llama.cpp-9222/bin
+	llama_flags=(--offline --no-ui --threads 1 --cache-ram 512 --jinja --metrics)
+	# This build uses no AVX, so a cache of half floats costs it more to convert than to read.
+	[[ $model != smollm2 ]] || llama_flags+=(--cache-type-k f32 --cache-type-v f32)
 }
 
-# python_env REQUIREMENTS FOLDER installs PyTorch for the CPU, which PyPI lacks, and then exactly the listed packages.
+# python_env REQUIREMENTS PACKAGE... FOLDER installs conda-forge's packages, among them PyTorch
+# for the CPU, which PyPI lacks, and then exactly the requirements.
 python_env() {
-	conda python=3.13 'pytorch=2.14.1=cpu*' 'numpy<2.4' uv=0.12.21 "$2"
-	"$2/bin/uv" pip install -q --system-certs --python "$2/bin/python" --no-deps -r "$1"
+	local folder=${*: -1}
+	conda 'numpy<2.4' uv=0.12.21 "${@:2}"
+	"$folder/bin/uv" pip install -q --system-certs --python "$folder/bin/python" --no-deps -r "$1"
 }
 
 # vllm_environment keeps either vLLM offline, on loopback and on one thread, and sets $vllm_flags for the model.
