@@ -98,6 +98,8 @@ func (c Client) Describe(ctx context.Context) (Info, error) {
 		c.describeLlamaCpp(ctx, &info, list.Data)
 	case VLLM:
 		info.Version = c.version(ctx, "/version")
+	case SGLang:
+		info.Version = c.version(ctx, "/v1/loads") // /server_info would wait for the scheduler
 	case "":
 		c.describeOllama(ctx, &info)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 var (
@@ -19,6 +20,10 @@ func (c Client) CountTokens(ctx context.Context, kind Kind, body []byte) (int, e
 	switch kind {
 	case Ollama:
 		return 0, errNoTokenizer
+	case SGLang: // it refuses to count a request that asks for a stream
+		for _, field := range []string{"stream", "stream_options"} {
+			body, _ = sjson.DeleteBytes(body, field) // it fails only for an empty path
+		}
 	case LlamaCpp:
 		return c.countOnLlamaCpp(ctx, body)
 	}

@@ -57,3 +57,12 @@ func TestTokensAreCountedAsEachEngineAsks(t *testing.T) {
 		}
 	}
 }
+
+func TestSGLangIsNotAskedToStreamACount(t *testing.T) {
+	heard := &overheard{engine: answering(`{"tokens":[1,2]}`)}
+	body := `{"messages":[],"stream":true,"stream_options":{"include_usage":true}}`
+	tokens, err := engine.Client{Transport: heard}.CountTokens(t.Context(), engine.SGLang, []byte(body))
+	if tokens != 2 || err != nil || heard.requests[0] != `POST /tokenize {"messages":[]}` {
+		t.Errorf("got %d, %v after %s", tokens, err, heard.requests)
+	}
+}
