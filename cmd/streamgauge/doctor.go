@@ -52,7 +52,7 @@ It stores nothing.`,
 	flags := cmd.Flags()
 	upstreams.register(flags)
 	addFormatFlag(flags, &f)
-	flags.StringVar(&model, "model", "", "the `NAME` of the model to test (default: the engine's first)")
+	flags.StringVar(&model, "model", "", "the `NAME` of the model to test (default: the engine's first that is loaded)")
 	flags.Var(settings.Duration(&timeout, "2m"), "timeout", "give up on an upstream after this `DURATION`")
 	markFlagOnly(flags, "timeout")
 	return cmd

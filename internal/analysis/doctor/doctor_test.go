@@ -46,6 +46,7 @@ func TestEachMissingFigureNamesItsFlag(t *testing.T) {
 		"llama.cpp timings":   {sim.Config{Engine: sim.LlamaCpp}, "server", doctor.Measured, ""},
 		"llama.cpp cache off": {sim.Config{Engine: sim.LlamaCpp, NoCache: true}, "cached_tokens", doctor.Measured, "--no-cache-prompt"},
 		"small window":        {sim.Config{Engine: sim.LlamaCpp, Window: 512}, "cached_tokens", doctor.Measured, ""},
+		"vLLM cache off":      {sim.Config{NoCache: true}, "cached_tokens", doctor.Missing, "--no-enable-prefix-caching"},
 		"vLLM counts":         {sim.Config{}, "decode_tok_s", doctor.Partly, "--ask-usage"},
 		"vLLM hides hits":     {sim.Config{HideCachedTokens: true}, "cached_tokens", doctor.Missing, "--enable-prompt-tokens-details"},
 		"vLLM large blocks":   {sim.Config{BlockTokens: 784}, "cached_tokens", doctor.Partly, "token counts"},

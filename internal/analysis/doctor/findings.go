@@ -51,6 +51,7 @@ func (t trial) reasoning() (State, string) {
 		engine.VLLM:     "start vLLM with --reasoning-parser NAME",
 		engine.SGLang:   "start SGLang with --reasoning-parser NAME",
 		engine.LlamaCpp: "start llama.cpp with --jinja and without --reasoning-format none",
+		engine.Ollama:   "use a model for which `ollama show` lists thinking",
 		"":              "turn on the engine's reasoning parser",
 	})
 	switch {
@@ -81,14 +82,15 @@ func (t trial) cache() (State, string) {
 	switch {
 	case t.asked.PrefixCacheHit == nil:
 		return Missing, t.advice(map[engine.Kind]string{
-			engine.VLLM:   "Start vLLM with --enable-prompt-tokens-details, and with --enable-prefix-caching if that is off.",
-			engine.SGLang: "Start SGLang with --enable-cache-report.",
-			engine.Ollama: "This Ollama does not report them, and has no flag for it.",
+			engine.VLLM:   "Start vLLM with --enable-prompt-tokens-details, and without --no-enable-prefix-caching.",
+			engine.SGLang: "Start SGLang with --enable-cache-report, and without --disable-radix-cache.",
+			engine.Ollama: "This Ollama does not report them, and has no flag for it. Releases after 0.33 report them.",
 			"":            "The engine does not send usage.prompt_tokens_details.cached_tokens.",
 		})
 	case *t.asked.PrefixCacheHit < 0.1:
 		return Measured, "But a repeated prompt was not served from the cache. " + t.advice(map[engine.Kind]string{
-			engine.VLLM:     "Start vLLM with --enable-prefix-caching.",
+			engine.VLLM:     "Start vLLM with --enable-prefix-caching, in place of --no-enable-prefix-caching.",
+			engine.SGLang:   "Start SGLang without --disable-radix-cache.",
 			engine.LlamaCpp: "Start llama.cpp without --no-cache-prompt.",
 			"":              "Check that the engine's prefix cache is on.",
 		})
@@ -106,7 +108,7 @@ func (t trial) serverTimes() (State, string) {
 		return Partly, "Only where there are token counts, as above."
 	}
 	return Missing, t.advice(map[engine.Kind]string{
-		engine.VLLM:   "Start vLLM with --enable-per-request-metrics, if your version has it. No other figure needs them.",
+		engine.VLLM:   "Start vLLM with --enable-per-request-metrics, which 0.10 lacks. No other figure needs them.",
 		engine.Ollama: "Ollama sends them only on its own routes, /api/chat and /api/generate.",
 		"":            "The engine does not send them. No other figure needs them.",
 	})

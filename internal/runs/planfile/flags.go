@@ -59,7 +59,7 @@ func addTimingFlags(flags *pflag.FlagSet, p *replay.Plan) {
 
 // AddIdentityFlags adds the flags that say what is measured.
 func AddIdentityFlags(flags *pflag.FlagSet, p *replay.Plan) {
-	flags.StringVar(&p.Model, "model", "", "the model's `NAME` (default: the engine's first)")
+	flags.StringVar(&p.Model, "model", "", "the model's `NAME` (default: the engine's first that is loaded)")
 	flags.Var(settings.Pairs(&p.Labels, "gpu=4090"), "label", "describe the run with `KEY=VALUE`; repeat it for several")
 }
 
