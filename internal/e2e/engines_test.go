@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"math"
 	"net/http"
@@ -39,6 +40,16 @@ const (
 	withTool   = `,"tools":[{"type":"function","function":{"name":"get_weather","parameters":{"type":"object","properties":{"city":{"type":"string"}}}}}]`
 )
 
+func reasoningOf(delta gjson.Result) string {
+	return cmp.Or(delta.Get("reasoning_content").Str, delta.Get("reasoning").Str)
+}
+
+// isOldVLLM reports whether the engine is the vLLM of start-vllm-0.10.
+func isOldVLLM(url string) bool {
+	_, body := get(url + "/version")
+	return gjson.GetBytes(body, "version").Str == "0.10.2"
+}
+
 func askWithSDK(t *testing.T, baseURL string, q question) (a answer) {
 	var res *http.Response
 	options := []option.RequestOption{option.WithResponseInto(&res)}
@@ -53,7 +64,7 @@ func askWithSDK(t *testing.T, baseURL string, q question) (a answer) {
 	for stream.Next() {
 		whole.AddChunk(stream.Current())
 		a.last = gjson.Parse(stream.Current().RawJSON())
-		a.reasoning += a.last.Get("choices.0.delta.reasoning_content").Str
+		a.reasoning += reasoningOf(a.last.Get("choices.0.delta"))
 	}
 	if err := stream.Err(); err != nil {
 		t.Fatal(err)
@@ -79,7 +90,7 @@ func askWithCurl(t *testing.T, baseURL string, q question) (a answer) {
 	for _, event := range regexp.MustCompile(`(?m)^data: (\{.*)$`).FindAllStringSubmatch(out, -1) {
 		a.last = gjson.Parse(event[1])
 		delta := a.last.Get("choices.0.delta")
-		a.reasoning += delta.Get("reasoning_content").Str
+		a.reasoning += reasoningOf(delta)
 		a.content += delta.Get("content").Str
 		a.tool += delta.Get("tool_calls.0.function.name").Str + delta.Get("tool_calls.0.function.arguments").Str
 	}
@@ -87,10 +98,10 @@ func askWithCurl(t *testing.T, baseURL string, q question) (a answer) {
 }
 
 func TestClientsStreamAndCountsEqualTheEngines(t *testing.T) {
-	realEngines(t, "_URL", func(t *testing.T, engine, url string) {
+	realEngines(t, "_URL", func(t *testing.T, _, url string) {
 		s := serve(t, "--upstream", url)
 		// vLLM 0.10.2 usually leaves out the closing brace, with or without a proxy.
-		call := regexp.MustCompile(`^get_weather\{"city": ?"Paris"\}` + map[string]string{"VLLM": "?"}[engine] + "$")
+		call := regexp.MustCompile(`^get_weather\{"city": ?"Paris"\}` + map[bool]string{true: "?"}[isOldVLLM(url)] + "$")
 		for client, askWith := range map[string]func(*testing.T, string, question) answer{"OpenAI": askWithSDK, "curl": askWithCurl} {
 			for kind, extra := range map[string]string{"chat": noThinking, "reasoning": "", "tool": withTool} {
 				t.Run(client+"/"+kind, func(t *testing.T) {

@@ -144,8 +144,8 @@ func TestReplayCapacityOnRealEngines(t *testing.T) {
 }
 
 func TestReplayCapacityOnRealEnginesWithTheCacheOff(t *testing.T) {
-	realEngines(t, "_NO_CACHE_URL", func(t *testing.T, engine, url string) {
-		silent := engine == "VLLM"
+	realEngines(t, "_NO_CACHE_URL", func(t *testing.T, _, url string) {
+		silent := isOldVLLM(url)
 		r := eachCell(t, url, func(r replayed, c *replay.Cell, hits []float64) {
 			if silent {
 				if len(hits) > 0 || c.CacheVerified != nil {
