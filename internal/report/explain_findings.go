@@ -16,7 +16,7 @@ var findingWords = map[string]string{
 	explain.Summary:       "CLIENT replaces its history with a summary",
 
 	string(meter.CauseSystemChanged):    "CLIENT changes its system promptWHERE",
-	string(meter.CauseToolsChanged):     "CLIENT changes or reorders its toolsWHERE",
+	string(meter.CauseToolsChanged):     "CLIENT changes, reorders or leaves out its toolsWHERE",
 	string(meter.CauseHistoryEdited):    "CLIENT edits earlier messages",
 	string(meter.CauseHistoryTruncated): "CLIENT shortens its history",
 	string(meter.CauseReasoningDropped): "CLIENT drops earlier reasoning",

@@ -146,31 +146,45 @@ func mostAlike(own *entry, matches []match) *entry {
 	return best.entry
 }
 
-// replacedBySummary finds the last turn of a history of which the prompt keeps no reply, and
-// which is twice its size. A new task looks just so, and there must be a tie between the two:
-// the prompt extends the thread's first, quotes one of its replies, or bears its name.
+// replacedBySummary finds the last turn of a history of which the prompt keeps no reply. A new task
+// looks just so, and there must be a tie between the two. The prompt may quote one of the thread's
+// replies, or bear its name and keep its last question. If it is under half the size, it is enough
+// that it extends the thread's first prompt, or bears its name.
 func replacedBySummary(own, agreeing *entry, matches []match) *entry {
 	ours := own.fingerprint
-	shortened := slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
-		theirs := m.fingerprint.dialogue()
+	replaced := slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
 		return m.sharesReply || m.client != own.client || !m.sameLeading(ours) ||
-			!m.hasOwnReply(theirs) || 2*weightOf(ours.dialogue()) > weightOf(theirs) || m.agreed == len(ours.dialogue())
+			!m.hasOwnReply(m.fingerprint.dialogue()) || m.agreed == len(ours.dialogue())
 	})
-	if len(shortened) == 0 {
+	if len(replaced) == 0 {
 		return nil
 	}
-	quoted, byName := latestQuoted(own.quotes.all(), matches), namesOneThread(own, matches)
-	for _, m := range slices.Backward(shortened) {
-		for _, tie := range []*entry{agreeing, quoted} {
-			if tie != nil && (tie.thread == m.thread || (tie.named && tie.conversation == m.conversation)) {
-				return m.entry
-			}
-		}
-		if byName && m.conversation == own.conversation {
+	quoted, oneThread := latestQuoted(own.quotes.all(), matches), namesOneThread(own, matches)
+	for _, m := range slices.Backward(replaced) {
+		sameName := own.named && m.conversation == own.conversation
+		shorter := 2*weightOf(ours.dialogue()) <= weightOf(m.fingerprint.dialogue())
+		switch {
+		case m.belongsWith(quoted), sameName && ours.keepsLastQuestionOf(m.fingerprint):
+			return m.entry
+		case shorter && (m.belongsWith(agreeing) || (sameName && oneThread)):
 			return m.entry
 		}
 	}
 	return nil
+}
+
+// belongsWith takes nil too.
+func (e *entry) belongsWith(other *entry) bool {
+	return other != nil && (other.thread == e.thread || (other.named && other.conversation == e.conversation))
+}
+
+func (f *fingerprint) keepsLastQuestionOf(earlier *fingerprint) bool {
+	for _, question := range slices.Backward(earlier.dialogue()) {
+		if question.part == partUser {
+			return slices.ContainsFunc(f.dialogue(), func(s segment) bool { return s.hash == question.hash })
+		}
+	}
+	return false
 }
 
 // namesOneThread reports whether a request's conversation can be taken for a single history. A

@@ -205,6 +205,16 @@ func TestASummaryGoesOnInItsConversation(t *testing.T) {
 	}
 }
 
+func TestCodexKeepsItsQuestionsBesideASummary(t *testing.T) {
+	g, summarised := newRig(t), afterReading("Fix", "A", 0)
+	slices.Reverse(summarised.Messages[1:])
+	summarised.Messages = append(summarised.Messages, message{Role: "user", Content: prose(70, 3000)})
+	for _, c := range []chat{afterReading("Fix", "A", 0), afterReading("Fix", "A", 1), summarised} {
+		g.begin(strings.Replace(c.String(), "{", `{"prompt_cache_key":"s",`, 1), c.tokens(), 1000, named("s"))()
+	}
+	checkVerdict(t, g.records[2], "cause:history_truncated part:summary previous_id:r2")
+}
+
 func TestACacheKeyForAWholeApplicationMakesNoSummary(t *testing.T) {
 	g := newRig(t)
 	for i, c := range []chat{agent(1, 1), agent(1, 5), agent(2, 1)} {
