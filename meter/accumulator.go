@@ -18,9 +18,8 @@ type accumulator struct {
 	// reasoningExcluded says that the request asked for its reasoning not to be sent.
 	reasoningExcluded bool
 
-	now     moment
-	event   event // reused, so that an ordinary event allocates nothing
-	pattern pattern
+	now   moment
+	event event // reused, so that an ordinary event allocates nothing
 
 	choices      []*choice
 	lastFinished *choice
@@ -51,11 +50,7 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	a.lastFrame = kind
 	switch kind {
 	case frameJSON:
-		if p, ok := a.pattern.match(data); ok {
-			a.take(p)
-		} else {
-			a.parse(data)
-		}
+		a.parse(data)
 		a.documents++
 	case frameDone:
 		a.terminalAt = a.terminalAt.or(some(a.now.at))
@@ -77,9 +72,6 @@ func (a *accumulator) parse(data []byte) {
 	e, doc := &a.event, gjson.Parse(view(data))
 	if doc.IsObject() {
 		a.document(doc)
-		a.pattern.learn(data, e)
-	} else {
-		a.pattern = pattern{}
 	}
 	for result := range items(doc) { // llama.cpp's answer to several prompts
 		a.document(result)
@@ -90,7 +82,7 @@ func (a *accumulator) parse(data []byte) {
 }
 
 // take takes the output of one event.
-func (a *accumulator) take(pieces ...piece) {
+func (a *accumulator) take(pieces []piece) {
 	a.now.event++
 	bytes := 0
 	for _, p := range pieces {
@@ -118,7 +110,7 @@ func (a *accumulator) document(doc gjson.Result) {
 	if e.choices > 0 {
 		a.choice(e.choice) // a choice counts even if it says nothing
 	}
-	a.take(e.pieces...)
+	a.take(e.pieces)
 	if e.terminal {
 		a.end(e.choice)
 	}
