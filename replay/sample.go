@@ -51,13 +51,16 @@ func (r *runner) sampleGPUs(ctx context.Context, first bool) (readings []GPURead
 	if first {
 		ctx = context.WithoutCancel(ctx) // even a short run gets a reading or the reason
 	}
-	readings, err := readGPUs(ctx)
+	gpus, err := engine.ReadGPUs(ctx)
 	switch {
 	case first && err != nil:
 		r.update(func() { r.run.GPUsUnavailable = new(err.Error()) })
 		return nil, false
 	case first && !isLocal(r.link.URL()):
 		r.note("gpus_elsewhere", "The GPU readings are of the machine that ran replay, which may not be the engine's.")
+	}
+	for _, gpu := range gpus {
+		readings = append(readings, GPUReading(gpu))
 	}
 	return readings, true
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -145,7 +146,7 @@ func (run *Run) doubts() (warnings []meter.Warning) {
 	}
 	for _, gpu := range run.GPUs {
 		// Running at the power cap is normal under load.
-		if slices.ContainsFunc(gpu.Throttled, func(reason string) bool { return reason != throttlePowerCap }) {
+		if slices.ContainsFunc(gpu.Throttled, func(reason string) bool { return reason != engine.PowerCap }) {
 			warnings = append(warnings, meter.Warning{Code: gpuThrottled, Message: fmt.Sprintf(
 				"GPU %d was slowed down (%s), so some figures may reflect its cooling or power.", gpu.Index, strings.Join(gpu.Throttled, ", "))})
 		}
