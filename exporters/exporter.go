@@ -65,9 +65,6 @@ type Exporter struct {
 // New reads the environment. It makes no connection. Shut the exporter down when done.
 func New(ctx context.Context, config Config) (*Exporter, error) {
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	if config.Logger != nil {
-		routeSDKLog(log)
-	}
 	e := &Exporter{settings: readSettings(log), health: &health{log: log}}
 	// A malformed OTEL_RESOURCE_ATTRIBUTES still gives the rest.
 	identity, err := resource.New(ctx, resource.WithAttributes(

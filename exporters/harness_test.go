@@ -29,6 +29,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/streamgauge/streamgauge/exporters"
+	"github.com/streamgauge/streamgauge/internal/server/otellog"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -270,8 +271,10 @@ func start(t testing.TB, variables ...string) *rig {
 			t.Setenv(name, strings.NewReplacer("$HOST", r.server.Listener.Addr().String(), "$CERT", certificate).Replace(value))
 		}
 	}
+	log := slog.New(slog.NewTextHandler(&r.log, nil))
+	otellog.Route(log)
 	r.Exporter = must(exporters.New(t.Context(), exporters.Config{
-		Version: "v1.2.3", Logger: slog.New(slog.NewTextHandler(&r.log, nil)), Dropped: func() (int64, int64) { return 3, 4 },
+		Version: "v1.2.3", Logger: log, Dropped: func() (int64, int64) { return 3, 4 },
 		ExplainSkipped: func() int64 { return 5 },
 	}))
 	r.stop = sync.OnceFunc(func() { r.Shutdown(context.Background()) })

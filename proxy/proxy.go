@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -78,6 +77,7 @@ type Proxy struct {
 }
 
 // New checks the configuration. It makes no connection. Close the proxy when done.
+// It leaves gin's mode to the program; in the default one gin prints a notice.
 func New(config Config) (*Proxy, error) {
 	if len(config.Upstreams) == 0 {
 		return nil, errors.New("no upstream: give the engine's address, like --upstream http://127.0.0.1:8080")
@@ -106,9 +106,6 @@ func New(config Config) (*Proxy, error) {
 		u.background = func(check func(context.Context)) { p.checks.Go(func() { check(checkCtx) }) }
 	}
 
-	if os.Getenv(gin.EnvGinMode) == "" {
-		gin.SetMode(gin.ReleaseMode) // the default mode prints to standard output
-	}
 	// No recovery middleware: it would turn a broken stream into a clean end.
 	p.router = gin.New()
 	p.router.NoRoute(func(c *gin.Context) {

@@ -3,15 +3,19 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/report/dashboard"
 	"github.com/streamgauge/streamgauge/internal/runs"
@@ -53,30 +57,73 @@ func (a *app) compareCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) compare(cmd *cobra.Command, args []string, o compareOptions) (err error) {
-	var result compare.Result
-	var all []*replay.Run
-	if slices.ContainsFunc(args, isWindow) {
-		result.Comparison, err = a.compareWindows(cmd, args, o.rankOnly)
-	} else if all, err = a.runsToCompare(cmd, args); err == nil {
-		if result, err = compare.Judge(all, o.rankOnly); err != nil {
-			err = badInput(err)
-		}
-	}
+func (a *app) compare(cmd *cobra.Command, args []string, o compareOptions) error {
+	result, all, err := a.judge(cmd, args, o.rankOnly)
 	switch {
 	case err != nil:
 		return err
 	case result.Comparison != nil:
 		result.Breaches = o.failOn.Breaches(*result.Comparison)
 	case o.failOn.Given():
-		return badInputf("--fail-on needs a baseline, and a ranking has none: compare runs of one configuration each, without --rank")
+		return input.Mistakef("--fail-on needs a baseline, and a ranking has none: compare runs of one configuration each, without --rank")
 	}
 	if err := a.writeCompared(result, all, o); err != nil {
 		return err
 	} else if len(result.Breaches) > 0 {
-		return checkFailedf("the comparison fails --fail-on:\n  %s", strings.Join(result.Breaches, "\n  "))
+		return runs.CheckFailedf("the comparison fails --fail-on:\n  %s", strings.Join(result.Breaches, "\n  "))
 	}
 	return nil
+}
+
+func (a *app) judge(cmd *cobra.Command, args []string, rankOnly bool) (compare.Result, []*replay.Run, error) {
+	if slices.ContainsFunc(args, isWindow) {
+		comparison, err := a.compareWindows(cmd, args, rankOnly)
+		return compare.Result{Comparison: comparison}, nil, err
+	}
+	all, err := a.runsToCompare(cmd, args)
+	if err != nil {
+		return compare.Result{}, nil, err
+	}
+	result, err := compare.Judge(all, rankOnly)
+	return result, all, input.Mistake(err)
+}
+
+func isWindow(arg string) bool { return strings.Contains(arg, "..") && !looksLikeFile(arg) }
+
+func (a *app) compareWindows(cmd *cobra.Command, args []string, rankOnly bool) (*compare.Comparison, error) {
+	switch other := slices.IndexFunc(args, func(arg string) bool { return !isWindow(arg) }); {
+	case rankOnly:
+		return nil, input.Mistakef("--rank takes runs, and windows of live traffic cannot be ranked")
+	case len(args) < 2:
+		return nil, input.Mistakef("give two windows, like 4h..2h 2h..now")
+	case other >= 0:
+		return nil, input.Mistakef("%s is not a window like 2h..now, "+
+			"and a run cannot be compared with live traffic", args[other])
+	}
+	windows, err := recorded.ParseWindows(args, time.Now())
+	if err != nil {
+		return nil, input.Mistake(err)
+	}
+	filter, err := filterOf(cmd.Flags())
+	if err != nil {
+		return nil, err
+	}
+	err = a.read(cmd.Context(), func(s *store.Store) error {
+		for i := range windows {
+			err := recorded.FillWindow(cmd.Context(), s, filter, &windows[i])
+			if errors.Is(err, recorded.ErrEmptyWindow) {
+				return input.Mistakef("no request in %s falls in %s and matches the filters; "+
+					"`streamgauge requests` lists what there is", a.dataDir, windows[i].Name)
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return new(compare.Windows(windows[0], windows[1:]...)), nil
 }
 
 func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareOptions) (err error) {
@@ -110,7 +157,7 @@ func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareO
 func (a *app) runsToCompare(cmd *cobra.Command, args []string) (all []*replay.Run, err error) {
 	for _, d := range store.Dimensions() {
 		if cmd.Flags().Changed(d.Name) {
-			return nil, badInputf("--%s filters windows of live traffic, like 4h..2h, and does not apply to runs", d.Name)
+			return nil, input.Mistakef("--%s filters windows of live traffic, like 4h..2h, and does not apply to runs", d.Name)
 		}
 	}
 	for _, arg := range args {
@@ -132,9 +179,9 @@ func looksLikeFile(arg string) bool {
 // runsNamed returns a stored run, or all those of a file.
 func (a *app) runsNamed(ctx context.Context, arg string) (named []*replay.Run, err error) {
 	if looksLikeFile(arg) {
-		file, err := readRunFile(arg)
+		file, err := runs.ReadFile(arg)
 		if err != nil {
-			return nil, badInput(err) // exit code 1 is for the verdict alone
+			return nil, input.Mistake(err) // exit code 1 is for the verdict alone
 		}
 		for _, e := range file.Entries {
 			named = append(named, e.Run)

@@ -23,7 +23,7 @@ func (a *app) read(ctx context.Context, use func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	return storeError(errors.Join(use(s), s.Close()))
+	return errors.Join(use(s), s.Close())
 }
 
 // write runs use on the store, which it creates if need be.
@@ -32,15 +32,7 @@ func (a *app) write(ctx context.Context, use func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	return storeError(errors.Join(use(s), s.Close()))
-}
-
-// storeError gives the user's own mistakes their exit code.
-func storeError(err error) error {
-	if _, mistaken := errors.AsType[store.InputError](err); mistaken || errors.Is(err, store.ErrNotFound) {
-		return badInput(err)
-	}
-	return err
+	return errors.Join(use(s), s.Close())
 }
 
 // notFound adds where an id was looked for, and the command that lists the ids.

@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/transport/listen"
 )
 
 const demoUpstream = "simulated"
@@ -30,7 +32,8 @@ at the end, unless --data-dir is on the command line.`,
 			if cmd.Flags().Changed("data-dir") {
 				return a.demo(cmd.Context(), o)
 			}
-			if a.dataDir, err = os.MkdirTemp("", "streamgauge-demo-"); err != nil {
+			a.dataDir, err = os.MkdirTemp("", "streamgauge-demo-")
+			if err != nil {
 				return err
 			}
 			return errors.Join(a.demo(cmd.Context(), o), os.RemoveAll(a.dataDir))
@@ -48,7 +51,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	if err != nil {
 		return err
 	}
-	listener, err := listen("--listen", "127.0.0.1:0")
+	listener, err := listen.Open("--listen", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
@@ -57,18 +60,18 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	defer running.Wait()
 	engineCtx, stopEngine := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopEngine()
-	running.Go(func() { _ = serveSimulated(engineCtx, listener, newHTTPServer(listener, engine, nil)) }) // the proxy would report it
+	running.Go(func() { _ = listen.ServeUntil(engineCtx, listener, engine, nil) }) // the proxy would report it
 
-	o.upstreams, o.simulated = []string{demoUpstream + "=" + localURL(listener)}, true
-	s, err := a.startServer(ctx, o, a.dataDir)
+	o.upstreams.upstreams, o.Simulated = []string{demoUpstream + "=" + listen.URL(listener)}, true
+	s, err := a.startServer(ctx, &o)
 	if err != nil {
 		return err
 	}
-	s.log.Warn("this is a demo: the engine and its traffic are SIMULATED, and no figure is a real measurement")
-	s.announce(ctx)
-	s.log.Info("Ctrl-C ends it. Meanwhile, in another terminal: streamgauge summary --by client --data-dir " + a.dataDir)
-	running.Go(func() { sim.SendTraffic(engineCtx, ctx.Done(), localURL(s.proxyListener)) })
-	if err := s.serveUntil(ctx, a.hurry); err != nil || o.log == formatJSON {
+	o.Log.Warn("this is a demo: the engine and its traffic are SIMULATED, and no figure is a real measurement")
+	s.Announce(ctx)
+	o.Log.Info("Ctrl-C ends it. Meanwhile, in another terminal: streamgauge summary --by client --data-dir " + a.dataDir)
+	running.Go(func() { sim.SendTraffic(engineCtx, ctx.Done(), s.URL()) })
+	if err := s.ServeUntil(ctx, a.force); err != nil || o.log == formatJSON {
 		return err
 	}
 	return a.demoSummary(context.WithoutCancel(ctx))
@@ -77,7 +80,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 func (a *app) requireNoRealRecords(ctx context.Context, s *store.Store) error {
 	summary, err := s.Summarize(ctx, store.Filter{}, "upstream")
 	if slices.ContainsFunc(summary.Groups, func(g store.Group) bool { return g.Key == nil || *g.Key != demoUpstream }) {
-		return badInputf("%s holds real records, which the demo's would spoil: give another --data-dir, or none", a.dataDir)
+		return input.Mistakef("%s holds real records, which the demo's would spoil: give another --data-dir, or none", a.dataDir)
 	}
 	return err
 }

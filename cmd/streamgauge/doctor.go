@@ -8,8 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/doctor"
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
@@ -32,9 +35,13 @@ It stores nothing.`,
 		Example: "  streamgauge doctor --upstream http://127.0.0.1:8000",
 		Args:    onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := upstreams.newProxy(proxy.Config{})
+			engines, trusted, err := upstreams.load()
 			if err != nil {
 				return err
+			}
+			p, err := proxy.New(proxy.Config{Upstreams: engine.As[proxy.Upstream](engines), RootCAs: trusted})
+			if err != nil {
+				return input.Mistake(err)
 			}
 			defer p.Close()
 			var all diagnoses
@@ -70,7 +77,7 @@ func (a *app) writeDiagnoses(all diagnoses, f format) (problem error) {
 		if !d.Reachable {
 			problem = fmt.Errorf("upstream %s is not reachable", d.Name)
 		} else if d.Problem != nil && problem == nil {
-			problem = checkFailedf("upstream %s could not be tested", d.Name)
+			problem = runs.CheckFailedf("upstream %s could not be tested", d.Name)
 		}
 	}
 	if f == formatJSON {

@@ -2,7 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
+
+	"github.com/streamgauge/streamgauge/internal/input"
+	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/store"
 )
 
 // Exit codes, besides 0.
@@ -12,25 +15,25 @@ const (
 	exitCannotRun   = 3
 )
 
-// exitError is an error with an exit code other than exitCannotRun.
-type exitError struct {
-	code int
-	error
-}
+// problems are several errors, of which the worst gives the exit code.
+type problems []error
 
-func (e exitError) Unwrap() error { return e.error }
+func (p problems) Error() string { return errors.Join(p...).Error() }
 
-func badInput(err error) error { return exitError{exitBadInput, err} }
-
-func badInputf(format string, args ...any) error { return badInput(fmt.Errorf(format, args...)) }
-
-func checkFailedf(format string, args ...any) error {
-	return exitError{exitCheckFailed, fmt.Errorf(format, args...)}
-}
-
-func exitCode(err error) int {
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
+func exitCode(err error) (code int) {
+	if all, ok := errors.AsType[problems](err); ok {
+		for _, problem := range all {
+			code = max(code, exitCode(problem))
+		}
+		return code
+	}
+	_, badQuery := errors.AsType[store.InputError](err)
+	_, failed := errors.AsType[runs.CheckError](err)
+	switch {
+	case input.IsMistake(err), badQuery, errors.Is(err, store.ErrNotFound):
+		return exitBadInput
+	case failed:
+		return exitCheckFailed
 	}
 	return exitCannotRun
 }

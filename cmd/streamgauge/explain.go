@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
@@ -24,7 +25,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if len(args) == 1 && filters(filter) {
-				return badInputf("an id names one request: leave out the filters, or the id")
+				return input.Mistakef("an id names one request: leave out the filters, or the id")
 			}
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				if len(args) == 1 {

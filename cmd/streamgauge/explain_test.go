@@ -81,14 +81,3 @@ func TestExplainAcrossARestartInTheCLIAndTheAPI(t *testing.T) {
 		t.Errorf("%v hold the prompt, or not the record", files)
 	}
 }
-
-func TestTheFingerprintKeyIsGivenOrKeptOrElseNew(t *testing.T) {
-	dir := t.TempDir()
-	first, err := fingerprintKey("", dir)
-	again, _ := fingerprintKey("", dir)
-	given, _ := fingerprintKey("mine", dir)
-	other, problem := fingerprintKey("", filepath.Join(dir, "absent"))
-	if err != nil || len(first) < 16 || !bytes.Equal(first, again) || string(given) != "mine" || problem == nil || len(other) < 16 || bytes.Equal(first, other) {
-		t.Errorf("got %q, %v; again %q; given %q; with no directory %q, %v", first, err, again, given, other, problem)
-	}
-}

@@ -23,11 +23,10 @@ func addDimensionFlags(flags *pflag.FlagSet, usage string) {
 }
 
 func filterOf(flags *pflag.FlagSet) (store.Filter, error) {
-	f, err := store.ParseFilter(func(name string) string {
+	return store.ParseFilter(func(name string) string {
 		value, _ := flags.GetString(name) // compare has no --since or --until
 		return value
 	}, time.Now())
-	return f, storeError(err)
 }
 
 func filters(f store.Filter) bool { return len(f.Equal) > 0 || !f.Since.IsZero() || !f.Until.IsZero() }

@@ -67,7 +67,7 @@ type command struct {
 
 func (u user) start(args ...string) *command {
 	c := &command{done: make(chan struct{})}
-	a := &app{stdout: &c.stdout, stderr: &c.stderr, getenv: func(name string) string { return u.env[name] }, hurry: u.t.Context()}
+	a := &app{stdout: &c.stdout, stderr: &c.stderr, getenv: func(name string) string { return u.env[name] }, force: u.t.Context()}
 	var ctx context.Context
 	ctx, c.interrupt = context.WithCancel(u.t.Context())
 	go func() {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gin-gonic/gin"
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
@@ -21,8 +22,8 @@ import (
 type app struct {
 	stdout, stderr io.Writer
 	getenv         func(string) string
-	// hurry ends at a second signal, when the user will not wait for a clean stop.
-	hurry context.Context
+	// force ends at a second signal, when the user will not wait for a clean stop.
+	force context.Context
 
 	dataDir, configFile string
 }
@@ -30,19 +31,22 @@ type app struct {
 func main() {
 	// Libraries log here, and could quote what a client or an engine sent.
 	log.SetOutput(io.Discard)
+	if os.Getenv(gin.EnvGinMode) == "" {
+		gin.SetMode(gin.ReleaseMode) // the default mode prints to standard output
+	}
 
 	stop, stopNow := context.WithCancel(context.Background())
-	hurry, hurryNow := context.WithCancel(context.Background())
+	force, forceNow := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-signals
 		stopNow()
 		<-signals
-		hurryNow()
+		forceNow()
 		signal.Stop(signals) // a third one kills
 	}()
-	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, hurry: hurry}
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv, force: force}
 	os.Exit(a.run(stop, os.Args[1:]))
 }
 
@@ -58,7 +62,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err = cmp.Or(err, stdout.failure()); err == nil {
+	err = cmp.Or(err, stdout.failure())
+	if err == nil {
 		return 0
 	}
 	for line := range strings.SplitSeq("streamgauge: "+strings.TrimSpace(err.Error()), "\n") {

@@ -5,9 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
-	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
+	"github.com/streamgauge/streamgauge/internal/transport/certs"
 )
 
 // redisFlags say how a server joins a fleet.
@@ -28,43 +29,34 @@ func (r *redisFlags) register(flags *pflag.FlagSet) {
 	markPath(flags, "redis-ca", "redis-cert")
 }
 
-func (r *redisFlags) server() (server fleet.Server, err error) {
+// load returns nil without Redis.
+func (r *redisFlags) load() (*fleet.Config, error) {
 	const leastEntries = 1000
-	if r.maxEntries < leastEntries {
-		return server, badInputf("--redis-max-entries is %d, so replicas would miss records: give at least %d", r.maxEntries, leastEntries)
-	}
-	if err := r.password.load(); err != nil {
-		return server, err
-	}
-	secure, err := r.tls()
-	if err != nil {
-		return server, err
-	}
-	if server, err = fleet.ParseServer(r.url, r.password.value, secure); err != nil {
-		return server, badInputf("--redis: %w", err)
-	}
-	return server, nil
-}
-
-// tls is nil without certificates.
-func (r *redisFlags) tls() (config *tls.Config, err error) {
-	if r.caFile == "" && r.certFile == "" {
+	if r.url == "" {
 		return nil, nil
 	}
-	config = &tls.Config{MinVersion: tls.VersionTLS12}
-	if config.RootCAs, err = readCertificates(r.caFile); err != nil {
-		return nil, badInputf("--redis-ca: %w", err)
-	} else if r.certFile == "" {
-		return config, nil
+	if r.maxEntries < leastEntries {
+		return nil, input.Mistakef("--redis-max-entries is %d, so replicas would miss records: give at least %d",
+			r.maxEntries, leastEntries)
 	}
-	pem, err := textfile.Read(r.certFile)
+	if err := r.password.load(); err != nil {
+		return nil, err
+	}
+	trusted, err := certs.Trusted(r.caFile)
 	if err != nil {
-		return nil, badInputf("--redis-cert: %w", err)
+		return nil, input.Mistakef("--redis-ca: %w", err)
 	}
-	pair, err := tls.X509KeyPair(pem, pem)
+	own, err := certs.Own(r.certFile)
 	if err != nil {
-		return nil, badInputf("--redis-cert: %w; put the certificate and its key into one file, as `cat client.crt client.key` does", err)
+		return nil, input.Mistakef("--redis-cert: %w", err)
 	}
-	config.Certificates = []tls.Certificate{pair}
-	return config, nil
+	var secure *tls.Config
+	if trusted != nil || own != nil {
+		secure = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: trusted, Certificates: own}
+	}
+	server, err := fleet.ParseServer(r.url, r.password.value, secure)
+	if err != nil {
+		return nil, input.Mistakef("--redis: %w", err)
+	}
+	return &fleet.Config{Server: server, Prefix: r.prefix, MaxEntries: r.maxEntries}, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -37,7 +38,7 @@ func (a *app) suiteCommand(suite replay.Suite, short, example string) *cobra.Com
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			file := planfile.File{Plans: []replay.Plan{plan}}
 			if err := plan.Validate(); err != nil {
-				return replayError(file, 0, err)
+				return runs.Locate(file, 0, err)
 			}
 			return a.replay(cmd, o, file)
 		},

@@ -10,11 +10,12 @@ import (
 	"testing"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-func upstreamsOf(result batchResult) string {
+func upstreamsOf(result runs.Result) string {
 	var names []string
 	for _, run := range result.Runs {
 		names = append(names, fmt.Sprint(run.Identity.Upstream, " ", run.Status))
@@ -43,7 +44,7 @@ func TestTwoUpstreamsEndInAPairedComparisonThatFindsTheSlower(t *testing.T) {
 		return url
 	}
 	u := newUser(t)
-	got := jsonOf[batchResult](u, 0, "replay capacity --contexts 256 --concurrency 1 --requests 1 --output-tokens 5 --upstream old="+at(200)+" --upstream new="+at(20))
+	got := jsonOf[runs.Result](u, 0, "replay capacity --contexts 256 --concurrency 1 --requests 1 --output-tokens 5 --upstream old="+at(200)+" --upstream new="+at(20))
 	if upstreamsOf(got) != "old completed, new completed" || got.Runs[1].Plan.Repeat != 5 || len(got.Comparisons) != 1 || len(u.listRuns()) != 2 {
 		t.Fatalf("got %s", encode(t, got))
 	}
@@ -66,7 +67,7 @@ func TestWhatSeveralUpstreamsRun(t *testing.T) {
 		{"replay plan " + earlier + a + b, 0, "a completed, b completed"},
 		{"replay plan " + save(t, smallPlan+"suites: [{upstream: b}]") + a + b, 0, "b completed"},
 	} {
-		if got := upstreamsOf(jsonOf[batchResult](u, c.code, c.args)); got != c.want {
+		if got := upstreamsOf(jsonOf[runs.Result](u, c.code, c.args)); got != c.want {
 			t.Errorf("%s made %s, want %s", c.args, got, c.want)
 		}
 	}
@@ -107,7 +108,7 @@ func TestOnlyANamedFileRunsItsCommands(t *testing.T) {
 	text := smallPlan + fmt.Sprintf("suites: [{}]\nconfigurations: [{name: a, command: [mkdir, %q], env: {PORT: '{port}'}}]", mark)
 	file := save(t, text)
 	contains(t, u.line(0, "replay plan --dry-run", file).stdout.String(), "nothing was sent", "mkdir")
-	if planned := jsonOf[batchResult](u, 0, "replay plan --dry-run", file).Runs; len(planned) != 1 || planned[0].Status != replay.StatusPlanned {
+	if planned := jsonOf[runs.Result](u, 0, "replay plan --dry-run", file).Runs; len(planned) != 1 || planned[0].Status != replay.StatusPlanned {
 		t.Errorf("a dry run gives %s", encode(t, planned))
 	}
 	if files, err := os.ReadDir(u.env["STREAMGAUGE_DATA_DIR"]); err != nil || len(files) > 0 {
@@ -144,7 +145,7 @@ func TestOnlyANamedFileRunsItsCommands(t *testing.T) {
 		t.Fatal("the command was run")
 	}
 
-	failed := jsonOf[batchResult](u, exitCheckFailed, "replay plan", file).Runs[0]
+	failed := jsonOf[runs.Result](u, exitCheckFailed, "replay plan", file).Runs[0]
 	if err := os.Remove(mark); err != nil {
 		t.Fatalf("the named file did not run its command: %v", err)
 	}

@@ -2,15 +2,21 @@ package main
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/exporters"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
+	"github.com/streamgauge/streamgauge/internal/server/otellog"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -23,16 +29,20 @@ type replayOptions struct {
 	dryRun    bool
 	junitFile string
 	format    format
+	// given reports whether a flag is on the command line.
+	given func(flag string) bool
 	// These are for a plan file alone.
 	planFile string
 	restart  bool
 }
 
 func (o *replayOptions) register(flags *pflag.FlagSet) {
-	flags.SortFlags = false
+	flags.SortFlags, o.given = false, flags.Changed
 	o.upstreamFlags.register(flags)
-	flags.Lookup("upstream").Usage = "the engine, as `[NAME=]URL`; with --server, just its NAME. Give two to interleave and compare them"
-	flags.StringVar(&o.server, "server", "", "have the running server at this `ADMIN_URL` do the run, beside its live traffic")
+	flags.Lookup("upstream").Usage = "the engine, as `[NAME=]URL`; with --server, just its NAME. " +
+		"Give two to interleave and compare them"
+	flags.StringVar(&o.server, "server", "",
+		"have the running server at this `ADMIN_URL` do the run, beside its live traffic")
 	o.token.register(flags, "admin-token", "that server's `TOKEN`")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the requests and tokens that would be sent, and send none")
 	flags.StringVar(&o.junitFile, "junit", "", "also write the checks to this `FILE` as JUnit XML")
@@ -40,71 +50,119 @@ func (o *replayOptions) register(flags *pflag.FlagSet) {
 	addFormatFlag(flags, &o.format)
 }
 
-// An executor is this process or a server.
-type executor interface {
-	Preview(context.Context, replay.Plan) (*replay.Run, error)
-	Execute(context.Context, replay.Plan) (*replay.Run, error)
-}
-
-// replay finds where a file's plans are to run, and runs them.
+// replay runs a file's plans, and prints each run as it ends.
 func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) error {
-	ctx, given := cmd.Context(), cmd.Flags().Changed
-	b := &batch{app: a, options: o, file: file, progress: a.newProgress(), result: batchResult{Runs: []*replay.Run{}}}
-	if file.Screening != nil && (given("server") || given("upstream")) {
-		return badInputf("the file starts its own engines: leave out --upstream and --server")
+	if file.Screening != nil && (o.given("server") || o.given("upstream")) {
+		return input.Mistakef("the file starts its own engines: leave out --upstream and --server")
 	}
-	if err := b.checkJUnitFile(); err != nil {
+	if err := checkJUnitFile(o.junitFile); err != nil {
 		return err
 	}
+	printer := &batchPrinter{app: a, options: o, terminal: isTerminal(a.stderr)}
+	batch := &runs.Batch{File: file, DryRun: o.dryRun, Emit: printer.print}
+	execute := a.executeHere
 	// An upstream on the command line outranks a server from the settings.
-	if o.server != "" && (given("server") || !given("upstream")) && file.Screening == nil {
-		client, err := o.client(given, file.Plans)
+	if o.server != "" && (o.given("server") || !o.given("upstream")) && file.Screening == nil {
+		execute = executeOnServer
+	}
+	result, err := execute(cmd.Context(), o, batch)
+	if result.Runs == nil || input.IsMistake(err) {
+		return err
+	}
+	return printer.finish(result, err)
+}
+
+// checkJUnitFile finds a mistyped path before the runs, not after.
+func checkJUnitFile(path string) error {
+	if path == "" {
+		return nil
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return input.Mistakef("--junit: there is no directory %s", filepath.Dir(path))
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return input.Mistakef("--junit: %s is a directory; name a file in it", path)
+	}
+	return nil
+}
+
+func executeOnServer(ctx context.Context, o replayOptions, batch *runs.Batch) (none runs.Result, _ error) {
+	if err := o.token.load(); err != nil {
+		return none, err
+	}
+	address, err := engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
+	switch {
+	case err != nil:
+		return none, input.Mistakef("--server is not an address: write it like http://127.0.0.1:8401")
+	case o.given("api-key") || o.given("upstream-ca"):
+		return none, input.Mistakef("the server calls the engine, " +
+			"so give --api-key and --upstream-ca to its `streamgauge serve`")
+	case o.given("upstream") && len(o.upstreams) > 1:
+		return none, input.Mistakef("a server's run measures one upstream: " +
+			"give one --upstream, or interleave several without --server")
+	case o.given("upstream"):
+		for i := range batch.File.Plans {
+			batch.File.Plans[i].Upstream = o.upstreams[0]
+		}
+	}
+	return batch.Execute(ctx, runs.Client{URL: address, Token: o.token.value})
+}
+
+func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batch) (result runs.Result, err error) {
+	file := batch.File
+	if file.FromRunFile && file.LastURL != "" && len(o.keys) > 0 && len(o.upstreams) == 0 {
+		return result, input.Mistakef("a key is not sent to an address from a run's file: "+
+			"give --upstream %s if you trust it", file.LastURL)
+	}
+	if file.Screening != nil {
+		o.upstreams = nil // those of the settings are not used
+	}
+	local := runs.Local{Chosen: o.given("upstream"), Keys: o.keys, LastURL: file.LastURL}
+	local.Executor = runs.Executor{Workload: a.workload, Version: version()}
+	local.Upstreams, local.RootCAs, err = o.load()
+	if err != nil {
+		return result, err
+	}
+	if o.dryRun {
+		return a.executeLocal(ctx, o, batch, local)
+	}
+	err = a.write(ctx, func(s *store.Store) error {
+		log := a.newLogger(formatText)
+		otellog.Route(log)
+		exporter, err := exporters.New(ctx, exporters.Config{Version: version(), Logger: log})
 		if err != nil {
 			return err
 		}
-		client.Watch = b.progress.show
-		return b.execute(ctx, client)
-	}
-	if file.FromRunFile && file.LastURL != "" && len(o.keys) > 0 && len(o.upstreams) == 0 {
-		return badInputf("a key is not sent to an address from a run's file: give --upstream %s if you trust it", file.LastURL)
-	}
-	here := inProcess{flags: o.upstreamFlags, overrides: given("upstream"), lastURL: file.LastURL, workload: a.workload}
-	if o.dryRun && file.Screening != nil {
-		return b.previewScreening(ctx)
-	} else if o.dryRun {
-		return b.execute(ctx, here)
-	}
-	return a.write(ctx, func(s *store.Store) (err error) {
-		if here.exporter, err = exporters.New(ctx, exporters.Config{Version: version(), Logger: a.newLogger(formatText)}); err != nil {
-			return err
-		}
-		defer flush(a.hurry, here.exporter)
-		library := runs.Library{Store: s}
-		if here.store = (runs.Watched{Store: library, Watch: b.progress.show}); file.Screening != nil {
-			return b.screen(ctx, here, library)
-		}
-		return b.execute(ctx, here)
+		defer runs.Flush(a.force, exporter)
+		local.Executor.Library, local.Executor.Exporter = runs.Library{Store: s}, exporter
+		result, err = a.executeLocal(ctx, o, batch, local)
+		return err
 	})
+	return result, err
 }
 
-// client also gives the plans the upstream of the command line.
-func (o replayOptions) client(given func(flag string) bool, plans []replay.Plan) (client runs.Client, err error) {
-	if err := o.token.load(); err != nil {
-		return client, err
+func (a *app) executeLocal(ctx context.Context, o replayOptions, b *runs.Batch, local runs.Local) (runs.Result, error) {
+	if b.File.Screening == nil {
+		return b.Execute(ctx, local)
 	}
-	client.Token = o.token.value
-	client.URL, err = engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
-	switch {
-	case err != nil:
-		return client, badInputf("--server is not an address: write it like http://127.0.0.1:8401")
-	case given("api-key") || given("upstream-ca"):
-		return client, badInputf("the server calls the engine, so give --api-key and --upstream-ca to its `streamgauge serve`")
-	case given("upstream") && len(o.upstreams) > 1:
-		return client, badInputf("a server's run measures one upstream: give one --upstream, or interleave several without --server")
-	case given("upstream"):
-		for i := range plans {
-			plans[i].Upstream = o.upstreams[0]
-		}
+	done, err := runs.ReadResumption(a.dataDir, o.planFile)
+	if err == nil && o.restart && !o.dryRun {
+		err = done.Forget()
 	}
-	return client, nil
+	if err != nil {
+		return runs.Result{}, err
+	}
+	return b.Screen(ctx, a.force, local, done), nil
+}
+
+// workload reads what a traffic plan names, from files or the data directory.
+func (a *app) workload(ctx context.Context, plan replay.Plan) (w *replay.Workload, err error) {
+	if len(plan.Trace) > 0 {
+		return trace.Read(plan.Trace, plan.Limit)
+	}
+	err = a.read(ctx, func(s *store.Store) (err error) {
+		w, err = recorded.Workload(ctx, s, plan)
+		return err
+	})
+	return w, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
@@ -62,7 +63,7 @@ With "configurations" it starts each engine in turn, runs the suites on it, and 
 				}
 				maps.Copy(p.Labels, override.Labels)
 				if err := p.Validate(); err != nil {
-					return replayError(file, i, err)
+					return runs.Locate(file, i, err)
 				}
 			}
 			return a.replay(cmd, o, file)
@@ -84,12 +85,12 @@ func (a *app) readPlans(ctx context.Context, name string) (file planfile.File, e
 	if err == nil {
 		return file, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return file, badInput(err)
+		return file, input.Mistake(err)
 	}
 	err = a.read(ctx, func(s *store.Store) error {
 		run, err := runs.Library{Store: s}.Get(ctx, name)
 		if errors.Is(err, store.ErrNotFound) {
-			return badInputf("%s is neither a file nor the id of a run in %s", name, a.dataDir)
+			return input.Mistakef("%s is neither a file nor the id of a run in %s", name, a.dataDir)
 		} else if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -29,7 +30,7 @@ suites:
       min_p: 1e-5
 `)
 	var got []string
-	for _, run := range jsonOf[batchResult](u, 0, "replay plan --label gpu=5090,driver=580", file).Runs {
+	for _, run := range jsonOf[runs.Result](u, 0, "replay plan --label gpu=5090,driver=580", file).Runs {
 		got = append(got, fmt.Sprintln(run.Status, run.Identity.Upstream, run.Rungs, run.Cells, run.Plan.Requests, run.Identity.Labels, encode(t, run.Plan.SLO)))
 	}
 	want := "completed gpu [256] [] 1 map[driver:580 gpu:5090 quant:fp8] {}\n" +
@@ -97,7 +98,7 @@ func TestAPlanGoesOnAfterADeadEngineButNotAfterAnInterrupt(t *testing.T) {
 	plan := func(first string) string {
 		return save(t, smallPlan+"suites:\n- upstream: "+first+"\n- upstream: "+engine.url)
 	}
-	if all := jsonOf[batchResult](u, exitCannotRun, "replay plan", plan(deadAddress())).Runs; len(all) != 1 || all[0].Status != replay.StatusCompleted {
+	if all := jsonOf[runs.Result](u, exitCannotRun, "replay plan", plan(deadAddress())).Runs; len(all) != 1 || all[0].Status != replay.StatusCompleted {
 		t.Errorf("the runs are %s", encode(t, all))
 	}
 	sent := engine.generations.Load()

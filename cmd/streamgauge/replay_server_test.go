@@ -87,11 +87,12 @@ func TestProgressOnATerminalIsOneLineAndElsewhereOneForEachStep(t *testing.T) {
 		true:  pad("id: a; 0 requests") + pad("id: a; 1 request") + pad("id: b; 2 requests") + pad("") + "\r",
 	} {
 		var out output
-		p := progress{out: &out, terminal: terminal}
+		p := batchPrinter{app: &app{stderr: &out}, terminal: terminal}
 		for i, step := range []string{"a", "a", "b"} {
-			p.show(&replay.Run{ID: "id", Progress: &replay.Progress{Step: step, Requests: i}})
+			p.showProgress(&replay.Run{ID: "id", Progress: &replay.Progress{Step: step, Requests: i}})
 		}
-		if p.clear(); out.String() != want {
+		p.clearProgress()
+		if out.String() != want {
 			t.Errorf("got %q, want %q", &out, want)
 		}
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/internal/store"
@@ -14,11 +16,8 @@ import (
 
 // requestsOptions are the flags of the requests command.
 type requestsOptions struct {
-	filter store.Filter
-	order  store.Order
+	recorded.Listing
 	format format
-	limit  int
-	cursor string
 	follow bool
 }
 
@@ -36,28 +35,28 @@ func (a *app) requestsCommand() *cobra.Command {
 		Args: optionalRequestID,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
-			if o.filter, err = filterOf(cmd.Flags()); err != nil {
+			if o.Filter, err = filterOf(cmd.Flags()); err != nil {
 				return err
 			}
-			if o.order, err = store.ParseOrder(sort, direction); err != nil {
-				return badInput(err)
+			if o.Order, err = store.ParseOrder(sort, direction); err != nil {
+				return input.Mistake(err)
 			}
 			switch {
-			case o.order != (store.Order{}) && (o.follow || o.format == formatMooncake):
-				return badInputf("--follow and --format mooncake go by time: leave out --sort and --order")
-			case o.limit < 0:
-				return badInputf("--limit is %d: give a number of requests, or 0 for all", o.limit)
-			case len(args) == 1 && (o.follow || filters(o.filter) || o.format == formatMooncake):
-				return badInputf("an id names one request: leave out the filters, --follow and --format mooncake, or the id")
+			case o.Order != (store.Order{}) && (o.follow || o.format == formatMooncake):
+				return input.Mistakef("--follow and --format mooncake go by time: leave out --sort and --order")
+			case o.Limit < 0:
+				return input.Mistakef("--limit is %d: give a number of requests, or 0 for all", o.Limit)
+			case len(args) == 1 && (o.follow || filters(o.Filter) || o.format == formatMooncake):
+				return input.Mistakef("an id names one request: leave out the filters, --follow and --format mooncake, or the id")
 			case len(args) == 1:
 				return a.read(ctx, func(s *store.Store) error { return a.showRequest(ctx, s, args[0], o.format) })
 			case o.format == formatMooncake && o.follow:
-				return badInputf("a trace has an end: leave out --follow")
+				return input.Mistakef("a trace has an end: leave out --follow")
 			case o.format == formatMooncake:
 				if !cmd.Flags().Changed("limit") {
-					o.limit = 0
+					o.Limit = 0
 				}
-				return a.read(ctx, func(s *store.Store) error { return a.exportTrace(ctx, s, o.filter, o.limit) })
+				return a.read(ctx, func(s *store.Store) error { return a.exportTrace(ctx, s, o.Filter, o.Limit) })
 			case o.follow:
 				return a.followRequests(ctx, o)
 			}
@@ -67,8 +66,8 @@ func (a *app) requestsCommand() *cobra.Command {
 	flags := cmd.Flags()
 	addFilterFlags(flags)
 	addFormatFlag(flags, &o.format, formatJSONL, formatCSV, formatMooncake)
-	flags.IntVarP(&o.limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
-	flags.StringVar(&o.cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
+	flags.IntVarP(&o.Limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
+	flags.StringVar(&o.Cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")
 	flags.StringVar(&sort, "sort", "started_at", "sort by a `FIELD`")
 	offer(flags, "sort", store.SortFields()...)
@@ -92,46 +91,15 @@ func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f form
 	return writeRows(f, a.stdout, []meter.Record{r})
 }
 
-// eachRequest reads a page at a time, and returns the cursor of what the limit left out.
-func eachRequest(ctx context.Context, s *store.Store, o requestsOptions, take report.Rows[meter.Record]) (*string, error) {
-	const pageSize = 1000
-	next := &o.cursor
-	for taken := 0; next != nil && (o.limit == 0 || taken < o.limit); {
-		size := pageSize
-		if o.limit > 0 {
-			size = min(size, o.limit-taken)
-		}
-		page, err := s.ListIn(ctx, o.order, o.filter, size, *next)
-		for i := 0; i < len(page.Requests) && err == nil; i++ {
-			err = take(page.Requests[i])
-		}
-		if err != nil {
-			return nil, err
-		}
-		next, taken = page.Next, taken+len(page.Requests)
-	}
-	return next, nil
-}
-
-func gatherRequests(ctx context.Context, s *store.Store, o requestsOptions) (page store.Page, err error) {
-	all := []meter.Record{}
-	page.Next, err = eachRequest(ctx, s, o, func(r meter.Record) error {
-		all = append(all, r)
-		return nil
-	})
-	page.Requests = all
-	return page, err
-}
-
 func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOptions) error {
 	var page store.Page
 	var err error
 	if o.format == formatText || o.format == formatJSON {
-		page, err = gatherRequests(ctx, s, o)
+		page, err = o.All(ctx, s)
 	} else {
 		var write report.Rows[meter.Record]
 		if write, err = rowsIn[meter.Record](o.format, a.stdout); err == nil {
-			page.Next, err = eachRequest(ctx, s, o, write)
+			page.Next, err = o.Each(ctx, s, write)
 		}
 	}
 	switch {
@@ -140,16 +108,38 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 	case o.format == formatJSON:
 		return report.JSON(a.stdout, page)
 	case o.format == formatText && len(page.Requests) == 0:
-		a.sayEmpty(o.filter)
+		a.sayEmpty(o.Filter)
 	case o.format == formatText:
 		a.page(a.stdout).Requests(page.Requests)
 	}
-	if page.Next != nil && o.order != (store.Order{}) {
-		a.page(a.stderr).Say("These are the first %d. --limit 0 lists all.", o.limit)
+	if page.Next != nil && o.Order != (store.Order{}) {
+		a.page(a.stderr).Say("These are the first %d. --limit 0 lists all.", o.Limit)
 	} else if page.Next != nil {
-		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.limit)
+		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.Limit)
 	}
 	return nil
+}
+
+func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error) {
+	page := a.page(a.stdout)
+	var first string
+	write := report.Rows[meter.Record](func(r meter.Record) error {
+		first = cmp.Or(first, r.Upstream)
+		page.SeveralUpstreams = page.SeveralUpstreams || r.Upstream != first
+		page.Line(&r)
+		return nil
+	})
+	switch o.format {
+	case formatJSON:
+		return input.Mistakef("--follow has no end, so it cannot be one JSON document: use --format jsonl")
+	case formatJSONL, formatCSV:
+		write, err = rowsIn[meter.Record](o.format, a.stdout)
+		if err != nil {
+			return err
+		}
+	}
+	waiting := func() { a.page(a.stderr).Say("Waiting for a server to start on %s.", a.dataDir) }
+	return o.Follow(ctx, a.dataDir, waiting, write)
 }
 
 // exportTrace writes recorded traffic as a Mooncake trace.

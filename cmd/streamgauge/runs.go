@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,24 +77,11 @@ func (a *app) runsRemoveCommand() *cobra.Command {
 		Use: "rm RUN_ID...", Short: "Remove runs and their records", Args: needsRunIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.write(cmd.Context(), func(s *store.Store) error {
-				// Nothing is removed unless every id is good.
-				var ids []string
-				for _, id := range args {
-					run, err := runs.Library{Store: s}.Removable(cmd.Context(), id)
-					if err != nil {
-						return a.notFound(err, "runs list")
-					}
-					if !slices.Contains(ids, run.ID) {
-						ids = append(ids, run.ID)
-					}
-				}
-				for _, id := range ids {
-					if err := s.RemoveRun(cmd.Context(), id); err != nil {
-						return err
-					}
+				removed, err := runs.Library{Store: s}.Remove(cmd.Context(), args)
+				for _, id := range removed {
 					fmt.Fprintln(a.stderr, "Removed run", id)
 				}
-				return nil
+				return a.notFound(err, "runs list")
 			})
 		},
 	}
@@ -104,15 +90,8 @@ func (a *app) runsRemoveCommand() *cobra.Command {
 // entries returns each run once, with its records.
 func (a *app) entries(ctx context.Context, ids []string) (entries []runfile.Entry, err error) {
 	err = a.read(ctx, func(s *store.Store) error {
-		for _, id := range ids {
-			e, err := runs.Library{Store: s}.Entry(ctx, id)
-			if err != nil {
-				return a.notFound(err, "runs list")
-			} else if !slices.ContainsFunc(entries, func(have runfile.Entry) bool { return have.ID == e.ID }) {
-				entries = append(entries, e)
-			}
-		}
-		return nil
+		entries, err = runs.Library{Store: s}.Entries(ctx, ids)
+		return a.notFound(err, "runs list")
 	})
 	return entries, err
 }

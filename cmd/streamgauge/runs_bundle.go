@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/input"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
 
@@ -20,7 +22,7 @@ func (a *app) runsBundleCommand() *cobra.Command {
 		Args:    needsRunIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if output == "" || output == "-" {
-				return badInputf("name the archive, as in --output evidence.zip")
+				return input.Mistakef("name the archive, as in --output evidence.zip")
 			}
 			recipe, err := a.readRecipe(recipeFile)
 			if err != nil {
@@ -32,11 +34,11 @@ func (a *app) runsBundleCommand() *cobra.Command {
 			}
 			archive, ledger, err := bundle.Make(entries, bundle.Options{Recipe: recipe, Version: version(), Now: time.Now(), Private: a.private()})
 			if err != nil {
-				return badInput(err)
+				return input.Mistake(err)
 			}
 			verdict := bundle.Verify(archive)
 			if !verdict.Verified {
-				return checkFailedf("no bundle was written, since it would fail verification:\n%s", strings.Join(verdict.Problems, "\n"))
+				return runs.CheckFailedf("no bundle was written, since it would fail verification:\n%s", strings.Join(verdict.Problems, "\n"))
 			} else if err := a.writeOutput(output, archive); err != nil {
 				return err
 			}
@@ -60,7 +62,7 @@ func (a *app) readRecipe(path string) (*bundle.Recipe, error) {
 	}
 	recipe, err := bundle.ReadRecipe(path)
 	if err != nil {
-		return nil, badInputf("--recipe: %w", err)
+		return nil, input.Mistakef("--recipe: %w", err)
 	} else if recipe.Parsed == nil {
 		fmt.Fprintln(a.stderr, "The recipe's name does not end in .toml, .yaml, .yml or .json, so it has only the digest of its bytes.")
 	}

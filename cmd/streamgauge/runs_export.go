@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/report/dashboard"
 	"github.com/streamgauge/streamgauge/internal/runs/runfile"
@@ -51,9 +52,9 @@ func (a *app) runsExportCommand() *cobra.Command {
 
 func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	if o.shape != runfile.ShapeOwn && o.format != formatJSON {
-		return badInputf("a %s result is JSON, not %s: leave out --shape, or give --format json", o.shape, o.format)
+		return input.Mistakef("a %s result is JSON, not %s: leave out --shape, or give --format json", o.shape, o.format)
 	} else if o.recipe != "" && o.shape != runfile.ShapeCandidate {
-		return badInputf("only --shape candidate has a place for --recipe; so has `streamgauge runs bundle`")
+		return input.Mistakef("only --shape candidate has a place for --recipe; so has `streamgauge runs bundle`")
 	}
 	recipe, err := a.readRecipe(o.recipe)
 	if err != nil {
@@ -76,7 +77,7 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	if write := runWriters[o.format]; write != nil {
 		err = write(&out, all)
 	} else if err = runfile.WriteShape(&out, o.shape, entries...); err != nil {
-		err = badInput(err)
+		err = input.Mistake(err)
 	}
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 )
 
 func shapeFixture(shape string) string {
-	return filepath.Join("..", "..", "internal", "runfile", "testdata", shape+".json")
+	return filepath.Join("..", "..", "internal", "runs", "runfile", "testdata", shape+".json")
 }
 
 // jsonOf runs a command that must succeed.

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamgauge/streamgauge/internal/report"
-	"github.com/streamgauge/streamgauge/internal/runs/bundle"
+	"github.com/streamgauge/streamgauge/internal/runs"
 )
 
 func (a *app) runsVerifyCommand() *cobra.Command {
@@ -18,13 +18,10 @@ func (a *app) runsVerifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			archive, err := readBounded(args[0])
+			verdict, err := runs.VerifyBundle(args[0])
 			if err != nil {
-				return badInput(err)
-			} else if !bundle.Is(archive) {
-				return badInputf("%s is not a bundle: `streamgauge runs bundle` makes one", args[0])
+				return err
 			}
-			verdict := bundle.Verify(archive)
 			if recipe != nil {
 				verdict.CheckRecipe(*recipe)
 			}
@@ -34,7 +31,7 @@ func (a *app) runsVerifyCommand() *cobra.Command {
 				a.page(a.stdout).Bundle(verdict, nil)
 			}
 			if err == nil && !verdict.Verified {
-				return checkFailedf("%s fails verification", args[0])
+				return runs.CheckFailedf("%s fails verification", args[0])
 			}
 			return err
 		},

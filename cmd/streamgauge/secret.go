@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/runs/bundle"
 )
@@ -33,10 +34,10 @@ func (s *secretFlags) load() error {
 	}
 	text, err := textfile.Read(s.file)
 	if err != nil {
-		return badInputf("--%s-file: %w", s.name, err)
+		return input.Mistakef("--%s-file: %w", s.name, err)
 	}
 	if s.value = strings.TrimSpace(string(text)); s.value == "" || strings.Contains(s.value, "\n") {
-		return badInputf("--%s-file: %s must hold the %s alone, on one line", s.name, s.file, s.noun())
+		return input.Mistakef("--%s-file: %s must hold the %s alone, on one line", s.name, s.file, s.noun())
 	}
 	return nil
 }

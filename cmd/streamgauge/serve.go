@@ -1,46 +1,38 @@
 package main
 
 import (
-	"time"
+	"context"
+	"errors"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
+	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/server"
 	"github.com/streamgauge/streamgauge/internal/server/clients"
-	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/server/otellog"
+	"github.com/streamgauge/streamgauge/internal/transport/listen"
+	"github.com/streamgauge/streamgauge/meter"
 )
 
-// serveOptions are the settings of a server, for serve and demo alike.
+// serveOptions are the flags of serve, some of which demo has too.
 type serveOptions struct {
-	upstreamFlags
-	listen, admin string
-	token         secretFlags
-	allowedHosts  []string
-	log           format
-	quiet         bool
-	simulated     bool
-
-	redis          redisFlags
-	fingerprintKey secretFlags
-	askUsage       bool
-	clients        clients.Rules
-	retention      store.Retention
-	drainTimeout   time.Duration
-}
-
-func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
-	flags.Var(addressFlag(&o.listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
-	flags.Var(addressFlag(&o.admin, "127.0.0.1:8401"), "admin", "the admin port's `ADDRESS`, for the dashboard, the API and /metrics")
-	o.token.register(flags, "admin-token", "the admin port's bearer `TOKEN`; required off loopback")
-	flags.StringArrayVar(&o.allowedHosts, "allow-host", nil, "a further host `NAME` under which clients may reach the listeners; repeat it for several")
-	addChoiceFlag(flags, &o.log, "log", "log each request as a line or as its whole record, by `FORMAT`", formatText, formatJSON)
-	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
+	server.Config
+	upstreams             upstreamFlags
+	redis                 redisFlags
+	token, fingerprintKey secretFlags
+	// clientKeys are parsed later, since the flag library would print one that is wrong.
+	clientKeys []string
+	log        format
+	quiet      bool
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var o serveOptions
-	var clientKeys []string // read here, since the flag library would print one that is wrong
 	cmd := &cobra.Command{
 		Use:   "serve --upstream [NAME=]URL",
 		Short: "Relay requests to an engine and measure each one",
@@ -50,38 +42,94 @@ func (a *app) serveCommand() *cobra.Command {
   streamgauge serve --upstream gpu1=127.0.0.1:8000 --redis redis://10.0.0.5:6379`,
 		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			const leastRetention = 1 << 20
-			if size := o.retention.Bytes; size > 0 && size < leastRetention {
-				return badInputf("--retention-size is %d bytes, which would remove every record: give a unit, like 10GiB", size)
-			}
-			for _, text := range clientKeys {
-				if err := o.clients.NameKey(text); err != nil {
-					return badInputf("--client-key: %w", err)
-				}
-			}
-			defer a.saveMemory()()
-			s, err := a.startServer(cmd.Context(), o, a.dataDir)
+			s, err := a.startServer(cmd.Context(), &o)
 			if err != nil {
 				return err
 			}
-			s.announce(cmd.Context())
-			return s.serveUntil(cmd.Context(), a.hurry)
+			s.Announce(cmd.Context())
+			return s.ServeUntil(cmd.Context(), a.force)
 		},
 	}
 	flags := cmd.Flags()
-	o.register(flags)
+	o.upstreams.register(flags)
 	o.registerShared(flags)
-	flags.BoolVar(&o.askUsage, "ask-usage", false, "get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
-	o.fingerprintKey.register(flags, "fingerprint-key", "the `KEY` for hashing prompts, the same on all replicas (default: one made in the data directory)")
-	flags.StringArrayVar(&clientKeys, "client-key", nil,
-		"name the client that sends an API key, as `NAME=KEY`; repeat it for several")
-	flags.Var(settings.Repeated(o.clients.NameAddress), "client-address",
-		"name the client at an address or in a network, as `NAME=ADDRESS`; repeat it for several")
-	flags.Var(settings.Choice(&o.clients.By, clients.ByUserAgent, clients.ByKey, clients.ByAddress), "client-by",
-		"tell other clients apart by their `MARK`: user-agent, key (as a keyed hash) or address")
-	flags.Var(settings.Duration(&o.retention.Age, "30d"), "retention", "remove live records after this `DURATION`; 0 keeps them")
-	flags.Var(settings.Size(&o.retention.Bytes, "1GiB"), "retention-size", "remove the oldest live records above this `SIZE`; 0 is no limit")
-	flags.Var(settings.Duration(&o.drainTimeout, "0"), "drain-timeout", "on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
 	o.redis.register(flags)
+	flags.BoolVar(&o.AskUsage, "ask-usage", false,
+		"get token counts for clients that do not ask for them (vLLM, SGLang, Ollama)")
+	o.fingerprintKey.register(flags, "fingerprint-key",
+		"the `KEY` for hashing prompts, the same on all replicas (default: one made in the data directory)")
+	flags.StringArrayVar(&o.clientKeys, "client-key", nil,
+		"name the client that sends an API key, as `NAME=KEY`; repeat it for several")
+	flags.Var(settings.Repeated(o.Clients.NameAddress), "client-address",
+		"name the client at an address or in a network, as `NAME=ADDRESS`; repeat it for several")
+	addChoiceFlag(flags, &o.Clients.By, "client-by", "tell other clients apart by their `MARK`",
+		clients.ByUserAgent, clients.ByKey, clients.ByAddress)
+	flags.Var(settings.Duration(&o.Retention.Age, "30d"), "retention",
+		"remove live records after this `DURATION`; 0 keeps them")
+	flags.Var(settings.Size(&o.Retention.Bytes, "1GiB"), "retention-size",
+		"remove the oldest live records above this `SIZE`; 0 is no limit")
+	flags.Var(settings.Duration(&o.DrainTimeout, "0"), "drain-timeout",
+		"on SIGTERM, cut streams after this `DURATION`; 0 waits for them")
 	return cmd
+}
+
+func (o *serveOptions) registerShared(flags *pflag.FlagSet) {
+	flags.Var(addressFlag(&o.Listen, "127.0.0.1:8400"), "listen", "the proxy's `ADDRESS`, for clients")
+	flags.Var(addressFlag(&o.Admin, "127.0.0.1:8401"), "admin",
+		"the admin port's `ADDRESS`, for the dashboard, the API and /metrics")
+	o.token.register(flags, "admin-token", "the admin port's bearer `TOKEN`; required off loopback")
+	flags.StringArrayVar(&o.AllowedHosts, "allow-host", nil,
+		"a further host `NAME` under which clients may reach the listeners; repeat it for several")
+	addChoiceFlag(flags, &o.log, "log", "log each request as a line or as its whole record, by `FORMAT`",
+		formatText, formatJSON)
+	flags.BoolVar(&o.quiet, "quiet", false, "log no line for each request")
+}
+
+func addressFlag(target *string, initial string) pflag.Value {
+	return settings.Parsed(target, initial, listen.ParseAddress)
+}
+
+// load completes the server's configuration from the flags that are not part of it.
+func (o *serveOptions) load() (err error) {
+	const leastRetention = 1 << 20
+	if size := o.Retention.Bytes; size > 0 && size < leastRetention {
+		return input.Mistakef("--retention-size is %d bytes, which would remove every record: "+
+			"give a unit, like 10GiB", size)
+	}
+	for _, text := range o.clientKeys {
+		if err := o.Clients.NameKey(text); err != nil {
+			return input.Mistakef("--client-key: %w", err)
+		}
+	}
+	if err := errors.Join(o.token.load(), o.fingerprintKey.load()); err != nil {
+		return err
+	}
+	o.AdminToken, o.FingerprintKey = o.token.value, o.fingerprintKey.value
+	o.Fleet, err = o.redis.load()
+	if err != nil {
+		return err
+	}
+	o.Upstreams, o.RootCAs, err = o.upstreams.load()
+	return err
+}
+
+func (a *app) startServer(ctx context.Context, o *serveOptions) (*server.Server, error) {
+	signal.Ignore(syscall.SIGPIPE) // a closed log pipe must not end the proxy
+	if err := o.load(); err != nil {
+		return nil, err
+	}
+	o.DataDir, o.Version, o.Keys, o.Log = a.dataDir, version(), a.private().Keys, a.newLogger(o.log)
+	otellog.Route(o.Log)
+	page, writeJSON := a.page(a.stdout), report.JSONLines[meter.Record](a.stdout)
+	page.SeveralUpstreams = len(o.Upstreams) > 1
+	o.Print = func(r *meter.Record) {
+		switch {
+		case o.quiet:
+		case o.log == formatJSON:
+			_ = writeJSON(*r) // a log that has gone cannot be told
+		default:
+			page.Line(r)
+		}
+	}
+	return server.Start(ctx, a.force, o.Config)
 }

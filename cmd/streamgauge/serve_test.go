@@ -3,17 +3,14 @@ package main
 import (
 	"context"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
-	"github.com/streamgauge/streamgauge/meter"
 )
 
 func TestServeLogsEachRequestAndEachHintOnce(t *testing.T) {
@@ -39,22 +36,6 @@ func TestServeLogsEachRequestAndEachHintOnce(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestALogThatNobodyReadsHoldsNothingUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		unread, stdout := io.Pipe()
-		var messages output
-		a := &app{stdout: stdout, getenv: func(string) string { return "" }}
-		log := a.startRequestLog(serveOptions{}, slog.New(slog.NewTextHandler(&messages, nil)))
-		for range 5000 {
-			log.add(meter.Record{Source: meter.SourceLive})
-		}
-		log.close()
-		_ = unread.Close()
-		synctest.Wait()
-		contains(t, messages.String(), "read too slowly")
-	})
 }
 
 func TestTheCommandsAndTheAPIAgree(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 )
@@ -47,7 +48,7 @@ func variableOf(flag string) string {
 func (a *app) applySettings(cmd *cobra.Command) error {
 	file, err := readSettings(cmp.Or(a.configFile, a.getenv(variableOf("config"))), settingNames(cmd.Root()))
 	if err != nil {
-		return badInput(err)
+		return input.Mistake(err)
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if err != nil || f.Changed || !isSetting(f) {
@@ -62,7 +63,7 @@ func (a *app) applySettings(cmd *cobra.Command) error {
 		}
 	})
 	if err != nil {
-		return badInput(err)
+		return input.Mistake(err)
 	}
 	return nil
 }

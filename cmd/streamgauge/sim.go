@@ -1,16 +1,13 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"net"
-	"net/http"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/sim"
+	"github.com/streamgauge/streamgauge/internal/transport/listen"
 )
 
 func (a *app) simCommand() *cobra.Command {
@@ -26,14 +23,14 @@ func (a *app) simCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			engine, err := sim.New(config)
 			if err != nil {
-				return badInput(err)
+				return input.Mistake(err)
 			}
-			listener, err := listen("--listen", address)
+			listener, err := listen.Open("--listen", address)
 			if err != nil {
 				return err
 			}
-			a.newLogger(formatText).Info("simulating "+config.Engine+"; it runs no model", "url", localURL(listener))
-			return serveSimulated(cmd.Context(), listener, newHTTPServer(listener, engine, allowedHosts))
+			a.newLogger(formatText).Info("simulating "+config.Engine+"; it runs no model", "url", listen.URL(listener))
+			return listen.ServeUntil(cmd.Context(), listener, engine, allowedHosts)
 		},
 	}
 	flags := cmd.Flags()
@@ -69,13 +66,4 @@ func (a *app) simCommand() *cobra.Command {
 	// A settings file is for the proxy, whose address and key are not the engine's.
 	flags.VisitAll(func(f *pflag.Flag) { markFlagOnly(flags, f.Name) })
 	return cmd
-}
-
-// serveSimulated serves until ctx ends. A simulated stream is not worth draining.
-func serveSimulated(ctx context.Context, listener net.Listener, server *http.Server) error {
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Serve reports the end
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -105,7 +106,7 @@ func TestTwoUpstreamsGetTheSameTrafficAndAPairedVerdict(t *testing.T) {
 		t.Fatal(err)
 	}
 	slow, _ := listenIn(t, engine)
-	got := jsonOf[batchResult](u, 0, recentTraffic+"--client zqchat --upstream old="+slow+" --upstream new="+fast)
+	got := jsonOf[runs.Result](u, 0, recentTraffic+"--client zqchat --upstream old="+slow+" --upstream new="+fast)
 	c := got.Comparisons[0].Candidates[0]
 	if c.Verdict != compare.Better || !c.Cells[0].Paired || got.Runs[0].Plan.Recording != got.Runs[1].Plan.Recording {
 		t.Errorf("got %s", encode(t, c))

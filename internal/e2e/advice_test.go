@@ -16,18 +16,17 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
-	"github.com/streamgauge/streamgauge/internal/runs/screen"
+	"github.com/streamgauge/streamgauge/internal/engine/launch"
 )
 
 // findingsUnder starts llama.cpp with the flags, sends it the requests at once, and stops it.
 func findingsUnder(t *testing.T, flags string, requests []*scripted) []explain.Finding {
 	t.Helper()
 	script := must(filepath.Abs("testdata/engines/start-llama-server"))
-	configuration := planfile.Configuration{
-		Command: append([]string{script, planfile.PortMark}, strings.Fields(flags)...), StartupTimeout: 2 * time.Minute,
+	configuration := launch.Command{
+		Args: append([]string{script, launch.PortMark}, strings.Fields(flags)...), StartupTimeout: 2 * time.Minute,
 	}
-	engine := must(screen.Start(t.Context(), t.Context(), configuration, t.TempDir()))
+	engine := must(launch.Start(t.Context(), t.Context(), configuration))
 	defer func() { _ = engine.Stop(context.Background()) }() // nothing more can be done
 	s := serve(t, "--upstream", engine.URL)
 	s.awaitLog("llama.cpp")

@@ -39,8 +39,8 @@ func writeFile(t *testing.T, name, content string) string {
 	return path
 }
 
-// launch starts a program that is not a proxy, and waits for a pattern in its log.
-func launch(t *testing.T, cmd *exec.Cmd, ready string) (s *server, match string) {
+// startProgram starts a program that is not a proxy, and waits for a pattern in its log.
+func startProgram(t *testing.T, cmd *exec.Cmd, ready string) (s *server, match string) {
 	s = &server{Cmd: cmd, t: t, logFile: writeFile(t, "log", "")}
 	log := must(os.Create(s.logFile))
 	s.Stdout, s.Stderr = log, log
@@ -65,7 +65,7 @@ type collected struct {
 func startCollector(t *testing.T, protocol string) (variables []string, stop func() collected) {
 	program, address, out := fromEnvironment(t, "COLLECTOR"), freeAddress(), writeFile(t, "out.jsonl", "")
 	receiver, _, _ := strings.Cut(protocol, "/")
-	collector, _ := launch(t, exec.CommandContext(t.Context(), program, "--config", writeFile(t, "collector.yaml", fmt.Sprintf(`
+	collector, _ := startProgram(t, exec.CommandContext(t.Context(), program, "--config", writeFile(t, "collector.yaml", fmt.Sprintf(`
 receivers: {otlp: {protocols: {%s: {endpoint: %q}}}}
 exporters: {file: {path: %q}}
 service:

@@ -107,7 +107,7 @@ func TestTheComposeFilesCommandsWorkTogether(t *testing.T) {
 		t.Fatalf("two starts made the tokens %q", tokens)
 	}
 
-	_, engine := launch(t, exactly(t, rewrite(t, words(services.Get("sim.command")), ":8402", "127.0.0.1:0"), imageVariables()).Cmd, `url=(\S+)\n`)
+	_, engine := startProgram(t, exactly(t, rewrite(t, words(services.Get("sim.command")), ":8402", "127.0.0.1:0"), imageVariables()).Cmd, `url=(\S+)\n`)
 	wantStatus(t, http.StatusOK, rewrite(t, services.Get("sim.healthcheck.test.@reverse.0").Str, "http://127.0.0.1:8402", engine), "", "")
 
 	var exported sync.Map

@@ -79,7 +79,7 @@ func TestARealPrometheusAnswersEveryQueryOfTheDashboard(t *testing.T) {
 	demo.start()
 	args := rewrite(t, words(document(t, "docker-compose.yml").Get("services.prometheus.command")),
 		"/etc/prometheus/prometheus.yml", prometheusConfig(t, strings.TrimPrefix(demo.admin, "http://"), tokenFile), "=/prometheus", "="+t.TempDir())
-	launch(t, exec.CommandContext(t.Context(), program, append(strings.Split(args, "\n"), "--web.listen-address", address)...), "ready to receive")
+	startProgram(t, exec.CommandContext(t.Context(), program, append(strings.Split(args, "\n"), "--web.listen-address", address)...), "ready to receive")
 	api := func(route, key, value string) gjson.Result {
 		status, body := get("http://" + address + "/api/v1/" + route + "?" + key + "=" + url.QueryEscape(value))
 		if status != http.StatusOK {

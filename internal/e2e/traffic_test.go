@@ -18,8 +18,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
-	"github.com/streamgauge/streamgauge/internal/runs/screen"
+	"github.com/streamgauge/streamgauge/internal/engine/launch"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
@@ -31,8 +30,8 @@ var keepsAgentsApart = []string{"--slot-prompt-similarity", "0.9"}
 // they would on a busy machine, get a slot each and stop evicting each other.
 func llamaCppInTurns(t *testing.T, flags ...string) string {
 	fromEnvironment(t, "LLAMACPP_URL") // only to know that it is installed
-	command := append([]string{must(filepath.Abs("testdata/engines/start-llama-server")), planfile.PortMark}, flags...)
-	engine := must(screen.Start(t.Context(), t.Context(), planfile.Configuration{Command: command, StartupTimeout: 2 * time.Minute}, t.TempDir()))
+	command := append([]string{must(filepath.Abs("testdata/engines/start-llama-server")), launch.PortMark}, flags...)
+	engine := must(launch.Start(t.Context(), t.Context(), launch.Command{Args: command, StartupTimeout: 2 * time.Minute}))
 	t.Cleanup(func() { _ = engine.Stop(context.Background()) }) // nothing more can be done
 	relay, turn := httputil.NewSingleHostReverseProxy(must(url.Parse(engine.URL))), make(chan struct{}, 1)
 	relay.Transport = &http.Transport{DisableKeepAlives: true} // llama.cpp closes after a stream

@@ -2,7 +2,6 @@ package runs
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,8 +22,6 @@ import (
 type Client struct {
 	URL   *url.URL
 	Token string
-	// Watch sees each state of a run.
-	Watch func(*replay.Run)
 }
 
 // RefusalError is an answer other than a run.
@@ -48,7 +45,7 @@ func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, err
 }
 
 // Execute starts a run and waits for its end. If ctx ends first, it cancels the run.
-func (c Client) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
+func (c Client) Execute(ctx context.Context, plan replay.Plan, watch Watcher) (*replay.Run, error) {
 	const poll, mostFailures = 500 * time.Millisecond, 10
 	if err := c.requireAdminPort(ctx); err != nil {
 		return nil, err
@@ -60,10 +57,11 @@ func (c Client) Execute(ctx context.Context, plan replay.Plan) (*replay.Run, err
 		return nil, err
 	}
 	for id, failures := run.ID, 0; err != nil || run.Status == replay.StatusRunning; {
+		failures++
 		if err == nil {
 			failures = 0
-			c.Watch(run)
-		} else if failures++; failures == mostFailures {
+			watch(run)
+		} else if failures == mostFailures {
 			return nil, fmt.Errorf("lost sight of run %s, which the server keeps: %w", id, err)
 		}
 		select {
@@ -95,7 +93,8 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 	var body []byte
 	if plan != nil {
 		var err error
-		if body, err = json.Marshal(plan); err != nil {
+		body, err = json.Marshal(plan)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +108,8 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 	}
 	res, err := http.DefaultTransport.RoundTrip(req)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from %s: %w; --server takes the admin URL of a running `streamgauge serve`", c.URL, err)
+		return nil, fmt.Errorf("no answer from %s: %w; "+
+			"--server takes the admin URL of a running `streamgauge serve`", c.URL, err)
 	}
 	defer res.Body.Close()
 	answer, err := io.ReadAll(res.Body)
@@ -120,15 +120,19 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 	if json.Unmarshal(answer, &run) == nil && run.Schema == replay.Schema {
 		return &run, nil
 	}
+	return nil, c.refusal(res, answer)
+}
+
+func (c Client) refusal(res *http.Response, answer []byte) error {
 	message, ours := strings.CutPrefix(gjson.GetBytes(answer, "error.message").Str, "streamgauge: ")
-	if mistake := planMistake.FindStringSubmatch(message); ours && res.StatusCode == http.StatusBadRequest && mistake != nil {
-		return nil, &replay.PlanError{Field: mistake[1], Problem: mistake[2]}
-	}
-	if res.StatusCode == http.StatusUnauthorized && ours {
+	mistake := planMistake.FindStringSubmatch(message)
+	switch {
+	case !ours:
+		message = fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status)
+	case res.StatusCode == http.StatusBadRequest && mistake != nil:
+		return &replay.PlanError{Field: mistake[1], Problem: mistake[2]}
+	case res.StatusCode == http.StatusUnauthorized:
 		message = "the server's token is missing or wrong: give it with --admin-token"
-	} else if !ours {
-		message = ""
 	}
-	return nil, &RefusalError{res.StatusCode, cmp.Or(message,
-		fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status)), ours && res.StatusCode != http.StatusBadGateway}
+	return &RefusalError{res.StatusCode, message, ours && res.StatusCode != http.StatusBadGateway}
 }

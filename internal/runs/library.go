@@ -1,4 +1,4 @@
-// Package runs keeps replay runs in the store, and runs them on a server.
+// Package runs executes plans, in a command or on a server, and keeps their runs in the store.
 package runs
 
 import (
@@ -49,7 +49,10 @@ type List struct {
 
 // Of keeps the runs of one replica, or all if it is empty.
 func (l List) Of(replica string) List {
-	return List{slices.DeleteFunc(l.Runs, func(h Headline) bool { return replica != "" && (h.Replica == nil || *h.Replica != replica) })}
+	if replica == "" {
+		return l
+	}
+	return List{slices.DeleteFunc(l.Runs, func(h Headline) bool { return h.Replica == nil || *h.Replica != replica })}
 }
 
 // HeadlineOf sums a run up.
@@ -65,7 +68,8 @@ func HeadlineOf(run *replay.Run) Headline {
 
 func encode(run *replay.Run) (stored store.Run, err error) {
 	stored = store.Run{ID: run.ID, StartedAt: run.StartedAt, SavedAt: time.Now()}
-	if stored.Headline, err = json.Marshal(HeadlineOf(run)); err == nil {
+	stored.Headline, err = json.Marshal(HeadlineOf(run))
+	if err == nil {
 		stored.Whole, err = json.Marshal(run)
 	}
 	return stored, err
@@ -80,14 +84,16 @@ func (l Library) Save(ctx context.Context, run *replay.Run, records []meter.Reco
 	// Losing the end of a run costs far more than waiting out another program's lock.
 	const triesAtTheEnd = 10
 	for try := 1; ; try++ {
-		if err = l.Store.SaveRun(ctx, stored, records); !store.IsBusy(err) || run.EndedAt == nil || try == triesAtTheEnd {
+		err := l.Store.SaveRun(ctx, stored, records)
+		if !store.IsBusy(err) || run.EndedAt == nil || try == triesAtTheEnd {
 			return err
 		}
 	}
 }
 
 func (l Library) died(status replay.Status, stored store.Run) bool {
-	return status == replay.StatusRunning && time.Since(stored.SavedAt) > silence && (l.alive == nil || !l.alive(stored.ID))
+	silent := status == replay.StatusRunning && time.Since(stored.SavedAt) > silence
+	return silent && (l.alive == nil || !l.alive(stored.ID))
 }
 
 // List returns every run's headline.
@@ -127,10 +133,25 @@ func (l Library) Get(ctx context.Context, id string) (*replay.Run, error) {
 
 // Entry returns a run with its records.
 func (l Library) Entry(ctx context.Context, id string) (e runfile.Entry, err error) {
-	if e.Run, err = l.Get(ctx, id); err == nil {
+	e.Run, err = l.Get(ctx, id)
+	if err == nil {
 		e.Records, err = l.Store.RunRecords(ctx, e.ID)
 	}
 	return e, err
+}
+
+// Entries returns each of the runs once, with its records.
+func (l Library) Entries(ctx context.Context, ids []string) (entries []runfile.Entry, err error) {
+	for _, id := range ids {
+		e, err := l.Entry(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(entries, func(have runfile.Entry) bool { return have.ID == e.ID }) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
 }
 
 // Import stores a run from a file, unless it is there already, and returns the
@@ -149,7 +170,8 @@ func (l Library) Import(ctx context.Context, e runfile.Entry) (run *replay.Run, 
 			if err == nil {
 				err = l.Store.AddRun(ctx, stored, choice.Records)
 			}
-			if tried++; !errors.Is(err, store.ErrTaken) {
+			tried++
+			if !errors.Is(err, store.ErrTaken) {
 				return choice.Run, err == nil, err
 			}
 		}
@@ -181,17 +203,22 @@ func (l Library) Removable(ctx context.Context, id string) (*replay.Run, error) 
 	return run, err
 }
 
-// Watched tells a function of each save that succeeds.
-type Watched struct {
-	replay.Store
-	Watch func(*replay.Run)
-}
-
-// Save implements [replay.Store].
-func (w Watched) Save(ctx context.Context, run *replay.Run, records []meter.Record) error {
-	err := w.Store.Save(ctx, run, records)
-	if err == nil {
-		w.Watch(run)
+// Remove removes runs with their records, and returns their ids. It removes none unless all have ended.
+func (l Library) Remove(ctx context.Context, ids []string) (removed []string, err error) {
+	var whole []string
+	for _, id := range ids {
+		run, err := l.Removable(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(whole, run.ID) {
+			whole = append(whole, run.ID)
+		}
 	}
-	return err
+	for i, id := range whole {
+		if err := l.Store.RemoveRun(ctx, id); err != nil {
+			return whole[:i], err
+		}
+	}
+	return whole, nil
 }

@@ -19,9 +19,9 @@ var ErrNotStarted = errors.New("the run could not start")
 type Manager struct {
 	Library
 	// Fleet is nil for a server on its own. Set it before the first run.
-	Fleet  Fleet
-	config replay.Config
-	log    *slog.Logger
+	Fleet    Fleet
+	executor Executor
+	log      *slog.Logger
 	// life ends at Close, and every run with it.
 	life context.Context
 	end  context.CancelFunc
@@ -38,8 +38,8 @@ type activeRun struct {
 }
 
 // NewManager returns a manager, which must be closed before its proxy and store.
-func NewManager(config replay.Config, library Library, log *slog.Logger) *Manager {
-	m := &Manager{Library: library, config: config, log: log, active: map[string]*activeRun{}}
+func NewManager(executor Executor, log *slog.Logger) *Manager {
+	m := &Manager{Library: executor.Library, executor: executor, log: log, active: map[string]*activeRun{}}
 	m.life, m.end = context.WithCancel(context.Background())
 	m.alive = m.runs
 	return m
@@ -53,7 +53,8 @@ func (m *Manager) runs(id string) bool {
 
 // notStarted leaves an error that has a kind of its own as it is.
 func notStarted(err error) error {
-	if _, mistaken := errors.AsType[*replay.PlanError](err); mistaken || err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrUnavailable) {
+	_, mistaken := errors.AsType[*replay.PlanError](err)
+	if mistaken || err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrUnavailable) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ErrNotStarted, err)
@@ -61,13 +62,13 @@ func notStarted(err error) error {
 
 // Preview lays a plan out without running it.
 func (m *Manager) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
-	run, err := replay.Preview(ctx, m.config, plan)
+	run, err := m.executor.Preview(ctx, plan)
 	return run, notStarted(err)
 }
 
 // Start returns a run once it is under way. The run outlives ctx.
 func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
-	link, err := m.config.Proxy.Link(plan.Upstream)
+	link, err := m.executor.Proxy.Link(plan.Upstream)
 	if err != nil {
 		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
 	}
@@ -116,16 +117,15 @@ func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) erro
 
 func (m *Manager) execute(ctx context.Context, upstream string, a *activeRun, plan replay.Plan) {
 	defer a.cancel(nil)
-	config := m.config
-	config.Store = Watched{m.Library, func(run *replay.Run) {
+	watch := func(run *replay.Run) {
 		if a.id == "" {
 			m.mu.Lock()
 			a.id = run.ID
 			m.mu.Unlock()
 			close(a.started)
 		}
-	}}
-	run, err := m.leased(ctx, upstream, a, func() (*replay.Run, error) { return replay.Execute(ctx, config, plan) })
+	}
+	run, err := m.leased(ctx, upstream, a, func() (*replay.Run, error) { return m.executor.Execute(ctx, plan, watch) })
 	m.mu.Lock()
 	a.err = err
 	delete(m.active, upstream)
@@ -146,11 +146,14 @@ func (m *Manager) Cancel(ctx context.Context, id string) (*replay.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if stored, err := m.Store.Run(ctx, run.ID); err == nil && m.Fleet != nil && stored.Replica != m.Fleet.ID() && run.Status == replay.StatusRunning {
-		return m.cancelElsewhere(ctx, run.ID, stored.Replica)
+	if m.Fleet != nil && run.Status == replay.StatusRunning {
+		if stored, err := m.Store.Run(ctx, run.ID); err == nil && stored.Replica != m.Fleet.ID() {
+			return m.cancelElsewhere(ctx, run.ID, stored.Replica)
+		}
 	}
 	m.stop(func(a *activeRun) bool { return a.id == run.ID })
-	if run, err = m.Get(ctx, run.ID); err == nil && run.Status == replay.StatusRunning {
+	run, err = m.Get(ctx, run.ID)
+	if err == nil && run.Status == replay.StatusRunning {
 		return nil, fmt.Errorf("%w: run %s belongs to another process; stop it there with Ctrl-C", ErrConflict, run.ID)
 	}
 	return run, err

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/engine/launch"
 	"github.com/streamgauge/streamgauge/internal/input/secret"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
@@ -39,7 +40,7 @@ type Configuration struct {
 }
 
 // PortMark stands for a free port in a command or its variables.
-const PortMark = "{port}"
+const PortMark = launch.PortMark
 
 const maxConfigurations = 256
 

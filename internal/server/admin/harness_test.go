@@ -24,7 +24,6 @@ import (
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
-	"github.com/streamgauge/streamgauge/replay"
 )
 
 const engineKey = "key-of-the-engine"
@@ -76,7 +75,7 @@ func withServer(t *testing.T, token string, test func(*testing.T, server)) {
 		defer p.Close()
 		proxyPort := pipenet.Serve(p)
 		defer proxyPort.Close()
-		manager := runs.NewManager(replay.Config{Proxy: p, Version: "v1.2.3"}, runs.Library{Store: s}, slog.New(slog.DiscardHandler))
+		manager := runs.NewManager(runs.Executor{Proxy: p, Library: runs.Library{Store: s}, Version: "v1.2.3"}, slog.New(slog.DiscardHandler))
 		defer manager.Close()
 		adminPort := pipenet.Serve(admin.New(admin.Config{Store: s, Writer: writer, Proxy: p, Runs: manager, InFlight: inFlight, Version: "v1.2.3", Token: token}))
 		defer adminPort.Close()

@@ -1,6 +1,6 @@
 //go:build unix
 
-package screen
+package launch
 
 import (
 	"context"
@@ -9,15 +9,13 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 )
 
 func TestAnEngineThatIgnoresSIGTERMIsKilledAtOnceInAHurryOrElseInTime(t *testing.T) {
 	defer func(usual time.Duration) { stopPatience = usual }(stopPatience)
 	hurried, hurryNow := context.WithCancel(t.Context())
 	hurryNow()
-	for patience, hurry := range map[time.Duration]context.Context{time.Hour: hurried, time.Millisecond: t.Context()} {
+	for patience, force := range map[time.Duration]context.Context{time.Hour: hurried, time.Millisecond: t.Context()} {
 		stopPatience = patience
 		dir := t.TempDir()
 		ctx, interrupt := context.WithCancel(t.Context())
@@ -30,9 +28,10 @@ func TestAnEngineThatIgnoresSIGTERMIsKilledAtOnceInAHurryOrElseInTime(t *testing
 				time.Sleep(5 * time.Millisecond)
 			}
 		}()
-		c := planfile.Configuration{Command: strings.Split("sh|-c|trap '' TERM; : >deaf; exec sleep 3600", "|"), StartupTimeout: time.Hour}
+		c := Command{Args: strings.Split("sh|-c|trap '' TERM; : >deaf; exec sleep 3600", "|"), StartupTimeout: time.Hour}
 		// An engine that is left adds an error.
-		if _, err := Start(ctx, hurry, c, dir); err == nil || err.Error() != context.Canceled.Error() {
+		c.Dir = dir
+		if _, err := Start(ctx, force, c); err == nil || err.Error() != context.Canceled.Error() {
 			t.Errorf("with a patience of %s: %v", patience, err)
 		}
 	}

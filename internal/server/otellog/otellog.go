@@ -1,10 +1,12 @@
-package exporters
+// Package otellog takes the OpenTelemetry SDK's own messages.
+package otellog
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 
@@ -13,10 +15,11 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 )
 
-// routeSDKLog gives the SDK's own messages to log, as OTEL_LOG_LEVEL asks.
-func routeSDKLog(log *slog.Logger) {
+// Route gives them to log, as OTEL_LOG_LEVEL asks. That holds for the whole process, so it is for main to call.
+func Route(log *slog.Logger) {
 	// The SDK's warnings have verbosity 1, its information 4 and its debugging 8.
-	least, ok := map[string]slog.Level{"warn": -1, "info": -4, "debug": -8}[strings.ToLower(variable("OTEL_LOG_LEVEL"))]
+	levels := map[string]slog.Level{"warn": -1, "info": -4, "debug": -8}
+	least, ok := levels[strings.ToLower(strings.TrimSpace(os.Getenv("OTEL_LOG_LEVEL")))]
 	if !ok {
 		least = slog.LevelError
 	}
@@ -39,7 +42,7 @@ type sdkLog struct {
 func (l sdkLog) Enabled(_ context.Context, level slog.Level) bool { return level >= l.least }
 
 func (l sdkLog) Handle(ctx context.Context, r slog.Record) error {
-	// readDestination has dealt with the endpoint.
+	// The exporter has dealt with the endpoint.
 	if r.Message == "parse url" {
 		return nil
 	}

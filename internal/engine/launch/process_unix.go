@@ -1,6 +1,6 @@
 //go:build unix
 
-package screen
+package launch
 
 import (
 	"os"
@@ -26,7 +26,8 @@ done`
 // guard has a shell stop the engine's group if streamgauge is killed outright.
 // Linux's parent-death signal would not reach an engine behind a script.
 func guard(p *os.Process) (dismiss func()) {
-	cmd := exec.Command("/bin/sh", "-c", guardScript, "streamgauge-guard", strconv.Itoa(p.Pid), strconv.Itoa(int(stopPatience.Seconds())))
+	seconds := strconv.Itoa(int(stopPatience.Seconds()))
+	cmd := exec.Command("/bin/sh", "-c", guardScript, "streamgauge-guard", strconv.Itoa(p.Pid), seconds)
 	isolate(cmd)
 	if _, err := cmd.StdinPipe(); err != nil || cmd.Start() != nil {
 		return func() {} // an image may have no shell

@@ -1,4 +1,4 @@
-package screen
+package launch
 
 import (
 	"os"

@@ -1,40 +1,45 @@
-package main
+package server
 
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// joinFleet opens the store as a replica's. It comes before the proxy, whose upstreams are named after the replica.
-func (s *server) joinFleet(ctx context.Context) (err error) {
-	o := &s.options
-	config := fleet.Config{Prefix: o.redis.prefix, MaxEntries: o.redis.maxEntries, Version: version(), Log: s.log}
-	if config.Server, err = o.redis.server(); err != nil {
+// joinFleet opens the store as a replica's. It comes before the proxy, whose
+// unnamed loopback upstreams are named after the replica.
+func (s *Server) joinFleet(ctx context.Context) (err error) {
+	s.store, err = store.Open(ctx, s.config.DataDir)
+	if err != nil {
 		return err
 	}
-	if s.store, err = store.Open(ctx, s.dataDir); err != nil {
+	replica, err := s.store.Join(ctx, fleet.NewID())
+	if err != nil {
 		return err
 	}
-	if config.Replica, err = s.store.Join(ctx, fleet.NewID()); err != nil {
-		return err
+	s.config.Upstreams = slices.Clone(s.config.Upstreams)
+	for i, u := range s.config.Upstreams {
+		if name := store.FleetName(u.Name(), replica); u.Alias == "" && name != u.Name() {
+			s.config.Upstreams[i].Alias = name
+		}
 	}
-	config.Store, o.replica = s.store, config.Replica
-	upstreams, _ := o.parse() // newProxy reports any mistake
-	for _, u := range upstreams {
-		config.Upstreams = append(config.Upstreams, nameOf(u))
-	}
+	config := *s.config.Fleet
+	config.Store, config.Replica, config.Upstreams = s.store, replica, engine.Names(s.config.Upstreams)
+	config.Version, config.Log = s.config.Version, s.log
 	s.fleet, err = fleet.New(ctx, config)
 	return err
 }
 
-func (s *server) startFleet() {
-	if s.options.fingerprintKey.value == "" {
-		s.log.Warn("without one --fingerprint-key on all replicas, a conversation that moves between them reads as a new one")
+func (s *Server) startFleet() {
+	if s.config.FingerprintKey == "" {
+		s.log.Warn("without one --fingerprint-key on all replicas, " +
+			"a conversation that moves between them reads as a new one")
 	}
 	if err := s.fleet.Instrument(s.exporter.Meter()); err != nil {
 		s.log.Warn("the fleet has no metrics", "error", err)
@@ -44,7 +49,7 @@ func (s *server) startFleet() {
 }
 
 // received tells the explaining stage alone, since each replica exports and logs only its own requests.
-func (s *server) received(rows []*store.Row) {
+func (s *Server) received(rows []*store.Row) {
 	// What a replica catches up on must not push out the conversations that are going on.
 	recent := time.Now().Add(-time.Hour)
 	s.stage.Receive(func(yield func(*meter.Record, []byte) bool) {
@@ -57,7 +62,7 @@ func (s *server) received(rows []*store.Row) {
 }
 
 // closeStore first gives the fleet what the store has for it.
-func (s *server) closeStore() (err error) {
+func (s *Server) closeStore() (err error) {
 	if s.fleet != nil {
 		err = s.fleet.Close()
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package screen_test
+package launch_test
 
 import (
 	"context"
@@ -11,8 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
-	"github.com/streamgauge/streamgauge/internal/runs/screen"
+	"github.com/streamgauge/streamgauge/internal/engine/launch"
 )
 
 func TestAnEngineThatDoesNotStartSaysWhyWithoutItsKeys(t *testing.T) {
@@ -30,10 +29,10 @@ func TestAnEngineThatDoesNotStartSaysWhyWithoutItsKeys(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "hello"), []byte("from its directory"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		c := planfile.Configuration{
-			Command: []string{"sh", "-c", script}, Env: map[string]string{"A_KEY": "zq1", "PORT": "{port}"}, StartupTimeout: time.Hour,
+		c := launch.Command{
+			Args: []string{"sh", "-c", script}, Env: map[string]string{"A_KEY": "zq1", "PORT": "{port}"}, Dir: dir, StartupTimeout: time.Hour,
 		}
-		if _, err := screen.Start(t.Context(), t.Context(), c, dir); err == nil || !strings.HasSuffix(err.Error(), want) {
+		if _, err := launch.Start(t.Context(), t.Context(), c); err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%s gives %v, want %s", script, err, want)
 		}
 	}
@@ -48,8 +47,8 @@ func TestNothingIsStartedOnATakenPortOrAfterAnInterruption(t *testing.T) {
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	for want, ctx := range map[string]context.Context{"already listens": t.Context(), "context canceled": interrupted} {
-		c := planfile.Configuration{Command: []string{"./absent"}, URL: silent.Addr().String(), StartupTimeout: time.Hour}
-		if _, err := screen.Start(ctx, t.Context(), c, t.TempDir()); err == nil || !strings.Contains(err.Error(), want) {
+		c := launch.Command{Args: []string{"./absent"}, URL: silent.Addr().String(), StartupTimeout: time.Hour}
+		if _, err := launch.Start(ctx, t.Context(), c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

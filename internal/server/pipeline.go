@@ -1,4 +1,4 @@
-package main
+package server
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 
 // observe sends a live record through the explaining stage, and from there to
 // every consumer. A run stores its own records.
-func (s *server) observe(ctx context.Context, o *proxy.Observation) {
+func (s *Server) observe(ctx context.Context, o *proxy.Observation) {
 	if s.fleet != nil {
 		o.Record.Replica = &s.fleet.Replica
 	}
@@ -53,13 +53,13 @@ func (s *server) observe(ctx context.Context, o *proxy.Observation) {
 }
 
 // startStage lets conversations go on where the last server left them.
-func (s *server) startStage(ctx context.Context) {
+func (s *Server) startStage(ctx context.Context) {
 	const restored = 4096
-	key, err := fingerprintKey(s.options.fingerprintKey.value, s.dataDir)
+	key, err := fingerprintKey(s.config.FingerprintKey, s.config.DataDir)
 	if err != nil {
 		s.log.Warn("conversations will not be followed across a restart", "error", err)
 	}
-	s.stage, s.namer = explain.NewStage(key), s.options.clients.Namer(key)
+	s.stage, s.namer = explain.NewStage(key), s.config.Clients.Namer(key)
 	if err := s.store.Fingerprints(ctx, restored, s.stage.Restore); err != nil {
 		s.log.Warn("earlier conversations could not be read", "error", err)
 	}

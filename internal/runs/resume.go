@@ -1,4 +1,4 @@
-package screen
+package runs
 
 import (
 	"crypto/sha256"
@@ -14,20 +14,20 @@ import (
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// Progress is the runs that an unfinished screening has made: a file in the data
+// Resumption is the runs that an unfinished screening has made: a file in the data
 // directory with a line for each, which goes when the screening ends.
-type Progress struct {
+type Resumption struct {
 	path string
 	runs map[string]string // by step
 }
 
-// ReadProgress finds how far the screening of a plan file got.
-func ReadProgress(dataDir, planFile string) (*Progress, error) {
+// ReadResumption finds how far the screening of a plan file got.
+func ReadResumption(dataDir, planFile string) (*Resumption, error) {
 	absolute, err := filepath.Abs(planFile)
 	if err != nil {
 		return nil, err
 	}
-	p := &Progress{filepath.Join(dataDir, "screening-"+digest(absolute)), map[string]string{}}
+	p := &Resumption{filepath.Join(dataDir, "screening-"+digest(absolute)), map[string]string{}}
 	text, err := os.ReadFile(p.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -48,16 +48,16 @@ func digest(values ...any) string {
 // step changes with any edit to the configuration or the plan, so that neither
 // resumes from a stale run.
 func step(c planfile.Configuration, index int, plan replay.Plan) string {
-	return digest(c.Name, Recorded(c), c.URL, c.Labels, index, plan)
+	return digest(c.Name, commandOf(c).WithoutKeys(), c.URL, c.Labels, index, plan)
 }
 
-// RunOf returns the id of the run that a plan has had on a configuration, or "".
-func (p *Progress) RunOf(c planfile.Configuration, index int, plan replay.Plan) string {
+// runOf returns the id of the run that a plan has had on a configuration, or "".
+func (p *Resumption) runOf(c planfile.Configuration, index int, plan replay.Plan) string {
 	return p.runs[step(c, index, plan)]
 }
 
-// Note remembers a run.
-func (p *Progress) Note(c planfile.Configuration, index int, plan replay.Plan, id string) error {
+// note remembers a run.
+func (p *Resumption) note(c planfile.Configuration, index int, plan replay.Plan, id string) error {
 	file, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (p *Progress) Note(c planfile.Configuration, index int, plan replay.Plan, i
 }
 
 // Forget makes the next screening of the file start afresh.
-func (p *Progress) Forget() error {
+func (p *Resumption) Forget() error {
 	clear(p.runs)
 	if err := os.Remove(p.path); !errors.Is(err, fs.ErrNotExist) {
 		return err

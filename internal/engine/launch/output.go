@@ -1,4 +1,4 @@
-package screen
+package launch
 
 import (
 	"bytes"
@@ -11,22 +11,21 @@ import (
 	"sync"
 
 	"github.com/streamgauge/streamgauge/internal/input/secret"
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 )
 
 // words is the command as a shell would take it, variables first.
-func words(c planfile.Configuration) (all []string) {
+func words(c Command) (all []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		all = append(all, name+"="+c.Env[name])
 	}
-	return append(all, c.Command...)
+	return append(all, c.Args...)
 }
 
-// Recorded returns a configuration's variables and command without their keys.
-func Recorded(c planfile.Configuration) []string { return secret.HideCommand(words(c)) }
+// WithoutKeys returns the variables and the command as they may be recorded.
+func (c Command) WithoutKeys() []string { return secret.HideCommand(words(c)) }
 
 // secretsOf includes those that the engine inherits, since it may print them.
-func secretsOf(c planfile.Configuration) []string {
+func secretsOf(c Command) []string {
 	return append(secret.In(words(c)), secret.Distinctive(secret.In(os.Environ()))...)
 }
 
@@ -41,7 +40,8 @@ func (t *tail) Write(p []byte) (int, error) {
 	const kept = 8 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > kept {
+	t.text = append(t.text, p...)
+	if len(t.text) > kept {
 		// The rest of a word that was cut could be most of a key.
 		t.text = bytes.TrimLeftFunc(t.text[len(t.text)-kept:], func(r rune) bool { return r > ' ' })
 	}
