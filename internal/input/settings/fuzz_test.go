@@ -53,6 +53,9 @@ func FuzzEntries(f *testing.F) {
 			t.Errorf("the error does not name the file: %v", err)
 		}
 		node, _ := textfile.ParseYAML("file", []byte(text))
+		if node == nil {
+			return
+		}
 		if converted, ok := settings.AsJSON(node); ok && !json.Valid(converted) {
 			t.Errorf("as JSON it is %s", converted)
 		}
@@ -64,8 +67,7 @@ func FuzzQuotedValues(f *testing.F) {
 	f.Add("a=b", " 1,c=2 ")
 	f.Add("null", "\t\"\\\n😀\u2028 # [")
 	f.Fuzz(func(t *testing.T, key, value string) {
-		// A no-break space in a file is read as a space.
-		if key == "" || len(key) > 100 || !utf8.ValidString(key) || !utf8.ValidString(value) || strings.Contains(key+value, "\u00a0") {
+		if key == "" || len(key) > 100 || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return
 		}
 		want := map[string]string{key: value}

@@ -1,56 +1,72 @@
 package settings
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/streamgauge/streamgauge/internal/input/textfile"
 )
 
-// AsJSON returns a node as JSON, unless it has anchors or tags.
-func AsJSON(node ast.Node) (text []byte, ok bool) { return appendJSON(nil, node) }
-
-// appendJSON writes a node as JSON. Numbers keep their spelling, where the YAML
-// library would make a string of 1e-5.
-func appendJSON(out []byte, node ast.Node) (_ []byte, ok bool) {
-	var scalar any
-	switch n := node.(type) {
-	case *ast.MappingNode:
-		return appendItems(out, "{}", n.Values)
-	case *ast.SequenceNode:
-		return appendItems(out, "[]", n.Values)
-	case *ast.MappingValueNode:
-		key, err := json.Marshal(keyOf(n))
-		if _, merges := n.Key.(*ast.MergeKeyNode); merges || err != nil {
-			return nil, false
+// CheckDepth holds JSON that is given as one value to the depth of a file. It passes what is not JSON.
+func CheckDepth(text []byte) error {
+	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+	decoder := jsontext.NewDecoder(bytes.NewReader(text), lenient...)
+	for decoder.StackDepth() <= textfile.MaxDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return nil //nolint:nilerr // whoever reads it says what is wrong
 		}
-		return appendJSON(append(append(out, key...), ':'), n.Value)
-	case *ast.LiteralNode:
-		scalar = n.Value.Value
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.NullNode:
-		t := n.GetToken()
-		quoted := t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
-		if number := strings.TrimPrefix(t.Value, "-"); !quoted && strings.IndexAny(number, "0123456789") == 0 && json.Valid([]byte(t.Value)) {
-			return append(out, t.Value...), true
-		}
-		scalar = n.(ast.ScalarNode).GetValue()
-	default:
-		return nil, false
 	}
-	text, err := json.Marshal(scalar)
-	return append(out, text...), err == nil
+	return textfile.ErrTooDeep
 }
 
-func appendItems[N ast.Node](out []byte, brackets string, items []N) (_ []byte, ok bool) {
-	out = append(out, brackets[0])
-	for i, item := range items {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if out, ok = appendJSON(out, item); !ok {
+// AsJSON returns a node as JSON, unless it has anchors or tags. Keys keep their order, and numbers their spelling.
+func AsJSON(node *yaml.Node) (text []byte, ok bool) {
+	if !textfile.IsWrittenOut(node) {
+		return nil, false
+	}
+	if node.Kind == yaml.ScalarNode {
+		text, err := scalarJSON(node)
+		return text, err == nil
+	}
+	var parts [][]byte
+	for _, item := range textfile.Items(node) {
+		part, ok := AsJSON(item)
+		if !ok {
 			return nil, false
 		}
+		parts = append(parts, part)
 	}
-	return append(out, brackets[1]), true
+	for _, pair := range textfile.Pairs(node) {
+		value, ok := AsJSON(pair.Value)
+		if !ok || pair.Key.Kind != yaml.ScalarNode || pair.Key.Tag == "!!merge" {
+			return nil, false
+		}
+		key, _ := json.Marshal(pair.Key.Value) // any string can be encoded
+		parts = append(parts, bytes.Join([][]byte{key, value}, []byte(":")))
+	}
+	members := string(bytes.Join(parts, []byte(",")))
+	if node.Kind == yaml.MappingNode {
+		return []byte("{" + members + "}"), true
+	}
+	return []byte("[" + members + "]"), true
+}
+
+func scalarJSON(node *yaml.Node) ([]byte, error) {
+	unquoted := node.Style == 0
+	if unquoted && strings.ContainsAny(node.Value, "0123456789") && json.Valid([]byte(node.Value)) {
+		return []byte(node.Value), nil
+	}
+	switch node.Tag {
+	case "!!null", "!!bool", "!!int", "!!float":
+		var value any
+		if err := node.Load(&value); err != nil {
+			return nil, err
+		}
+		return json.Marshal(value)
+	}
+	return json.Marshal(node.Value)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 )
@@ -53,7 +53,7 @@ func FromVariable(f *pflag.Flag, text string) error {
 // underscores. Its errors name the file and the line.
 type Entries struct {
 	file    string
-	entries []*ast.MappingValueNode
+	entries []textfile.Pair
 }
 
 // flagName also takes "labels", as a run spells it.
@@ -64,33 +64,31 @@ func flagName(key string) string {
 	return strings.ReplaceAll(key, "_", "-")
 }
 
-func keyOf(entry *ast.MappingValueNode) string { return entry.Key.GetToken().Value }
-
 // ReadEntries takes a node of a file. The example is for when it is no mapping.
-func ReadEntries(file string, node ast.Node, example string) (Entries, error) {
+func ReadEntries(file string, node *yaml.Node, example string) (Entries, error) {
 	e := Entries{file: file}
-	mapping, ok := node.(*ast.MappingNode)
-	if !ok {
+	if node.Kind != yaml.MappingNode {
 		return e, textfile.ErrorAt(file, node, "write each setting like `%s`", example)
 	}
 	seen := map[string]bool{}
-	for _, entry := range mapping.Values {
-		switch entry.Value.(type) {
-		case *ast.AnchorNode, *ast.AliasNode:
+	for _, entry := range textfile.Pairs(node) {
+		if entry.Value.Kind == yaml.AliasNode || entry.Value.Anchor != "" {
 			return e, textfile.ErrorAt(file, entry.Key, "anchors and aliases are not read; write the value out")
 		}
-		if seen[flagName(keyOf(entry))] {
-			return e, textfile.ErrorAt(file, entry.Key, "%s is set twice; keep one", keyOf(entry))
+		name := flagName(entry.Key.Value)
+		if seen[name] {
+			return e, textfile.ErrorAt(file, entry.Key, "%s is set twice; keep one", entry.Key.Value)
 		}
-		e.entries, seen[flagName(keyOf(entry))] = append(e.entries, entry), true
+		seen[name] = true
+		e.entries = append(e.entries, entry)
 	}
 	return e, nil
 }
 
-func (e Entries) find(name string) *ast.MappingValueNode {
-	for _, entry := range e.entries {
-		if flagName(keyOf(entry)) == flagName(name) {
-			return entry
+func (e Entries) find(name string) *textfile.Pair {
+	for i, entry := range e.entries {
+		if flagName(entry.Key.Value) == flagName(name) {
+			return &e.entries[i]
 		}
 	}
 	return nil
@@ -100,7 +98,7 @@ func (e Entries) find(name string) *ast.MappingValueNode {
 func (e Entries) Has(name string) bool { return e.find(name) != nil }
 
 // Value returns the value of a setting that is there.
-func (e Entries) Value(name string) ast.Node { return e.find(name).Value }
+func (e Entries) Value(name string) *yaml.Node { return e.find(name).Value }
 
 // Errorf returns an error about a setting that is there.
 func (e Entries) Errorf(name, format string, args ...any) error {
@@ -110,8 +108,8 @@ func (e Entries) Errorf(name, format string, args ...any) error {
 // Unknown returns the first key that is not among the names.
 func (e Entries) Unknown(names []string) (key string, found bool) {
 	for _, entry := range e.entries {
-		if !slices.Contains(names, flagName(keyOf(entry))) {
-			return keyOf(entry), true
+		if !slices.Contains(names, flagName(entry.Key.Value)) {
+			return entry.Key.Value, true
 		}
 	}
 	return "", false
@@ -120,7 +118,8 @@ func (e Entries) Unknown(names []string) (key string, found bool) {
 // RequireKnown refuses the first key that is not among the names.
 func (e Entries) RequireKnown(names []string) error {
 	if key, found := e.Unknown(names); found {
-		return e.Errorf(key, "unknown setting %q; the settings are %s", key, Join(slices.Compact(slices.Sorted(slices.Values(names)))))
+		known := slices.Compact(slices.Sorted(slices.Values(names)))
+		return e.Errorf(key, "unknown setting %q; the settings are %s", key, Join(known))
 	}
 	return nil
 }
@@ -131,38 +130,38 @@ func (e Entries) Fill(f *pflag.Flag) error {
 	if entry == nil {
 		return nil
 	}
-	mapping, isMapping := entry.Value.(*ast.MappingNode)
+	isMapping := entry.Value.Kind == yaml.MappingNode
 	if isMapping && repeats(f) {
-		return e.fillPairs(f, keyOf(entry), mapping)
+		return e.fillPairs(f, entry.Key.Value, entry.Value)
 	}
 	values, ok := valuesOf(entry.Value)
 	if isMapping {
-		var text []byte
-		text, ok = appendJSON(nil, mapping)
-		values, ok = []string{string(text)}, ok && f.Value.Type() == typeJSON
+		text, converted := AsJSON(entry.Value)
+		values = []string{string(text)}
+		ok = converted && f.Value.Type() == typeJSON
 	}
 	if !ok || (len(values) > 1 && !repeats(f)) {
-		return e.Errorf(f.Name, "%s has the wrong form; write it as you would after --%s", keyOf(entry), f.Name)
+		return e.Errorf(f.Name, "%s has the wrong form; write it as you would after --%s", entry.Key.Value, f.Name)
 	}
 	for _, v := range values {
 		if err := set(f, v); err != nil {
-			return e.Errorf(f.Name, "%s: %w", keyOf(entry), err)
+			return e.Errorf(f.Name, "%s: %w", entry.Key.Value, err)
 		}
 	}
 	return nil
 }
 
 // fillPairs sets each entry of a mapping as KEY=VALUE.
-func (e Entries) fillPairs(f *pflag.Flag, name string, mapping *ast.MappingNode) error {
+func (e Entries) fillPairs(f *pflag.Flag, name string, mapping *yaml.Node) error {
 	setPair := func(key, value string) error { return set(f, key+"="+value) }
 	if v, ok := f.Value.(*value); ok && v.setPair != nil {
 		setPair = v.setPair
 	}
-	for _, pair := range mapping.Values {
+	for _, pair := range textfile.Pairs(mapping) {
 		values, ok := valuesOf(pair.Value)
 		if !ok || len(values) != 1 {
-			return textfile.ErrorAt(e.file, pair.Key, "%s: %s needs one value", name, keyOf(pair))
-		} else if err := setPair(keyOf(pair), values[0]); err != nil {
+			return textfile.ErrorAt(e.file, pair.Key, "%s: %s needs one value", name, pair.Key.Value)
+		} else if err := setPair(pair.Key.Value, values[0]); err != nil {
 			return textfile.ErrorAt(e.file, pair.Key, "%s: %w", name, err)
 		}
 	}
@@ -171,31 +170,30 @@ func (e Entries) fillPairs(f *pflag.Flag, name string, mapping *ast.MappingNode)
 
 // valuesOf reads a value, a list of them, or a mapping as NAME=VALUE. Values
 // keep their spelling, so that a key of digits is not read as a number.
-func valuesOf(node ast.Node) (values []string, ok bool) {
-	switch n := node.(type) {
-	case *ast.NullNode:
-	case *ast.SequenceNode:
-		for _, item := range n.Values {
-			inner, ok := valuesOf(item)
-			if !ok || len(inner) != 1 {
-				return nil, false
-			}
-			values = append(values, inner...)
-		}
-	case *ast.MappingNode:
-		for _, entry := range n.Values {
-			inner, ok := valuesOf(entry.Value)
-			if !ok || len(inner) != 1 {
-				return nil, false
-			}
-			values = append(values, entry.Key.GetToken().Value+"="+inner[0])
-		}
-	case *ast.LiteralNode:
-		values = []string{strings.TrimSpace(n.Value.Value)}
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		values = []string{n.GetToken().Value}
-	default:
+func valuesOf(node *yaml.Node) (values []string, ok bool) {
+	switch {
+	case !textfile.IsWrittenOut(node):
 		return nil, false
+	case textfile.IsNull(node):
+		return nil, true
+	case node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+		return []string{strings.TrimSpace(node.Value)}, true
+	case node.Kind == yaml.ScalarNode:
+		return []string{node.Value}, true
+	}
+	for _, item := range textfile.Items(node) {
+		inner, ok := valuesOf(item)
+		if !ok || len(inner) != 1 {
+			return nil, false
+		}
+		values = append(values, inner[0])
+	}
+	for _, pair := range textfile.Pairs(node) {
+		inner, ok := valuesOf(pair.Value)
+		if !ok || len(inner) != 1 {
+			return nil, false
+		}
+		values = append(values, pair.Key.Value+"="+inner[0])
 	}
 	return values, true
 }

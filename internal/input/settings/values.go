@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/input/units"
 )
 
@@ -113,7 +112,7 @@ func JSON[B ~[]byte](target *B) pflag.Value {
 // JSONOrText calls set with text, or with the JSON of a YAML file's mapping.
 func JSONOrText(set func(string) error) pflag.Value {
 	return &value{kind: typeJSON, set: func(text string) error {
-		if err := textfile.CheckDepth([]byte(text)); err != nil {
+		if err := CheckDepth([]byte(text)); err != nil {
 			return err
 		}
 		return set(text)

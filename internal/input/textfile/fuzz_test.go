@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
@@ -35,20 +35,14 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func depthOf(node ast.Node) (depth int) {
-	switch n := node.(type) {
-	case *ast.MappingNode:
-		for _, entry := range n.Values {
-			depth = max(depth, depthOf(entry.Value))
-		}
-	case *ast.SequenceNode:
-		for _, item := range n.Values {
-			depth = max(depth, depthOf(item))
-		}
-	default:
+func depthOf(node *yaml.Node) (depth int) {
+	if node == nil {
 		return 0
 	}
-	return depth + 1
+	for _, child := range node.Content {
+		depth = max(depth, 1+depthOf(child))
+	}
+	return depth
 }
 
 // FuzzParseYAML repeats a piece far more often than the limit on depth, to find a way of nesting that is not counted.

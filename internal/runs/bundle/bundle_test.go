@@ -204,6 +204,27 @@ func TestARecipesValuesHaveOneDigestInAnyLayout(t *testing.T) {
 	}
 }
 
+func TestAYAMLRecipeKeepsItsDatesAndKeysAsText(t *testing.T) {
+	r, err := recipeOf(t, "r.yaml", "a: &a {7: 2026-01-02, rate: 1e-5}\nb: {<<: *a, c: 0x10}\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const values = `{"a":{"7":"2026-01-02","rate":"1e-5"},"b":{"7":"2026-01-02","c":16,"rate":"1e-5"}}`
+	if *r.Parsed != hashOf([]byte(values)) {
+		t.Errorf("the digest is not that of %s", values)
+	}
+}
+
+func TestAliasesCannotBlowARecipeUp(t *testing.T) {
+	text := "a: &a [x, x]\n"
+	for name := 'b'; name <= 'z'; name++ {
+		text += strings.NewReplacer("N", string(name), "P", string(name-1)).Replace("N: &N [*P, *P, *P, *P]\n")
+	}
+	if _, err := recipeOf(t, "r.yaml", text); err == nil || !strings.Contains(err.Error(), "aliases") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestABrokenRecipeNamesItsLineAndNoKey(t *testing.T) {
 	for name, content := range map[string]string{"r.toml": "a = 1\nkey = opensesame", "r.yaml": "a: 1\nkey: \"opensesame", "r.json": "{\n\"key\": opensesame}"} {
 		if _, err := recipeOf(t, name, content); err == nil || !strings.Contains(err.Error(), "line 2") || strings.Contains(err.Error(), "sesame") {

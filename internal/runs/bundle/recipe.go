@@ -15,8 +15,8 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/goccy/go-yaml"
 	"github.com/pelletier/go-toml/v2"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 	"github.com/streamgauge/streamgauge/internal/runs/runfile"
@@ -63,7 +63,8 @@ func ReadRecipe(path string) (*Recipe, error) {
 		return nil, err
 	}
 	var canonical bytes.Buffer
-	if writeCanonical(&canonical, values); canonical.Len() > 8*maxRecipeBytes {
+	writeCanonical(&canonical, values)
+	if canonical.Len() > 8*maxRecipeBytes {
 		return nil, fmt.Errorf("the aliases in %s expand beyond any recipe", path)
 	}
 	recipe.Parsed = new(hashOf(canonical.Bytes()))
@@ -91,13 +92,31 @@ func parseYAML(path string, text []byte) (values any, err error) {
 	if err != nil || body == nil {
 		return nil, err
 	}
-	err = yaml.NodeToValue(body, &values)
-	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return nil, fmt.Errorf("%s, line %d: it is not valid YAML", path, located.GetToken().Position.Line)
+	keepAsText(body)
+	// ParseYAML has refused repeated keys, and the library's own check takes time with their square.
+	err = body.Load(&values, yaml.WithUniqueKeys(false))
+	if located, ok := errors.AsType[*yaml.LoadError](err); ok && located.Mark.Line > 0 {
+		return nil, fmt.Errorf("%s, line %d: it is not valid YAML, or its aliases expand too far",
+			path, located.Mark.Line)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s is not valid YAML", path)
+		return nil, fmt.Errorf("%s is not valid YAML, or its aliases expand too far", path)
 	}
 	return values, nil
+}
+
+// keepAsText marks what a digest takes as text: keys, dates, and a number like 1e-5, which is none to Python.
+func keepAsText(node *yaml.Node) {
+	if node.Tag == "!!timestamp" || (node.Tag == "!!float" && !strings.Contains(node.Value, ".")) {
+		node.Tag = "!!str"
+	}
+	for _, pair := range textfile.Pairs(node) {
+		if pair.Key.Kind == yaml.ScalarNode && pair.Key.Tag != "!!merge" {
+			pair.Key.Tag = "!!str"
+		}
+	}
+	for _, child := range node.Content {
+		keepAsText(child)
+	}
 }
 
 func parseJSON(path string, text []byte) (values any, err error) {

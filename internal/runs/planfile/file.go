@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
@@ -41,7 +41,7 @@ type File struct {
 // place is where a plan's settings stand.
 type place struct {
 	file        string
-	node        ast.Node
+	node        *yaml.Node
 	own, shared settings.Entries
 }
 
@@ -88,43 +88,44 @@ func ParseOwn(path string, text []byte) (File, error) { return parse(path, text,
 
 func parse(name string, text []byte, dir string) (file File, err error) {
 	file.dir = dir
-	if text = bytes.TrimPrefix(text, []byte("\uFEFF")); json.Valid(text) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if json.Valid(text) {
 		if gjson.GetBytes(text, "schema").Exists() {
 			return parseRun(name, text)
 		} else if gjson.GetBytes(text, "runs").IsArray() {
 			return file, fmt.Errorf("%s lists runs: give one run's JSON, or its id", name)
 		}
-		// In JSON a no-break space is within a string, and so is meant.
-		text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(`\u00a0`))
 	}
 	body, err := textfile.ParseYAML(name, text)
 	if err != nil {
 		return file, err
 	} else if body == nil {
 		return file, fmt.Errorf("%s is empty: a plan needs at least a line like `%s`", name, example)
-	} else if _, isList := body.(*ast.SequenceNode); isList {
+	} else if body.Kind == yaml.SequenceNode {
 		return file, textfile.ErrorAt(name, body, "put a line `suites:` above the list")
 	}
 	top, err := settings.ReadEntries(name, body, example)
 	if err != nil {
 		return file, err
 	}
-	if file.Screening, err = readScreening(name, top, dir); err != nil {
+	file.Screening, err = readScreening(name, top, dir)
+	if err != nil {
 		return file, err
 	}
-	if file.Listed = top.Has("suites"); !file.Listed {
+	file.Listed = top.Has("suites")
+	if !file.Listed {
 		_, err = file.add(place{file: name, node: body})
 		return file, err
 	}
 
-	list, ok := top.Value("suites").(*ast.SequenceNode)
-	if !ok || len(list.Values) == 0 {
+	list := textfile.Items(top.Value("suites"))
+	if len(list) == 0 {
 		return file, top.Errorf("suites", "suites must be a list, with lines like `- %s`", example)
-	} else if len(list.Values) > maxSuites {
+	} else if len(list) > maxSuites {
 		return file, top.Errorf("suites", "there are over %d suites; split the file", maxSuites)
 	}
 	known := []string{"suites", "configurations"}
-	for _, node := range list.Values {
+	for _, node := range list {
 		names, err := file.add(place{file: name, node: node, shared: top})
 		if err != nil {
 			return file, err
@@ -143,7 +144,7 @@ func parseRun(name string, text []byte) (File, error) {
 	if err == nil && len(run.Plan.Trace) > 0 {
 		err = errors.New("a path in a run's file is not read: give the trace with `replay traffic --trace`")
 	} else if err == nil {
-		err = textfile.CheckDepth(run.Plan.ExtraBody)
+		err = settings.CheckDepth(run.Plan.ExtraBody)
 	}
 	if err == nil {
 		err = run.Plan.Validate()
@@ -163,7 +164,8 @@ func (f *File) add(at place) (names []string, err error) {
 	}
 	var plan replay.Plan
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.Var(settings.Choice(&plan.Suite, replay.SuiteContext, replay.SuiteCapacity, replay.SuiteGates, replay.SuiteTraffic), "suite", "")
+	suites := []replay.Suite{replay.SuiteContext, replay.SuiteCapacity, replay.SuiteGates, replay.SuiteTraffic}
+	flags.Var(settings.Choice(&plan.Suite, suites...), "suite", "")
 	plan.Suite = "" // it has no default
 	if err := at.source("suite").Fill(flags.Lookup("suite")); err != nil {
 		return nil, err
@@ -187,19 +189,23 @@ func (f *File) add(at place) (names []string, err error) {
 	}
 	for _, name := range names {
 		if name == "label" && at.own.Has(name) { // labels add up
-			err = at.shared.Fill(flags.Lookup(name))
+			if err := at.shared.Fill(flags.Lookup(name)); err != nil {
+				return nil, err
+			}
 		}
-		if err = cmp.Or(err, at.source(name).Fill(flags.Lookup(name))); err != nil {
+		if err := at.source(name).Fill(flags.Lookup(name)); err != nil {
 			return nil, err
 		}
 	}
 
 	f.Plans, f.places = append(f.Plans, plan), append(f.places, at)
-	if err = plan.Validate(); err != nil {
+	if err := plan.Validate(); err != nil {
 		return nil, cmp.Or(f.Locate(len(f.Plans)-1, err), textfile.ErrorAt(at.file, at.node, "%w", err))
 	}
 	return names, nil
 }
+
+var commandLineOnly = []string{"api-key", "upstream-ca", "server", "admin-token", "data-dir", "dry-run", "format"}
 
 // requireKnown says where a setting belongs, if it is only out of place.
 func requireKnown(entries settings.Entries, names []string) error {
@@ -209,7 +215,7 @@ func requireKnown(entries settings.Entries, names []string) error {
 	switch name := strings.ReplaceAll(key, "_", "-"); {
 	case capacity.Lookup(name) != nil:
 		return entries.Errorf(key, "%s is only for the capacity suite", key)
-	case slices.Contains([]string{"api-key", "upstream-ca", "server", "admin-token", "data-dir", "dry-run", "format"}, name):
+	case slices.Contains(commandLineOnly, name):
 		return entries.Errorf(key, "%s is no part of a plan: give it as --%s", key, name)
 	}
 	return entries.RequireKnown(names)

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml/ast"
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/engine/launch"
@@ -49,11 +49,11 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 	if !top.Has(key) {
 		return nil, nil
 	}
-	list, ok := top.Value(key).(*ast.SequenceNode)
+	list := textfile.Items(top.Value(key))
 	switch {
 	case dir == "":
 		return nil, top.Errorf(key, "commands run only from a file that is named on the command line")
-	case !ok || len(list.Values) == 0:
+	case len(list) == 0:
 		return nil, top.Errorf(key, "configurations must be a list, each with a name and a command")
 	case !top.Has("suites"):
 		return nil, top.Errorf(key, "list what to run on each under `suites:`")
@@ -62,7 +62,7 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 		return nil, err
 	}
 	s := &Screening{Dir: dir}
-	for _, node := range list.Values {
+	for _, node := range list {
 		all, err := readConfiguration(file, node)
 		if err != nil {
 			return nil, err
@@ -71,7 +71,8 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 			if slices.ContainsFunc(s.Configurations, func(other Configuration) bool { return other.Name == c.Name }) {
 				return nil, textfile.ErrorAt(file, node, "two configurations are named %q", c.Name)
 			}
-			if s.Configurations = append(s.Configurations, c); len(s.Configurations) > maxConfigurations {
+			s.Configurations = append(s.Configurations, c)
+			if len(s.Configurations) > maxConfigurations {
 				return nil, textfile.ErrorAt(file, node, "there are over %d configurations; split the file", maxConfigurations)
 			}
 		}
@@ -81,11 +82,9 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 
 func refuseUpstreams(file string, top settings.Entries) error {
 	all := []settings.Entries{top}
-	if suites, ok := top.Value("suites").(*ast.SequenceNode); ok {
-		for _, node := range suites.Values {
-			own, _ := settings.ReadEntries(file, node, "") // reading the suites reports any mistake
-			all = append(all, own)
-		}
+	for _, node := range textfile.Items(top.Value("suites")) {
+		own, _ := settings.ReadEntries(file, node, "") // reading the suites reports any mistake
+		all = append(all, own)
 	}
 	for _, entries := range all {
 		if entries.Has("upstream") {
@@ -101,12 +100,13 @@ var shellWord = regexp.MustCompile(`^(&&?|\|\|?|;|[12&]?>>?|2>&1)$`)
 var assignment = regexp.MustCompile(`^\w+=`)
 
 // readConfiguration returns one for each point of the entry's grid.
-func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
+func readConfiguration(file string, node *yaml.Node) ([]Configuration, error) {
 	entries, err := settings.ReadEntries(file, node, "command: llama-server -m model.gguf --port "+PortMark)
 	if err != nil {
 		return nil, err
 	}
-	if err := entries.RequireKnown([]string{"name", "command", "env", "label", "url", "startup-timeout", "grid"}); err != nil {
+	known := []string{"name", "command", "env", "label", "url", "startup-timeout", "grid"}
+	if err := entries.RequireKnown(known); err != nil {
 		return nil, err
 	}
 	var c Configuration
@@ -129,6 +129,8 @@ func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
 	if _, err := engine.ParseURL(c.URL); err != nil && c.URL != "" {
 		return nil, entries.Errorf("url", "url: %w", err)
 	}
+	words := slices.AppendSeq(slices.Clone(c.Command), maps.Values(c.Env))
+	takesPort := strings.Contains(strings.Join(words, " "), PortMark)
 	switch {
 	case len(c.Command) == 0 || (c.Name == "" && !entries.Has("grid")):
 		return nil, textfile.ErrorAt(file, node, "a configuration needs a name and a command")
@@ -136,7 +138,7 @@ func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
 		return nil, entries.Errorf("command", "no shell reads a command: put it in a script, or after sh -c")
 	case assignment.MatchString(c.Command[0]):
 		return nil, entries.Errorf("command", "no shell reads a command: put its variables under `env:`")
-	case (c.URL == "") != strings.Contains(strings.Join(slices.AppendSeq(slices.Clone(c.Command), maps.Values(c.Env)), " "), PortMark):
+	case (c.URL == "") != takesPort:
 		return nil, entries.Errorf("command", "either put %s in the command, for a free port, or give the configuration a url", PortMark)
 	case c.StartupTimeout <= 0:
 		return nil, entries.Errorf("startup-timeout", "startup_timeout must be above zero, like 20m")
@@ -148,30 +150,28 @@ func readConfiguration(file string, node ast.Node) ([]Configuration, error) {
 
 // expandGrid adds each flag with each of its values. true adds the flag alone,
 // and false leaves it out.
-func expandGrid(file string, node ast.Node, base Configuration) ([]Configuration, error) {
+func expandGrid(file string, node *yaml.Node, base Configuration) ([]Configuration, error) {
 	const example = "a grid maps flags to lists of values, like `--parallel: [1, 4]`"
-	grid, ok := node.(*ast.MappingNode)
-	if !ok || len(grid.Values) == 0 {
+	grid := textfile.Pairs(node)
+	if len(grid) == 0 {
 		return nil, textfile.ErrorAt(file, node, example)
 	}
 	all := []Configuration{base}
-	for _, entry := range grid.Values {
-		flag := entry.Key.GetToken().Value
-		values, ok := entry.Value.(*ast.SequenceNode)
-		if !ok || len(values.Values) == 0 || !strings.HasPrefix(flag, "-") {
+	for _, entry := range grid {
+		flag := entry.Key.Value
+		values := textfile.Items(entry.Value)
+		if len(values) == 0 || !strings.HasPrefix(flag, "-") {
 			return nil, textfile.ErrorAt(file, entry.Key, example)
-		} else if len(all)*len(values.Values) > maxConfigurations {
+		} else if len(all)*len(values) > maxConfigurations {
 			return nil, textfile.ErrorAt(file, entry.Key, "the grid has over %d points; split it", maxConfigurations)
 		}
 		var wider []Configuration
 		for _, c := range all {
-			for i, value := range values.Values {
-				switch value.(type) {
-				case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-					wider = append(wider, c.with(flag, value, i))
-				default:
+			for i, value := range values {
+				if value.Kind != yaml.ScalarNode || textfile.IsNull(value) || !textfile.IsWrittenOut(value) {
 					return nil, textfile.ErrorAt(file, value, example)
 				}
+				wider = append(wider, c.with(flag, value, i))
 			}
 		}
 		all = wider
@@ -180,12 +180,13 @@ func expandGrid(file string, node ast.Node, base Configuration) ([]Configuration
 }
 
 // with names a value that holds a key by its place in the list.
-func (c Configuration) with(flag string, value ast.Node, index int) Configuration {
-	text := value.GetToken().Value
+func (c Configuration) with(flag string, value *yaml.Node, index int) Configuration {
+	text := value.Value
 	arguments := []string{flag, text}
-	if given, ok := value.(*ast.BoolNode); ok && given.Value {
+	isBool := value.Tag == "!!bool"
+	if isBool && strings.EqualFold(text, "true") {
 		arguments = arguments[:1]
-	} else if ok {
+	} else if isBool {
 		arguments = nil
 	}
 	if len(secret.In(arguments)) > 0 {

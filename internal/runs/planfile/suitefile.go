@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
@@ -54,18 +54,19 @@ func parseSuiteFile(path string, text []byte) (*replay.SuiteFile, error) {
 	body, err := textfile.ParseYAML(path, text)
 	if err != nil {
 		return nil, err
-	} else if _, ok := body.(*ast.MappingNode); !ok {
+	} else if body == nil || body.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf(`%s, line 1: a suite file is an object with "suite" and "evals"`, path)
 	}
 	if !json.Valid(text) {
-		var ok bool
-		if text, ok = settings.AsJSON(body); !ok {
+		converted, ok := settings.AsJSON(body)
+		if !ok {
 			return nil, fmt.Errorf("%s has YAML anchors or tags: write the values out", path)
 		}
+		text = converted
 	}
 	for _, eval := range itemsAt(body, "evals") {
-		if entry := blankAssertion(append([]ast.Node{eval}, itemsAt(eval, "checks")...)); entry != nil {
-			return nil, textfile.ErrorAt(path, entry.Key, "%s is empty, so it tests nothing", entry.Key.GetToken().Value)
+		if key := blankAssertion(append([]*yaml.Node{eval}, itemsAt(eval, "checks")...)); key != nil {
+			return nil, textfile.ErrorAt(path, key, "%s is empty, so it tests nothing", key.Value)
 		}
 	}
 	var suite replay.SuiteFile
@@ -81,39 +82,69 @@ func parseSuiteFile(path string, text []byte) (*replay.SuiteFile, error) {
 
 var assertionKey = regexp.MustCompile(`^(checks|expect_tool|contains|contains_all|contains_any|matches_regex)$`)
 
-// blankAssertion finds one without a value, which decoding would take as left out.
-func blankAssertion(nodes []ast.Node) *ast.MappingValueNode {
+// blankAssertion finds the key of one without a value, which decoding would take as left out.
+func blankAssertion(nodes []*yaml.Node) *yaml.Node {
 	for _, node := range nodes {
-		if mapping, ok := node.(*ast.MappingNode); ok {
-			for _, entry := range mapping.Values {
-				if entry.Value.Type() == ast.NullType && assertionKey.MatchString(entry.Key.GetToken().Value) {
-					return entry
-				}
+		for _, pair := range textfile.Pairs(node) {
+			if textfile.IsNull(pair.Value) && assertionKey.MatchString(pair.Key.Value) {
+				return pair.Key
 			}
 		}
 	}
 	return nil
 }
 
-// nodeAt follows a path like evals[2].checks, and stays at the root if it leads nowhere.
-func nodeAt(root ast.Node, where string) ast.Node {
-	if path, err := yaml.PathString("$." + where); err == nil {
-		if node, err := path.FilterNode(root); err == nil && node != nil {
-			return node
+// member returns a mapping's entry, whose nodes are nil if there is none.
+func member(mapping *yaml.Node, key string) textfile.Pair {
+	for _, pair := range textfile.Pairs(mapping) {
+		if pair.Key.Value == key {
+			return pair
 		}
 	}
-	return root
+	return textfile.Pair{}
 }
 
-var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
+func itemsAt(mapping *yaml.Node, key string) []*yaml.Node {
+	if list := member(mapping, key).Value; list != nil {
+		return textfile.Items(list)
+	}
+	return nil
+}
+
+// nodeAt follows a path like evals[2].checks as far as it leads.
+func nodeAt(node *yaml.Node, path string) *yaml.Node {
+	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		next := member(node, step).Value
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(textfile.Items(node)) {
+			next = node.Content[i]
+		}
+		if next == nil {
+			break
+		}
+		node = next
+	}
+	return node
+}
+
+var (
+	unknownField = regexp.MustCompile(`unknown field "(.*)"`)
+	kindWords    = map[string]string{
+		"string": "text in quotes", "int": "a whole number", "slice": "a list",
+		"struct": "an object", "map": "an object",
+	}
+)
 
 // locateDecodingError finds the line, which JSON's errors lack, by decoding ever smaller parts.
-func locateDecodingError(path string, root ast.Node, err error) error {
+func locateDecodingError(path string, root *yaml.Node, err error) error {
 	at := root
-	if eval := firstUndecodable[replay.Eval](itemsAt(root, "evals"), &err); eval != nil {
-		at = cmp.Or(firstUndecodable[replay.Assertion](itemsAt(eval, "checks"), &err), eval)
-		if call, ok := nodeAt(eval, "expect_tool").(*ast.MappingNode); ok && at == eval && ast.Node(call) != eval {
-			at = cmp.Or(firstUndecodable[replay.ExpectedCall]([]ast.Node{call}, &err), eval)
+	if eval, evalErr := firstUndecodable[replay.Eval](itemsAt(root, "evals")...); evalErr != nil {
+		at, err = eval, evalErr
+		if check, checkErr := firstUndecodable[replay.Assertion](itemsAt(eval, "checks")...); checkErr != nil {
+			at, err = check, checkErr
+		} else if call := member(eval, "expect_tool").Value; call != nil && call.Kind == yaml.MappingNode {
+			if _, callErr := firstUndecodable[replay.ExpectedCall](call); callErr != nil {
+				at, err = call, callErr
+			}
 		}
 	}
 	key, problem := "", err.Error()
@@ -122,34 +153,18 @@ func locateDecodingError(path string, root ast.Node, err error) error {
 		problem = fmt.Sprintf("unknown key %q; the manual's page on gates lists the keys", key)
 	} else if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		key, _, _ = strings.Cut(mistyped.Field, ".")
-		wanted := map[string]string{"string": "text in quotes", "int": "a whole number", "slice": "a list", "struct": "an object", "map": "an object"}
-		problem = fmt.Sprintf("%s needs %s here", cmp.Or(key, "the list"), wanted[mistyped.Type.Kind().String()])
+		problem = fmt.Sprintf("%s needs %s here", cmp.Or(key, "the list"), kindWords[mistyped.Type.Kind().String()])
 	}
 	// Only its own keys count: a tool's schema may have the same ones.
-	if mapping, ok := at.(*ast.MappingNode); ok {
-		for _, entry := range mapping.Values {
-			if entry.Key.GetToken().Value == key {
-				at = entry.Key
-			}
-		}
-	}
-	return textfile.ErrorAt(path, at, "%s", problem)
+	return textfile.ErrorAt(path, cmp.Or(member(at, key).Key, at), "%s", problem)
 }
 
-func itemsAt(parent ast.Node, key string) []ast.Node {
-	if list, ok := nodeAt(parent, key).(*ast.SequenceNode); ok && ast.Node(list) != parent {
-		return list.Values
-	}
-	return nil
-}
-
-func firstUndecodable[T any](items []ast.Node, err *error) ast.Node {
+func firstUndecodable[T any](items ...*yaml.Node) (*yaml.Node, error) {
 	for _, item := range items {
 		text, _ := settings.AsJSON(item) // the whole has been converted
-		if itemErr := decodeStrictly(text, new(T)); itemErr != nil {
-			*err = itemErr
-			return item
+		if err := decodeStrictly(text, new(T)); err != nil {
+			return item, err
 		}
 	}
-	return nil
+	return nil, nil
 }
