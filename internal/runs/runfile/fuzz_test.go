@@ -37,7 +37,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// FuzzRewrite holds the scanner to the standard library's reading of each string.
+// FuzzRewrite holds Rewrite to the standard library's reading of each string.
 func FuzzRewrite(f *testing.F) {
 	f.Add([]byte(`{"a\"":["\\",{"b":"\u0041,]"}, 1e5],"api_key":"k","c":"e --token k"}`))
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Limits of a document, which keep a small file from filling memory.
@@ -29,77 +31,90 @@ func (p Place) Member() string {
 	return p.Path[len(p.Path)-1]
 }
 
-// level is an object or list that is open.
-type level struct {
-	names    map[string]bool // nil for a list
-	inValue  bool
-	previous string
-}
-
 // Rewrite passes each string of a JSON document through change, and leaves every
 // other byte alone. It refuses a name given twice, on which readers would disagree.
 func Rewrite(text []byte, change func(Place, string) string) ([]byte, error) {
-	if err := syntaxError(text); err != nil {
+	out := make([]byte, 0, len(text))
+	copied := 0
+	err := eachString(text, func(place Place, s string, start, end int) {
+		if changed := change(place, s); changed != s {
+			out = append(out, text[copied:start]...)
+			out = append(out, quote(changed)...)
+			copied = end
+		}
+	})
+	if err != nil {
 		return nil, err
 	}
-	var path []string
-	out, open, items := make([]byte, 0, len(text)), []level{{}}, 0
-	for at := 0; at < len(text); at++ {
-		top := &open[len(open)-1]
-		switch text[at] {
-		case '{':
-			open = append(open, level{names: map[string]bool{}})
-		case '[':
-			open = append(open, level{})
-		case ',', '}', ']':
-			if top.inValue {
-				path, top.inValue = path[:len(path)-1], false
-			} else {
-				items++
-			}
-			if text[at] != ',' {
-				open = open[:len(open)-1]
-			}
-		case '"':
-			raw, s := stringAt(text[at:])
-			place := Place{path, top.names != nil && !top.inValue, top.previous}
-			if changed := change(place, s); changed == s {
-				out = append(out, raw...)
-			} else {
-				out = append(out, quote(changed)...)
-			}
-			switch {
-			case place.IsName && top.names[s]:
-				return nil, fmt.Errorf("line %d: %.60q is given twice; keep one", lineAt(text, at), s)
-			case place.IsName:
-				top.names[s], top.inValue, path = true, true, append(path, s)
-			case top.names == nil:
-				top.previous = s
-			}
-			at += len(raw) - 1
-			continue
-		}
-		if out = append(out, text[at]); len(open)-1 > maxDepth {
-			return nil, fmt.Errorf("line %d: it is nested deeper than %d levels: check that it is the right file", lineAt(text, at), maxDepth)
-		} else if items > maxListItems {
-			return nil, fmt.Errorf("line %d: its lists have over %d items: export fewer runs at a time", lineAt(text, at), maxListItems)
-		}
-	}
-	return out, nil
+	return append(out, text[copied:]...), nil
 }
 
-// stringAt returns the string with which valid JSON begins, as written and as meant.
-func stringAt(text []byte) (raw []byte, s string) {
-	end := 1
-	for ; text[end] != '"'; end++ {
-		if text[end] == '\\' {
-			end++
+// WellFormed returns the error that [Rewrite] would.
+func WellFormed(text []byte) error {
+	return eachString(text, func(Place, string, int, int) {})
+}
+
+// eachString visits the strings of one JSON document, each with its offsets.
+func eachString(text []byte, visit func(place Place, s string, start, end int)) error {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("it is empty")
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowInvalidUTF8(true))
+	var path []string
+	previous, items := "", 0
+	for decoder.InputOffset() == 0 || decoder.StackDepth() > 0 {
+		parent, position := decoder.StackIndex(decoder.StackDepth())
+		before := int(decoder.InputOffset())
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return syntaxError(text, err)
+		}
+		end, s := int(decoder.InputOffset()), ""
+		switch token.Kind() {
+		case '{':
+			path = append(path, "")
+		case '}':
+			path = path[:len(path)-1]
+		case '"':
+			s = token.String()
+			place := Place{Path: path, Previous: previous}
+			if parent == '{' && position%2 == 0 {
+				path[len(path)-1] = s
+				place = Place{Path: path[:len(path)-1], IsName: true}
+			}
+			visit(place, s, before+bytes.IndexByte(text[before:], '"'), end)
+		}
+		previous = ""
+		if parent == '[' && token.Kind() != ']' {
+			previous = s
+			items++
+		}
+		if decoder.StackDepth() > maxDepth {
+			return fmt.Errorf("line %d: it is nested deeper than %d levels: check that it is the right file",
+				lineAt(text, end), maxDepth)
+		}
+		if items > maxListItems {
+			return fmt.Errorf("line %d: its lists have over %d items: export fewer runs at a time",
+				lineAt(text, end), maxListItems)
 		}
 	}
-	if raw, s = text[:end+1], string(text[1:end]); strings.Contains(s, `\`) {
-		_ = json.Unmarshal(raw, &s) // the document is valid
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("line %d: it is not one JSON document: delete what follows its end",
+			lineAt(text, int(decoder.InputOffset())))
 	}
-	return raw, s
+	return nil
+}
+
+func syntaxError(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok {
+		return err
+	}
+	line := lineAt(text, int(syntax.ByteOffset))
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		return fmt.Errorf("line %d: %.60q is given twice; keep one", line, syntax.JSONPointer.LastToken())
+	}
+	return fmt.Errorf("line %d: it is not one JSON document: %w", line, syntax.Err)
 }
 
 func quote(s string) []byte {
@@ -109,23 +124,4 @@ func quote(s string) []byte {
 
 func lineAt(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n"))
-}
-
-func syntaxError(text []byte) error {
-	if json.Valid(text) {
-		return nil
-	} else if len(bytes.TrimSpace(text)) == 0 {
-		return errors.New("it is empty")
-	}
-	err := json.Unmarshal(text, new(json.RawMessage))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: it is not one JSON document: %w", lineAt(text, int(syntax.Offset)-1), err)
-	}
-	return err
-}
-
-// WellFormed returns the error that [Rewrite] would.
-func WellFormed(text []byte) error {
-	_, err := Rewrite(text, func(_ Place, s string) string { return s })
-	return err
 }
