@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 )
 
 // Limits of a plan, all far above what one machine can serve.
@@ -97,8 +99,6 @@ func (p Plan) Validate() error {
 	return v.err
 }
 
-var secretField = regexp.MustCompile(`(?i)api.?key|authorization|password|secret`)
-
 func (v *validation) extraBody(body []byte) {
 	if len(body) == 0 {
 		return
@@ -122,7 +122,7 @@ func (v *validation) noSecrets(parent gjson.Result) {
 		if value.Type == gjson.JSON {
 			v.noSecrets(value)
 		}
-		v.require(value.Type != gjson.String || !secretField.MatchString(key.Str),
+		v.require(value.Type != gjson.String || !secret.IsMentioned(key.Str),
 			"extra_body", "a plan is stored, so it cannot hold %s: use --api-key", key.Str)
 		return true
 	})

@@ -24,7 +24,8 @@ func byWord(words []string) [][]string {
 		script := !strings.HasPrefix(word, "-") && i > 0 && words[i-1] == "-c"
 		switch {
 		case flag != "" && !strings.HasPrefix(word, "--") && (words[i-1] == flag || !strings.HasPrefix(word, "-")):
-			if found[i] = []string{word}; manyKeys.MatchString(flag) {
+			found[i] = []string{word}
+			if manyKeys.MatchString(flag) {
 				continue
 			}
 		case joined && commandName.MatchString(before) && !script:
@@ -32,18 +33,26 @@ func byWord(words []string) [][]string {
 		default:
 			found[i] = inside(word)
 		}
-		if flag = ""; strings.HasPrefix(word, "-") && commandName.MatchString(word) {
+		flag = ""
+		if strings.HasPrefix(word, "-") && commandName.MatchString(word) {
 			flag = word
 		}
 	}
 	return found
 }
 
+// endsValue reports whether a sign begins the next parameter of a URL, or the next command.
+func endsValue(sign rune) bool { return sign == '&' || sign == ';' }
+
 // inside also reads a word as a command, which it is after sh -c.
 func inside(word string) (keys []string) {
-	for _, pattern := range inCommand {
+	for _, pattern := range likelyKeys {
 		for _, match := range pattern.FindAllStringSubmatch(word, -1) {
-			keys = append(keys, strings.Trim(match[len(match)-1], `"'`))
+			key := match[len(match)-1]
+			if strings.HasSuffix(match[0], "="+key) && !strings.ContainsAny(key[:1], `"'&;`) {
+				key = strings.FieldsFunc(key, endsValue)[0]
+			}
+			keys = append(keys, strings.Trim(key, `"'`))
 		}
 	}
 	inner, err := shellquote.Split(word)
@@ -61,7 +70,8 @@ func inside(word string) (keys []string) {
 // In returns the keys in a command, whose variables are words like NAME=VALUE.
 func In(words []string) (keys []string) {
 	for _, key := range slices.Concat(byWord(words)...) {
-		if keys = append(keys, key); strings.Contains(key, ",") {
+		keys = append(keys, key)
+		if strings.Contains(key, ",") {
 			keys = append(keys, strings.Split(key, ",")...)
 		}
 	}
@@ -85,13 +95,18 @@ func HideCommand(words []string) (hidden []string) {
 // Hide takes keys out of a text, but not a short one out of a longer word.
 func Hide(text string, keys []string) string {
 	// One key may be a part of another.
-	for _, key := range slices.SortedFunc(slices.Values(keys), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
+	for _, key := range slices.SortedFunc(slices.Values(keys), longestFirst) {
 		if len(key) >= distinctive {
 			text = strings.ReplaceAll(text, key, Mark)
-		} else if word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(key) + `($|[^\pL\pN])`); err == nil && key != "" {
-			for range 2 { // neighbours share the character between them
-				text = word.ReplaceAllString(text, "${1}"+Mark+"${2}")
-			}
+			continue
+		}
+		word, err := regexp.Compile(`(^|[^\pL\pN])` + regexp.QuoteMeta(key) + `($|[^\pL\pN])`)
+		if err != nil || key == "" {
+			continue
+		}
+		for range 2 { // neighbours share the character between them
+			text = word.ReplaceAllString(text, "${1}"+Mark+"${2}")
 		}
 	}
 	return text

@@ -8,11 +8,14 @@ import (
 // IsName reports whether the value of a field or flag of that name surely is a key.
 func IsName(name string) bool { return textName.MatchString(name) }
 
+// IsMentioned reports whether any part of a name speaks of a key.
+func IsMentioned(name string) bool { return mentionedName.MatchString(name) }
+
 // HideInText puts a mark in place of what surely is a key. In prose, the word
 // after a flag is taken for one only if it has a digit.
 func HideInText(text, mark string, prose bool) string {
 	text = replace(text, mark, afterFlag, prose)
-	for _, pattern := range inText {
+	for _, pattern := range sureKeys {
 		text = replace(text, mark, pattern, false)
 	}
 	return text
