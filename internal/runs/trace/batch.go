@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -31,7 +32,11 @@ func (s *source) readBatchRow(d *decoder, p *part) error {
 	}
 	body := gjson.ParseBytes(in.Body)
 	if messages := body.Get("messages"); !messages.IsArray() || !messages.Get("0").IsObject() {
-		f.check("body.messages", scalar(messages.Raw), errors.New("not a list of messages: correct it, or delete the row"))
+		f.check("body.messages", scalar(messages.Raw),
+			errors.New("not a list of messages: correct it, or delete the row"))
+	}
+	if !utf8.Valid(in.Body) {
+		f.check("body", scalar(in.Body), errNotUTF8)
 	}
 	r := row{thread: 1}
 	for _, name := range []string{"max_tokens", "max_completion_tokens"} {
@@ -43,13 +48,14 @@ func (s *source) readBatchRow(d *decoder, p *part) error {
 		return atLine(line, f.err)
 	}
 	var compact bytes.Buffer
-	if err := json.Compact(&compact, []byte(toUTF8(body.Raw))); err != nil {
+	if err := json.Compact(&compact, in.Body); err != nil {
 		return atLine(line, err)
 	}
 	r.body = compact.Bytes()
 	s.bodyBytes += len(r.body)
 	r.prompt = estimateTokens(gjson.ParseBytes(r.body))
-	if p.add(r); len(p.rows) == s.limit {
+	p.add(r)
+	if len(p.rows) == s.limit {
 		return errEnough
 	}
 	return nil

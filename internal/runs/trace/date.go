@@ -1,123 +1,110 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
-	"regexp"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
-const day = 24 * time.Hour
+// A date is one of each, in this order. time.Parse also takes a fraction after the seconds.
+var (
+	dayLayouts = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06",
+		"1/2/2006", "2/1/2006", "1/2/06", "2/1/06", "1-2-2006", "2-1-2006",
+		"2 Jan 2006", "2 Jan 06", "2-Jan-2006", "2-Jan-06", "Jan 2 2006", "Mon 2 Jan 2006", "Mon Jan 2 2006",
+		"2 January 2006", "January 2 2006", "Monday 2 January 2006", "Monday January 2 2006",
+	}
+	clockLayouts = []string{" 15:04:05", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", " 3:04:05PM"}
+	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"}
+)
+
+const useOriginal = ": use the file as it was published, or format the column as yyyy-mm-dd hh:mm:ss.000"
 
 var (
-	timeOfDay = regexp.MustCompile(`(\d{1,2}:\d\d)(:\d\d(?:[.,]\d+)?)?\pZ*([AP]M)?\pZ*(?:Z|UTC|GMT)?([-+]\d\d(?::?\d\d)?)?`)
-	dateWords = regexp.MustCompile(`\d+|[A-Z]{3,}`)
-	weekday   = regexp.MustCompile(`^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*`)
-
 	errDate   = errors.New("not a date and time: write it as 2024-05-10 09:30:00.25, or delete the row")
-	errNoDate = errors.New("without its date, as a spreadsheet shows such times: use the file as it was published, or format the column as yyyy-mm-dd hh:mm:ss.000")
-	errNoTime = errors.New("without a time of day: use the file as it was published, or format the column as yyyy-mm-dd hh:mm:ss.000")
+	errNoDate = errors.New("without its date, as a spreadsheet shows such times" + useOriginal)
+	errNoTime = errors.New("without a time of day" + useOriginal)
+	errOrder  = errors.New("and the day or the month may come first: write the dates as 2024-02-01")
 	errYear   = errors.New("and its two-digit year may be the day: write the dates as 2024-02-01")
 )
 
-// dates reads the times of an Azure trace, however a spreadsheet spelled them.
-type dates struct {
-	dayNumbers bool
-	shortYear  string // the first year of two digits
+// A dateColumn reads the dates of an Azure trace, which are all spelt like the first.
+type dateColumn struct {
+	first     string
+	firstLine int
+	// days are the layouts that fit every row so far. There are two while the day or the month may come first.
+	days []string
+	// layout is the whole one of the latest row, and start is the first row's time when read likewise.
+	layout string
+	start  time.Time
 }
 
-// parse returns the time since 1970, in UTC if it has no zone. The day comes
-// first in the notation with a decimal comma.
-func (d *dates) parse(s string, way notation) (time.Duration, error) {
-	t, err := time.Parse(time.DateTime, s)
-	if err != nil {
-		t, err = time.Parse(time.DateTime+"Z07:00", s)
+// read returns the time since the minute in which the first row lies. A date without a zone is in UTC.
+func (c *dateColumn) read(cell string, line int) (time.Duration, error) {
+	cell = strings.ToUpper(strings.ReplaceAll(cell, ", ", " "))
+	if c.firstLine == 0 {
+		c.first, c.firstLine = cell, line
+		c.days = dayLayouts
 	}
-	if err != nil {
-		t, err = d.parseRespelled(strings.ToUpper(s), way)
+	t, err := time.Parse(c.layout, cell)
+	if err != nil || c.layout == "" || c.orderMatters(t) {
+		if err := c.narrow(cell); err != nil {
+			return 0, err
+		}
+		t, c.layout = parseDate(c.days[0], cell)
 	}
-	if err != nil {
-		return 0, err
-	}
-	since := t.Sub(time.Unix(0, 0))
-	if since < 0 || since > maxTime {
+	switch {
+	case c.orderMatters(t):
+		return 0, errOrder
+	case t.Year() != c.start.Year() && !strings.Contains(c.layout, "2006"):
+		return 0, errYear // read so, 23/11/16 and 23/11/17 would be a year apart
+	case t.Year() < 1970 || t.Year() > 2100:
 		return 0, errDate
 	}
-	return since, nil
+	return t.Sub(c.start.Truncate(time.Minute)), nil
 }
 
-func (d *dates) parseRespelled(s string, way notation) (time.Time, error) {
-	m := timeOfDay.FindStringSubmatch(s)
-	if m == nil {
-		if _, err := d.parseDay(s, way); err == nil {
-			return time.Time{}, errNoTime
-		}
-		return d.parseNumber(s, way)
-	}
-	date := strings.TrimSpace(strings.Replace(s, m[0], " ", 1))
-	if date == "" || date[0] == '.' || date[0] == ',' {
-		return time.Time{}, errNoDate
-	}
-	midnight, err := d.parseDay(date, way)
-	if err != nil {
-		return time.Time{}, err
-	}
-	layout := "15:04:05"
-	if m[3] != "" {
-		layout = "3:04:05PM"
-	}
-	zone := (strings.ReplaceAll(cmp.Or(m[4], "+00"), ":", "") + "00")[:5]
-	t, err := time.Parse(time.DateOnly+" "+layout+"-0700", midnight.Format(time.DateOnly)+" "+m[1]+cmp.Or(m[2], ":00")+m[3]+zone)
-	if err != nil {
-		return t, errDate
-	}
-	return t, nil
+// orderMatters reports whether two layouts are left and would time a row differently. Within one day they agree.
+func (c *dateColumn) orderMatters(t time.Time) bool {
+	// May fits both the short and the long name of a month, which leaves no doubt.
+	twoOrders := len(c.days) > 1 && !strings.Contains(c.layout, "Jan")
+	return twoOrders && (t.YearDay() != c.start.YearDay() || t.Year() != c.start.Year())
 }
 
-func (d *dates) parseDay(s string, way notation) (time.Time, error) {
-	words := dateWords.FindAllString(weekday.ReplaceAllString(s, ""), 4)
-	if len(words) != 3 {
-		return time.Time{}, errDate
+// narrow keeps the layouts that also fit this cell.
+func (c *dateColumn) narrow(cell string) error {
+	c.days = daysFitting(c.days, cell)
+	switch {
+	case len(c.days) > 0:
+		c.start, _ = parseDate(c.days[0], c.first)
+		return nil
+	case len(daysFitting(dayLayouts, cell)) > 0:
+		return fmt.Errorf("in a row written unlike line %d: write all dates in one way", c.firstLine)
+	case len(daysFitting(dayLayouts, cell+" 00:00")) > 0:
+		return errNoTime
+	case strings.Contains(cell, ":") && !strings.ContainsAny(cell, " T"):
+		return errNoDate
 	}
-	numeric := "1 2"
-	if way == decimalComma || strings.Count(s, ".") >= 2 {
-		numeric = "2 1"
-	}
-	layouts := []string{"2006 1 2", "2006 Jan 2"}
-	for _, layout := range []string{numeric, "2 Jan", "Jan 2", "2 January", "January 2"} {
-		layouts = append(layouts, layout+" 2006", layout+" 06")
-	}
-	for _, layout := range layouts {
-		t, err := time.Parse(layout, strings.Join(words, " "))
-		if err != nil {
-			continue
-		}
-		if strings.HasSuffix(layout, " 06") {
-			// Read so, 23-11-16 and 23-11-17 would be a year apart.
-			if d.shortYear = cmp.Or(d.shortYear, words[2]); d.shortYear != words[2] {
-				return t, errYear
+	return errDate
+}
+
+func daysFitting(days []string, cell string) []string {
+	return slices.DeleteFunc(slices.Clone(days), func(day string) bool {
+		_, layout := parseDate(day, cell)
+		return layout == ""
+	})
+}
+
+// parseDate also returns the whole layout, which is empty if none with that layout of the day fits.
+func parseDate(day, cell string) (time.Time, string) {
+	for _, clock := range clockLayouts {
+		for _, zone := range zoneLayouts {
+			if t, err := time.Parse(day+clock+zone, cell); err == nil {
+				return t, day + clock + zone
 			}
 		}
-		return t, nil
 	}
-	return time.Time{}, errDate
-}
-
-// parseNumber reads seconds since 1970, or a spreadsheet's days since 1900.
-func (d *dates) parseNumber(s string, way notation) (time.Time, error) {
-	const (
-		dayOf1970 = 25569
-		lastDay   = 50000
-	)
-	n, err := way.time(s, time.Second)
-	switch {
-	case err == nil && n >= 1e9*time.Second:
-		return time.Unix(0, int64(n)), nil
-	case err == nil && n > dayOf1970*time.Second && n < lastDay*time.Second && strings.IndexAny(s, ".,") == 5:
-		d.dayNumbers = true
-		days, err := way.time(s, day)
-		return time.Unix(0, int64(days-dayOf1970*day)), err
-	}
-	return time.Time{}, errDate
+	return time.Time{}, ""
 }

@@ -133,14 +133,13 @@ func TestFormats(t *testing.T) {
 	}
 	for _, sample := range samples {
 		for saved, content := range map[string]string{
-			"plain":           sample.content,
-			"gzip":            gzipped(t, sample.content),
-			"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(sample.content, "\n", "\r\n"),
-			"CR":              strings.ReplaceAll(sample.content, "\n", "\r"),
-			"blank lines":     "\n" + strings.ReplaceAll(sample.content, "\n", "\n\n"),
-			"Windows-1252":    strings.ReplaceAll(sample.content, "é", "\xe9"),
-			"UTF-16":          utf16(sample.content, unicode.LittleEndian, unicode.UseBOM),
-			"unmarked UTF-16": utf16(sample.content, unicode.BigEndian, unicode.IgnoreBOM),
+			"plain":        sample.content,
+			"gzip":         gzipped(t, sample.content),
+			"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sample.content, "\n", "\r\n"),
+			"CR":           strings.ReplaceAll(sample.content, "\n", "\r"),
+			"blank lines":  "\n" + strings.ReplaceAll(sample.content, "\n", "\n\n"),
+			"UTF-16":       utf16(sample.content, unicode.LittleEndian, unicode.UseBOM),
+			"UTF-16BE":     utf16(sample.content, unicode.BigEndian, unicode.UseBOM),
 		} {
 			t.Run(sample.name+"/"+saved, func(t *testing.T) {
 				check(t, mustRead(t, content, 0), sample.want, sample.codes...)
@@ -171,6 +170,8 @@ func TestBadRows(t *testing.T) {
 		{"WEKA nesting", strings.Repeat(`{"requests": [`, 100), "line 1", "nested"},
 		{"batch of embeddings", `{"custom_id": "a", "url": "/v1/embeddings", "body": {"input": "x"}}`, "line 1", `"/v1/embeddings"`},
 		{"batch without messages", `{"custom_id": "a", "body": {}}`, "line 1", "body.messages is missing"},
+		{"batch in Windows-1252", `{"custom_id": "a", "body": ` + strings.ReplaceAll(imageBody, "é", "\xe9") + "}", "line 1", "save the file as UTF-8"},
+		{"count in Windows-1252", azure + "2024-05-10 10:00:01,12\xa0000,2\n", "line 6", "save the file as UTF-8"},
 		{"count", azure + "2024-05-10 10:00:01,n/a,2\n", "line 6", `ContextTokens is "n/a"`},
 		{"fraction", azure + "2024-05-10 10:00:01,1,2.5\n", "line 6", `GeneratedTokens is "2.5"`},
 		{"date", azure + "2024-02-30 10:00:01,1,2\n", "line 6", `"2024-02-30 10:00:01"`},

@@ -20,6 +20,13 @@ const (
 	columnKinds
 )
 
+var (
+	azureColumns    = [columnKinds]string{"TIMESTAMP", "ContextTokens", "GeneratedTokens"}
+	burstGPTColumns = [columnKinds]string{
+		"Timestamp", "Request tokens", "Response tokens", "Session ID", "Elapsed time",
+	}
+)
+
 // A header is the row that names the columns of an Azure or BurstGPT table.
 type header struct {
 	line     int
@@ -47,17 +54,15 @@ func findHeader(head []byte) (*header, error) {
 			if err != nil || len(cells) < 2 {
 				continue
 			}
-			for _, h := range []*header{
-				{names: [columnKinds]string{"TIMESTAMP", "ContextTokens", "GeneratedTokens"}},
-				{names: [columnKinds]string{"Timestamp", "Request tokens", "Response tokens", "Session ID", "Elapsed time"}, burstGPT: true},
-			} {
+			for _, h := range []*header{{names: azureColumns}, {names: burstGPTColumns, burstGPT: true}} {
 				h.line, h.comma, h.cells = i+1, comma, cells
 				found, err := h.locate()
 				if err == nil {
 					return h, nil
 				}
 				// Prose may name the columns too, but no row follows it.
-				if found >= 2 && partial == nil && i+1 < len(lines) && bytes.Count(lines[i+1], []byte{byte(comma)}) >= len(cells)-1 {
+				rowFollows := i+1 < len(lines) && bytes.Count(lines[i+1], []byte{byte(comma)}) >= len(cells)-1
+				if found >= 2 && partial == nil && rowFollows {
 					partial = atLine(h.line, err)
 				}
 			}
@@ -66,8 +71,12 @@ func findHeader(head []byte) (*header, error) {
 	if partial != nil {
 		return nil, partial
 	}
+	if bytes.IndexByte(head, 0) >= 0 {
+		return nil, fmt.Errorf("%w: it is not text in UTF-8, so save it as UTF-8", errUnknown)
+	}
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
-	return nil, fmt.Errorf("%w: it begins %.60q, where a trace has a JSON object or a header such as TIMESTAMP,ContextTokens,GeneratedTokens", errUnknown, first)
+	return nil, fmt.Errorf("%w: it begins %.60q, where a trace has a JSON object "+
+		"or a header such as TIMESTAMP,ContextTokens,GeneratedTokens", errUnknown, first)
 }
 
 // locate finds the columns, and returns how many it found.
@@ -88,7 +97,8 @@ func (h *header) locate() (found int, err error) {
 				err = fmt.Errorf("the header has %s twice: delete one of the columns", name)
 			}
 		case kind <= colOutput:
-			err = fmt.Errorf("the header %.80q has no %s: add that column", strings.Join(h.cells, string(h.comma)), name)
+			err = fmt.Errorf("the header %.80q has no %s: add that column",
+				strings.Join(h.cells, string(h.comma)), name)
 		}
 		h.index[kind] = i
 	}
@@ -115,9 +125,8 @@ func (h *header) pick(cells []string) (picked [columnKinds]string) {
 	return picked
 }
 
-// cleanCell drops padding, and the marks that keep a cell as text: '1 and ="1".
+// cleanCell makes every kind of space a plain one, and drops padding and the marks that keep a cell as
+// text: '1 and ="1".
 func cleanCell(cell string) string {
-	return strings.TrimFunc(toUTF8(cell), func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune("\ufeff\u200b\x1a'=\"", r)
-	})
+	return strings.Trim(strings.Join(strings.Fields(cell), " "), " \ufeff\u200b\x1a'=\"")
 }

@@ -16,6 +16,8 @@ import (
 // errEnough ends the reading of a file early.
 var errEnough = errors.New("enough rows")
 
+var errUnfinished = errors.New("the file ends in the middle of its JSON: copy it again, or delete the unfinished row")
+
 // firstKeys returns the keys of the first object of a JSON file, as far as they can be read.
 func firstKeys(head []byte) (keys []string) {
 	d := json.NewDecoder(bytes.NewReader(head))
@@ -61,7 +63,8 @@ func (s *source) readJSON(keys []string) error {
 		} else if err != nil {
 			return fmt.Errorf("%w: %s", errUnknown, err.Error())
 		}
-		return fmt.Errorf("%w: its first row has %.80q, and no input_length, requests or body", errUnknown, strings.Join(keys, ", "))
+		return fmt.Errorf("%w: its first row has %.80q, and no input_length, requests or body",
+			errUnknown, strings.Join(keys, ", "))
 	}
 	each := func() error {
 		if err := next(); err != nil {
@@ -113,7 +116,8 @@ func (d *decoder) within(open json.Delim, next func() error) error {
 	if token, err := d.Token(); err != nil {
 		return d.broken(err)
 	} else if token != open {
-		return atLine(d.line(), fmt.Errorf("%.60q stands where %v should: correct or delete it", fmt.Sprint(token), open))
+		err := fmt.Errorf("%.60q stands where %v should: correct or delete it", fmt.Sprint(token), open)
+		return atLine(d.line(), err)
 	}
 	for d.More() {
 		if err := next(); err != nil {
@@ -139,7 +143,8 @@ func (d *decoder) row(into any) (line int, err error) {
 		if wrong.Field != "" {
 			raw = []byte(gjson.GetBytes(raw, wrong.Field).Raw)
 		}
-		err = fmt.Errorf("%s %.60q is the wrong kind of JSON: write it as the other rows do, or delete the row", cmp.Or(wrong.Field, "the value"), raw)
+		err = fmt.Errorf("%s %.60q is the wrong kind of JSON: write it as the other rows do, or delete the row",
+			cmp.Or(wrong.Field, "the value"), raw)
 	}
 	return line, atLine(line, err)
 }
@@ -155,7 +160,7 @@ func (d *decoder) broken(err error) error {
 	value := bytes.TrimLeft(rest, " \t\n")
 	line := d.lines.at(d.InputOffset() + int64(len(rest)-len(value)))
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return atLine(line, errors.New("the file ends in the middle of its JSON: copy it again, or delete the unfinished row"))
+		return atLine(line, errUnfinished)
 	}
 	if errors.Is(err, errLongRow) {
 		return atLine(line, err)

@@ -30,7 +30,8 @@ func (l *rowLimit) Read(p []byte) (int, error) {
 // room is how much of all the files may be held in memory.
 type room struct{ requests, bodyBytes int }
 
-// roomFor allows for more with a limit, since the first requests of a file that is out of order are known only at its end.
+// roomFor allows for more with a limit, since the first requests of a file that is out of order
+// are known only at its end.
 func roomFor(limit int) room {
 	if limit > 0 {
 		return room{10_000_000, 1 << 30}

@@ -33,7 +33,8 @@ func (s *source) readLengthsRow(d *decoder, p *part, bailian bool) error {
 		unit, size = time.Second, bailianBlock
 	}
 	if bailian != (in.Chat != "") {
-		f.check("chat_id", in.Chat, errors.New("but the first row has none: keep Bailian and Mooncake rows in separate files"))
+		f.check("chat_id", in.Chat,
+			errors.New("but the first row has none: keep Bailian and Mooncake rows in separate files"))
 	}
 	if in.Parent == "-1" {
 		in.Parent = ""
@@ -53,7 +54,8 @@ func (s *source) readLengthsRow(d *decoder, p *part, bailian bool) error {
 	}
 	p.blocks.size = size
 	r.lastBlock = p.blocks.add(in.HashIDs)
-	if p.add(r); p.enough(s.limit) {
+	p.add(r)
+	if p.enough(s.limit) {
 		return errEnough
 	}
 	return nil

@@ -1,50 +1,51 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
-)
-
-// A notation is a way to write numbers.
-type notation int
-
-const (
-	decimalPoint notation = iota
-	decimalComma
 )
 
 var (
+	// ungrouped captures the decimals and the exponent.
+	ungrouped = regexp.MustCompile(`^\+?\d+(?:[.,](\d*))?(?:[eE]([-+]?\d{1,2}))?$`)
 	// Groups are of three digits, or of two before the last three, as in India.
-	numberPatterns = [...]*regexp.Regexp{
-		decimalPoint: regexp.MustCompile(`^\+?(\d+|[1-9]\d{0,2}(?:[,'’\pZ]\d{2,3})*[,'’\pZ]\d{3})(?:\.(\d*))?(?:[eE]([-+]?\d{1,2}))?$`),
-		decimalComma: regexp.MustCompile(`^\+?(\d+|[1-9]\d{0,2}(?:[.'’\pZ]\d{3})+)(?:,(\d*))?(?:[eE]([-+]?\d{1,2}))?$`),
-	}
-	errRounded = errors.New("which a spreadsheet has rounded: format the column as plain numbers and save it again")
+	groupedWithPoint = regexp.MustCompile(`^[1-9]\d{0,2}(?:[,'’ ]\d{2,3})*[,'’ ]\d{3}(?:\.\d*)?$`)
+	groupedWithComma = regexp.MustCompile(`^[1-9]\d{0,2}(?:[.'’ ]\d{3})+(?:,\d*)?$`)
+	// ambiguous has a sign that may mark thousands or decimals.
+	ambiguous = regexp.MustCompile(`^\+?[1-9]\d{0,2}[.,]\d{3}$`)
+
+	fromPoint = strings.NewReplacer(",", "", "'", "", "’", "", " ", "")
+	fromComma = strings.NewReplacer(".", "", "'", "", "’", "", " ", "", ",", ".")
+	noSigns   = strings.NewReplacer(".", "", ",", "")
+
+	errRounded   = errors.New("which a spreadsheet has rounded: format the column as plain numbers and save it again")
+	errAmbiguous = errors.New("which may have thousands or decimals: save the column without thousands separators, " +
+		"with commas between the cells and a decimal point")
 )
 
-func allDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
-
-// plain rewrites a number for strconv. It is empty if the text is not one.
-func (n notation) plain(s string) (string, error) {
-	if allDigits(s) {
-		return s, nil
+// plainNumber respells a number for strconv, taking an ambiguous sign for decimals. It is empty if the cell is none.
+func plainNumber(cell string) (string, error) {
+	if match := ungrouped.FindStringSubmatch(cell); match != nil {
+		exponent, _ := strconv.Atoi(match[2]) // 0 if there is none
+		if exponent > len(match[1]) {
+			return "", errRounded
+		}
+		return strings.Replace(cell, ",", ".", 1), nil
 	}
-	m := numberPatterns[n].FindStringSubmatch(s)
-	if m == nil {
-		return "", nil
+	switch {
+	case groupedWithPoint.MatchString(cell):
+		return fromPoint.Replace(cell), nil
+	case groupedWithComma.MatchString(cell):
+		return fromComma.Replace(cell), nil
 	}
-	exponent, _ := strconv.Atoi(m[3]) // 0 if there is none
-	if exponent > len(m[2]) {
-		return "", errRounded
-	}
-	return columnKey(m[1]) + "." + m[2] + "e" + strconv.Itoa(exponent), nil
+	return "", nil
 }
 
-// A countColumn reads token counts. 4,808 and 4.808 are taken for thousands,
-// and the rest of the column must bear that out.
+// A countColumn reads token counts. Since they are whole, 4,808 and 4.808 are
+// taken for thousands, and the rest of the column must bear that out.
 type countColumn struct {
 	name      string
 	unsure    error // about the first count that might have three decimals
@@ -53,26 +54,21 @@ type countColumn struct {
 }
 
 func (c *countColumn) read(cell string, line int) (int, error) {
-	count, problem := -1, errCount
-	for _, n := range []notation{decimalPoint, decimalComma} {
-		plain, err := n.plain(cell)
-		if err != nil {
-			problem = err
-		} else if value, err := parseCount(plain); err == nil {
-			count = max(count, value)
+	if ambiguous.MatchString(cell) {
+		if c.unsure == nil {
+			problem := errors.New("which may have thousands or decimals: format the column as plain whole numbers")
+			c.unsure = atLine(line, badValue(c.name, cell, problem))
 		}
+		c.whole = c.whole || !strings.HasSuffix(cell, "000")
+		return parseCount(noSigns.Replace(cell))
 	}
-	if count < 0 {
-		return 0, badValue(c.name, cell, problem)
+	plain, rounded := plainNumber(cell)
+	count, err := parseCount(plain)
+	if err != nil {
+		return 0, badValue(c.name, cell, cmp.Or(rounded, err))
 	}
-	mark := strings.IndexAny(cell, ".,")
-	twoWays := count > 999 && mark > 0 && mark <= 3 && len(cell) == mark+4 && allDigits(cell[mark+1:])
-	if twoWays && c.unsure == nil {
-		c.unsure = atLine(line, badValue(c.name, cell,
-			errors.New("which may have thousands or decimals: format the column as plain whole numbers and save it again")))
-	}
-	c.whole = c.whole || mark < 0 || twoWays && count%1000 != 0
-	c.ungrouped = c.ungrouped || count > 999 && len(cell) >= 4 && allDigits(cell[:4])
+	c.whole = c.whole || !strings.ContainsAny(cell, ".,")
+	c.ungrouped = c.ungrouped || (count > 999 && strings.HasPrefix(cell, strconv.Itoa(count)))
 	return count, nil
 }
 
@@ -82,13 +78,4 @@ func (c *countColumn) doubt() error {
 		return c.unsure
 	}
 	return nil
-}
-
-// time reads a number of units.
-func (n notation) time(s string, unit time.Duration) (time.Duration, error) {
-	plain, err := n.plain(s)
-	if err != nil {
-		return 0, err
-	}
-	return parseTime(plain, unit)
 }

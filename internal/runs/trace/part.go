@@ -48,6 +48,10 @@ func (p *part) enough(limit int) bool {
 	return limit > 0 && !p.unordered && len(p.rows)-lookAhead >= limit
 }
 
+func (p *part) startsAreWhole(unit time.Duration) bool {
+	return !slices.ContainsFunc(p.rows, func(r row) bool { return r.at%unit != 0 })
+}
+
 // thread returns the number of a named thread, or 0 for no name.
 func (p *part) thread(name string) int {
 	if name == "" {

@@ -14,7 +14,7 @@ type table struct {
 	*source
 	*header
 	part             part
-	clock            clock
+	times            tableTimes
 	prompts, outputs countColumn
 }
 
@@ -29,10 +29,9 @@ func (s *source) readTable() error {
 		}
 	}
 	t := &table{source: s, header: h}
-	t.clock.header = h
 	t.prompts.name, t.outputs.name = h.names[colPrompt], h.names[colOutput]
 	rows := newCSV(s.text, h.comma)
-	for !t.clock.enough(s.limit) {
+	for !t.part.enough(s.limit) {
 		if err := s.checkRoom(&t.part); err != nil {
 			return err
 		}
@@ -55,7 +54,7 @@ func (s *source) readTable() error {
 			return err
 		}
 	}
-	if err := t.clock.settle(s, t.part.rows); err != nil {
+	if err := t.checkTimes(); err != nil {
 		return err
 	}
 	s.take(&t.part)
@@ -73,7 +72,8 @@ func (t *table) readRow(cells []string, line int) (err error) {
 			strings.Join(cells, string(t.comma)), len(cells), len(t.cells), t.comma)
 	}
 	if len(cells) == 1 {
-		return fmt.Errorf("%.60q has no %q between its values, as the header has: correct or delete the row", cells[0], t.comma)
+		return fmt.Errorf("%.60q has no %q between its values, as the header has: correct or delete the row",
+			cells[0], t.comma)
 	}
 	var r row
 	if r.prompt, err = t.prompts.read(cell[colPrompt], line); err != nil {
@@ -87,6 +87,14 @@ func (t *table) readRow(cells []string, line int) (err error) {
 		return nil
 	}
 	r.thread = t.part.thread(cell[colSession])
-	t.part.rows = append(t.part.rows, r)
-	return t.clock.add(cell[colTime], cell[colElapsed], line)
+	if r.at, err = t.start(cell[colTime], line); err != nil {
+		return err
+	}
+	if cell[colElapsed] != "" {
+		if r.took, err = t.seconds(colElapsed, cell[colElapsed], line); err != nil {
+			return err
+		}
+	}
+	t.part.add(r)
+	return nil
 }

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -35,17 +33,11 @@ func openText(file io.Reader) (*text, error) {
 		}
 		raw = bufio.NewReader(unpacked)
 	}
-	start, _ := raw.Peek(4) // a failure comes again with the next read
-	var unmarked transform.Transformer = transform.Nop
-	switch {
-	case string(start) == "PK\x03\x04" || string(start) == "\xd0\xcf\x11\xe0":
+	magic, _ := raw.Peek(4) // a failure comes again with the next read
+	if string(magic) == "PK\x03\x04" || string(magic) == "\xd0\xcf\x11\xe0" {
 		return nil, fmt.Errorf("%w, but a workbook or an archive: save it as CSV, or unpack it", errUnknown)
-	case len(start) == 4 && start[1] == 0 && start[3] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(start) == 4 && start[0] == 0 && start[2] == 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	decoded := transform.NewReader(raw, unicode.BOMOverride(unmarked))
+	decoded := transform.NewReader(raw, unicode.BOMOverride(transform.Nop))
 	t := &text{row: rowLimit{from: &lineEnds{from: decoded}}}
 	t.Reader = bufio.NewReaderSize(&t.row, headBytes)
 	head, err := t.Peek(headBytes)
@@ -80,12 +72,4 @@ func (l *lineEnds) Read(p []byte) (int, error) {
 		err = fmt.Errorf("%w (%s)", errDamaged, err.Error())
 	}
 	return len(kept), err
-}
-
-// toUTF8 takes what is not UTF-8 for Windows-1252.
-func toUTF8(s string) string {
-	if !utf8.ValidString(s) {
-		s, _ = charmap.Windows1252.NewDecoder().String(s) // every byte has a reading
-	}
-	return s
 }

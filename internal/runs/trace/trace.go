@@ -9,11 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-var errUnknown = errors.New("not a Mooncake, WEKA, Azure, BurstGPT, Bailian or OpenAI batch trace")
+var (
+	errUnknown = errors.New("not a Mooncake, WEKA, Azure, BurstGPT, Bailian or OpenAI batch trace")
+	errNotUTF8 = errors.New("not text in UTF-8: save the file as UTF-8")
+)
 
 // Read returns the requests of trace files, and of folders of them, in order
 // of time. Each file starts at 0 and shares nothing with another. A limit
@@ -148,6 +152,9 @@ func atLine(line int, err error) error {
 func badValue(name, value string, problem error) error {
 	if value == "" {
 		return fmt.Errorf("%s is missing: fill it in, or delete the row", name)
+	}
+	if !utf8.ValidString(value) {
+		problem = errNotUTF8
 	}
 	return fmt.Errorf("%s is %.60q, %w", name, value, problem)
 }

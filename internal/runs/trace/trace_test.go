@@ -63,6 +63,7 @@ func TestUnusableFiles(t *testing.T) {
 		"save it as CSV":    "PK\x03\x04 a workbook",
 		`has "id, talk"`:    `[{"id": 1, "talk": []}]`,
 		`it begins "hello"`: "hello\n",
+		"save it as UTF-8":  "T\x00I\x00M\x00E\x00",
 		"download it again": packed[:len(packed)-9],
 	} {
 		_, err := read(t, content, 0)

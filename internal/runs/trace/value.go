@@ -79,7 +79,8 @@ func (id *blockID) UnmarshalJSON(raw []byte) error {
 	} else if n, err := strconv.ParseInt(s, 10, 64); err == nil {
 		*id = blockID(n)
 	} else {
-		return badValue("one of hash_ids", string(raw), errors.New("not a whole number of 64 bits: correct it, or delete the row"))
+		return badValue("one of hash_ids", string(raw),
+			errors.New("not a whole number of 64 bits: correct it, or delete the row"))
 	}
 	return nil
 }

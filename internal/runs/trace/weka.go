@@ -44,8 +44,10 @@ func (s *source) readConversation(d *decoder) error {
 		case key == "hash_id_scope" && value == "global":
 			s.note(warnScope, line)
 		case key == "block_size":
-			if c.blocks.size, _ = parseCount(string(value)); c.blocks.size == 0 {
-				return atLine(line, badValue(key, string(value), errors.New("not a number of tokens: the published traces have 64")))
+			c.blocks.size, _ = parseCount(string(value))
+			if c.blocks.size == 0 {
+				problem := errors.New("not a number of tokens: the published traces have 64")
+				return atLine(line, badValue(key, string(value), problem))
 			}
 		}
 		return nil
@@ -69,7 +71,8 @@ func (s *source) readConversation(d *decoder) error {
 func (c *conversation) readRequests(agent, stem, depth int) error {
 	const maxDepth = 32
 	if depth > maxDepth {
-		return atLine(c.d.line(), fmt.Errorf("sub-agents are nested over %d deep: check that it is the right file", maxDepth))
+		err := fmt.Errorf("sub-agents are nested over %d deep: check that it is the right file", maxDepth)
+		return atLine(c.d.line(), err)
 	}
 	number := 0
 	return c.d.within('[', func() error {
@@ -137,7 +140,8 @@ func (c *conversation) shift(first int, t scalar) error {
 	var f fields
 	start := f.time("t", t, time.Second)
 	for i := first; i < len(c.rows); i++ {
-		if c.rows[i].at += start; c.rows[i].at > maxTime {
+		c.rows[i].at += start
+		if c.rows[i].at > maxTime {
 			f.check("t", t, errTime)
 		}
 	}

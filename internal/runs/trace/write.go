@@ -29,7 +29,8 @@ func WriteMooncake(w io.Writer, turns []replay.Turn) error {
 	lineages := make([]lineage, len(turns)+1)
 	nextID := 0
 	for i, turn := range turns {
-		if turn.Base < 0 || turn.Base > i || min(turn.PromptTokens, turn.OutputTokens, turn.SharedTokens) < 0 || turn.At < 0 {
+		negative := min(turn.Base, turn.PromptTokens, turn.OutputTokens, turn.SharedTokens) < 0 || turn.At < 0
+		if negative || turn.Base > i {
 			return fmt.Errorf("turn %d has a negative figure, or a base that is not an earlier turn", i+1)
 		}
 		ids := make([]int, (turn.PromptTokens+mooncakeBlock-1)/mooncakeBlock)
