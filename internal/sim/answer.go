@@ -48,7 +48,8 @@ func (e *Engine) marker(g *generation) string {
 	if match := lastMatch(markerPhrase, g.prompt); match != nil {
 		own = match[1]
 	}
-	if previous := e.swapMarker(own); g.fault == faultCrossed && previous != "" {
+	previous := e.swapMarker(own)
+	if g.fault == faultCrossed && previous != "" {
 		return previous
 	}
 	return own

@@ -144,7 +144,8 @@ func (c Config) validate() error {
 			c.CacheTokens, c.BlockTokens)
 	}
 	if c.ThinkingSwitch != "" && !slices.Contains(ThinkingSwitches(), c.ThinkingSwitch) {
-		return fmt.Errorf("unknown thinking switch %q: use one of %s", c.ThinkingSwitch, strings.Join(ThinkingSwitches(), ", "))
+		return fmt.Errorf("unknown thinking switch %q: use one of %s",
+			c.ThinkingSwitch, strings.Join(ThinkingSwitches(), ", "))
 	}
 	return c.Fault.validate()
 }

@@ -114,7 +114,9 @@ func (e *Engine) prefill(ctx context.Context, g *generation) (origin time.Durati
 }
 
 // decode releases each chunk when its last token is ready.
-func (e *Engine) decode(ctx context.Context, g *generation, origin time.Duration, emit func(output) error) (output, error) {
+func (e *Engine) decode(
+	ctx context.Context, g *generation, origin time.Duration, emit func(output) error,
+) (output, error) {
 	first := min(1, len(g.tokens))
 	chunks := slices.AppendSeq([][]token{g.tokens[:first]}, slices.Chunk(g.tokens[first:], e.config.TokensPerChunk))
 	faultAt := min(chunksBeforeFault, len(chunks)/2)
@@ -150,6 +152,7 @@ func (e *Engine) cacheOutput(g *generation) {
 		return
 	}
 	out := join(g.tokens[:g.decoded])
-	text := renderMessage(message{Content: content{text: out.content}, Reasoning: out.reasoning, ToolCalls: g.toolCalls(out)})
+	reply := message{Content: content{text: out.content}, Reasoning: out.reasoning, ToolCalls: g.toolCalls(out)}
+	text := renderMessage(reply)
 	e.cache.store(e.cache.chain(g.req.CacheSalt, slices.Concat(g.promptTokens, tokenize(text))))
 }

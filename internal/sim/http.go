@@ -75,7 +75,8 @@ func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (e *Engine) dispatch(x exchange) *refusal {
 	// net/http notices a departed client only once the body has been read.
 	var err error
-	if x.body, err = io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, maxBodyBytes)); err != nil {
+	x.body, err = io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, maxBodyBytes))
+	if err != nil {
 		return e.dialect.refuse(http.StatusBadRequest, "reading the request: "+err.Error())
 	}
 	if err := x.fault.validate(); err != nil {

@@ -151,7 +151,8 @@ func (llamaCpp) notFound() *refusal {
 }
 
 func (llamaCpp) noTranscription() *refusal {
-	return llamaCppRefusal(http.StatusNotImplemented, "not_supported_error", "The current model does not support audio input.")
+	return llamaCppRefusal(http.StatusNotImplemented, "not_supported_error",
+		"The current model does not support audio input.")
 }
 
 type llamaCppError struct {

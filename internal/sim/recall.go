@@ -2,13 +2,19 @@ package sim
 
 import "strings"
 
-var recallSkills = []skill{
-	knows(`Give the first, second and third gate code`, func(g *generation, _ []string) string {
-		return g.recall("The first gate code is ") + ", " + g.recall("The second gate code is ") + ", " + g.recall("The third gate code is ")
+var recallRules = []answerRule{
+	answerTo(`Give the first, second and third gate code`, func(g *generation, _ []string) string {
+		return g.recall("The first gate code is ") + ", " +
+			g.recall("The second gate code is ") + ", " +
+			g.recall("The third gate code is ")
 	}),
-	knows(`What is the key of vault (\d+)\?`, func(g *generation, m []string) string { return g.recall("The key of vault " + m[1] + " is ") }),
-	knows(`Give the incident's ticket`, func(g *generation, _ []string) string { return g.recall("The incident has ") }),
-	knows(`Start at box (\w+)`, func(g *generation, m []string) string {
+	answerTo(`What is the key of vault (\d+)\?`, func(g *generation, m []string) string {
+		return g.recall("The key of vault " + m[1] + " is ")
+	}),
+	answerTo(`Give the incident's ticket`, func(g *generation, _ []string) string {
+		return g.recall("The incident has ")
+	}),
+	answerTo(`Start at box (\w+)`, func(g *generation, m []string) string {
 		const mostHops = 8
 		box := m[1]
 		for range mostHops {

@@ -91,8 +91,10 @@ func (e *Engine) parse(body []byte) (*request, *refusal) {
 	if err := json.Unmarshal(body, &req); err != nil {
 		return nil, e.dialect.badJSON(err)
 	}
-	if slices.ContainsFunc(req.Messages, func(m message) bool { return m.Content.media || (m.Content.images != nil && !e.config.Vision) }) {
-		return nil, e.dialect.refuse(e.dialect.traits().mediaStatus, "only text input is supported: this is not a multimodal model")
+	unsupported := func(m message) bool { return m.Content.media || (m.Content.images != nil && !e.config.Vision) }
+	if slices.ContainsFunc(req.Messages, unsupported) {
+		return nil, e.dialect.refuse(e.dialect.traits().mediaStatus,
+			"only text input is supported: this is not a multimodal model")
 	}
 	return &req, nil
 }

@@ -11,46 +11,53 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A skill answers the questions that match its pattern, whose groups it is given.
-type skill struct {
+// An answerRule answers the questions that match its pattern, whose groups it is given.
+type answerRule struct {
 	pattern *regexp.Regexp
 	answer  func(g *generation, m []string) string
 }
 
-func knows(pattern string, answer func(*generation, []string) string) skill {
-	return skill{regexp.MustCompile(pattern), answer}
+func answerTo(pattern string, answer func(*generation, []string) string) answerRule {
+	return answerRule{regexp.MustCompile(pattern), answer}
 }
 
-var skills = slices.Concat(recallSkills, visionSkills, []skill{
-	knows(`func Fare.* is (\d+) for each km, plus (\d+) for each stop, plus a base of (\d+)`, func(g *generation, m []string) string {
-		if g.fault == faultWrongCode {
-			m[1], m[2] = m[2], m[1]
-		}
-		return fmt.Sprintf("```go\nfunc Fare(km, stops int) int {\n\treturn %s*km + %s*stops + %s\n}\n```", m[1], m[2], m[3])
-	}),
-	knows(`An order is for (\d+) of the item (\w+)`, func(g *generation, m []string) string {
+var answerRules = slices.Concat(recallRules, visionRules, []answerRule{
+	answerTo(`func Fare.* is (\d+) for each km, plus (\d+) for each stop, plus a base of (\d+)`,
+		func(g *generation, m []string) string {
+			if g.fault == faultWrongCode {
+				m[1], m[2] = m[2], m[1]
+			}
+			const code = "```go\nfunc Fare(km, stops int) int {\n\treturn %s*km + %s*stops + %s\n}\n```"
+			return fmt.Sprintf(code, m[1], m[2], m[3])
+		}),
+	answerTo(`An order is for (\d+) of the item (\w+)`, func(g *generation, m []string) string {
 		if g.fault == faultProse {
 			return fmt.Sprintf("The item is %s and the count is %s.", m[2], m[1])
 		}
 		return fmt.Sprintf(`{"item": %q, "count": %s}`, m[2], m[1])
 	}),
-	knows(`Then tell me the temperature`, func(g *generation, _ []string) string {
+	answerTo(`Then tell me the temperature`, func(g *generation, _ []string) string {
 		degrees := gjson.Get(g.req.Messages[len(g.req.Messages)-1].Content.text, "temperature_c")
 		if !degrees.Exists() || g.fault == faultResultIgnored {
 			return "It is mild."
 		}
 		return "It is " + degrees.String() + "°C."
 	}),
-	knows(`What is the capital of (\w+)\?`, func(g *generation, m []string) string {
+	answerTo(`What is the capital of (\w+)\?`, func(g *generation, m []string) string {
 		if capital, ok := capitals[m[1]]; ok && g.fault != faultWrongAnswers {
 			return "It is " + capital + "."
 		}
 		return "It is Atlantis."
 	}),
-	diagnostic(`(\d+) crates of (\d+) jars each, and (\d+) loose`, func(m []string) any { return number(m[1])*number(m[2]) + number(m[3]) }),
-	diagnostic(`How many minutes are (\d+) hours and (\d+) minutes`, func(m []string) any { return number(m[1])*60 + number(m[2]) }),
+	diagnostic(`(\d+) crates of (\d+) jars each, and (\d+) loose`, func(m []string) any {
+		return number(m[1])*number(m[2]) + number(m[3])
+	}),
+	diagnostic(`How many minutes are (\d+) hours and (\d+) minutes`, func(m []string) any {
+		return number(m[1])*60 + number(m[2])
+	}),
 	diagnostic(`second largest of (\d+(?:, \d+)+)\?`, func(m []string) any {
-		return slices.SortedFunc(strings.SplitSeq(m[1], ", "), func(a, b string) int { return number(b) - number(a) })[1]
+		largestFirst := func(a, b string) int { return number(b) - number(a) }
+		return slices.SortedFunc(strings.SplitSeq(m[1], ", "), largestFirst)[1]
 	}),
 	diagnostic(`Today is (\w+)\. What day of the week is it in (\d+) days`, func(m []string) any {
 		today := time.Sunday
@@ -71,11 +78,13 @@ var skills = slices.Concat(recallSkills, visionSkills, []skill{
 
 var (
 	heavierPhrase = regexp.MustCompile(`The (\w+) is heavier than the (\w+)`)
-	capitals      = map[string]string{"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Egypt": "Cairo", "Spain": "Madrid", "Germany": "Berlin"}
+	capitals      = map[string]string{
+		"France": "Paris", "Japan": "Tokyo", "Italy": "Rome", "Egypt": "Cairo", "Spain": "Madrid", "Germany": "Berlin",
+	}
 )
 
-func diagnostic(pattern string, work func(m []string) any) skill {
-	return knows(pattern, func(g *generation, m []string) string {
+func diagnostic(pattern string, work func(m []string) any) answerRule {
+	return answerTo(pattern, func(g *generation, m []string) string {
 		if g.fault == faultWrongAnswers {
 			return "ANSWER: many"
 		}
@@ -107,7 +116,7 @@ func (g *generation) solve() string {
 		return exampleObject(schema, exampleText, 0)
 	}
 	question := g.req.question()
-	for _, s := range skills {
+	for _, s := range answerRules {
 		if match := s.pattern.FindStringSubmatch(question); match != nil {
 			return s.answer(g, match)
 		}

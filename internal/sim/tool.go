@@ -31,7 +31,8 @@ func (e *Engine) beginCall(g *generation) string {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.calling++; e.calling == 1 {
+	e.calling++
+	if e.calling == 1 {
 		e.firstCity = match[1]
 	}
 	return e.firstCity
@@ -53,7 +54,8 @@ func (s *script) callTool(g *generation) (finishReason string) {
 	if g.fault == faultBadArguments && g.req.Stream {
 		arguments = strings.TrimSuffix(arguments, "}")
 	}
-	if s.say(argumentsChannel, arguments); g.fault == faultCallStops {
+	s.say(argumentsChannel, arguments)
+	if g.fault == faultCallStops {
 		return "stop"
 	}
 	return "tool_calls"

@@ -83,7 +83,8 @@ func SendTraffic(ctx context.Context, stop <-chan struct{}, baseURL string) {
 func (c sampleClient) send(ctx context.Context, transport http.RoundTripper, baseURL string, s sample) {
 	s.request.Model = DemoConfig().withDefaults().Model
 	s.request.StreamOptions.IncludeUsage = s.request.Stream
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, baseURL+"/v1/chat/completions", bytes.NewReader(marshal(s.request)))
+	body := bytes.NewReader(marshal(s.request))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, baseURL+"/v1/chat/completions", body)
 	if err != nil {
 		return
 	}
@@ -112,7 +113,8 @@ func agentTurn(turn int) sample {
 	messages := []sampleMessage{{"system", fillerText(0, 3000)}, {"user", fillerText(1+task, 60)}}
 	for i := range step {
 		seed := 1000*(1+task) + i
-		messages = append(messages, sampleMessage{"assistant", fillerText(seed, 30)}, sampleMessage{"user", fillerText(-seed, 700)})
+		messages = append(messages, sampleMessage{"assistant", fillerText(seed, 30)})
+		messages = append(messages, sampleMessage{"user", fillerText(-seed, 700)})
 	}
 	request := sampleRequest{Messages: messages, Tools: []sampleTool{tool}, Stream: true}
 	if step == turnsInTask-1 {
@@ -123,7 +125,8 @@ func agentTurn(turn int) sample {
 
 // chatTurn asks short questions, and now and then loses its stream.
 func chatTurn(turn int) sample {
-	s := sample{request: sampleRequest{Messages: []sampleMessage{{"user", fillerText(1<<20+turn, 40+turn%5*30)}}, Stream: true}}
+	question := sampleMessage{"user", fillerText(1<<20+turn, 40+turn%5*30)}
+	s := sample{request: sampleRequest{Messages: []sampleMessage{question}, Stream: true}}
 	if turn%12 == 5 {
 		s.fault = faultStreamError
 	}

@@ -13,11 +13,17 @@ import (
 	"golang.org/x/image/math/fixed"
 )
 
-var visionSkills = []skill{
-	sees(`What number is written in the image`, 1, func(p []image.Image) string { return readDigits(p[0]) }),
-	sees(`What colour is the tallest bar`, 1, func(p []image.Image) string { return commonestColour(p[0]) }),
-	sees(`How many circles are in the image`, 1, func(p []image.Image) string { return strconv.Itoa(countShapes(p[0])) }),
-	sees(`Which image has more circles`, 2, func(p []image.Image) string {
+var visionRules = []answerRule{
+	answerFromImages(`What number is written in the image`, 1, func(p []image.Image) string {
+		return readDigits(p[0])
+	}),
+	answerFromImages(`What colour is the tallest bar`, 1, func(p []image.Image) string {
+		return commonestColour(p[0])
+	}),
+	answerFromImages(`How many circles are in the image`, 1, func(p []image.Image) string {
+		return strconv.Itoa(countShapes(p[0]))
+	}),
+	answerFromImages(`Which image has more circles`, 2, func(p []image.Image) string {
 		if countShapes(p[0]) > countShapes(p[1]) {
 			return "First."
 		}
@@ -25,8 +31,8 @@ var visionSkills = []skill{
 	}),
 }
 
-func sees(pattern string, images int, look func([]image.Image) string) skill {
-	return knows(pattern, func(g *generation, _ []string) string {
+func answerFromImages(pattern string, images int, look func([]image.Image) string) answerRule {
+	return answerTo(pattern, func(g *generation, _ []string) string {
 		var pictures []image.Image
 		for _, url := range g.req.Messages[len(g.req.Messages)-1].Content.images {
 			if picture := decodePNG(url); picture != nil {
@@ -43,7 +49,8 @@ func sees(pattern string, images int, look func([]image.Image) string) skill {
 // decodePNG gives nil for all but the data URL of a PNG of modest size.
 func decodePNG(url string) image.Image {
 	const longestSide = 2048
-	file, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(url, "data:image/png;base64,")) // a part of a file fails below
+	encoded := strings.TrimPrefix(url, "data:image/png;base64,")
+	file, _ := base64.StdEncoding.DecodeString(encoded) // a part of a file fails below
 	if size, err := png.DecodeConfig(bytes.NewReader(file)); err != nil || max(size.Width, size.Height) > longestSide {
 		return nil
 	}
@@ -85,7 +92,8 @@ func commonestColour(picture image.Image) string {
 	commonest, areas := "white", map[string]int{}
 	for _, at := range samples(picture) {
 		if colour := colourAt(picture, at); colour != "" {
-			if areas[colour]++; areas[colour] > areas[commonest] {
+			areas[colour]++
+			if areas[colour] > areas[commonest] {
 				commonest = colour
 			}
 		}
@@ -120,7 +128,8 @@ func readDigits(picture image.Image) (digits string) {
 	for left := 0; left*scale < picture.Bounds().Dx(); left += width {
 		for _, digit := range "0123456789" {
 			glyph := image.NewAlpha(image.Rect(left, 0, left+width, 2*baseline))
-			(&font.Drawer{Dst: glyph, Src: image.Opaque, Face: basicfont.Face7x13, Dot: fixed.P(left, baseline)}).DrawString(string(digit))
+			drawer := font.Drawer{Dst: glyph, Src: image.Opaque, Face: basicfont.Face7x13, Dot: fixed.P(left, baseline)}
+			drawer.DrawString(string(digit))
 			same := true
 			for i, ink := range glyph.Pix {
 				same = same && (ink > 0) == (colourAt(picture, image.Pt(left+i%width, i/width).Mul(scale)) != "")

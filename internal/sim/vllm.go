@@ -29,11 +29,13 @@ func (v vllm) routes() map[string]route {
 	return map[string]route{
 		"GET /health":    func(exchange) *refusal { return nil },
 		"GET /version":   jsonRoute(func() any { return build{version} }),
-		"GET /v1/models": jsonRoute(func() any { return v.listModel(model{OwnedBy: "vllm", Window: v.config.Window}) }),
+		"GET /v1/models": jsonRoute(v.models),
 		"GET /metrics":   v.serveMetrics,
 		"POST /tokenize": v.serveTokenize,
 	}
 }
+
+func (v vllm) models() any { return v.listModel(model{OwnedBy: "vllm", Window: v.config.Window}) }
 
 // serveMetrics gives KV use as the prompts in slots over the cache's capacity.
 func (v vllm) serveMetrics(x exchange) *refusal {
@@ -43,10 +45,11 @@ func (v vllm) serveMetrics(x exchange) *refusal {
 	}
 	stats := v.Stats()
 	labels := fmt.Sprintf(`{engine="0",model_name=%q}`, v.config.Model)
+	used := min(1, float64(held)/float64(v.config.CacheTokens))
 	x.writeGauges(
 		gauge{"vllm:num_requests_running", labels, "Requests in a slot.", float64(stats.Running)},
 		gauge{"vllm:num_requests_waiting", labels, "Requests queued for a slot.", float64(stats.Waiting)},
-		gauge{"vllm:kv_cache_usage_perc", labels, "KV cache in use, from 0 to 1.", min(1, float64(held)/float64(v.config.CacheTokens))},
+		gauge{"vllm:kv_cache_usage_perc", labels, "KV cache in use, from 0 to 1.", used},
 	)
 	return nil
 }
@@ -61,7 +64,8 @@ func (v vllm) serveTokenize(x exchange) *refusal {
 	}
 	text := req.Prompt
 	if req.Messages != nil {
-		if text, refused = v.render(req, chatAPI); refused != nil {
+		text, refused = v.render(req, chatAPI)
+		if refused != nil {
 			return refused
 		}
 	}
@@ -101,15 +105,17 @@ func (v vllm) admit(req *request, promptTokens int) *refusal {
 	case req.StreamOptions != nil && !req.Stream:
 		problem = "Stream options can only be defined when `stream=True`."
 	case promptTokens >= window:
-		problem = fmt.Sprintf("This model's maximum context length is %d tokens. However, your request has %d input tokens. "+
-			"Please reduce the length of the input messages.", window, promptTokens)
+		problem = fmt.Sprintf("This model's maximum context length is %d tokens. "+
+			"However, your request has %d input tokens. Please reduce the length of the input messages.",
+			window, promptTokens)
 	case asked == nil:
 		return nil
 	case *asked < 1:
 		problem = fmt.Sprintf("max_tokens must be at least 1, got %d.", *asked)
 	case *asked > window-promptTokens:
-		problem = fmt.Sprintf("'max_tokens' or 'max_completion_tokens' is too large: %[1]d. This model's maximum context length is "+
-			"%[2]d tokens and your request has %[3]d input tokens (%[1]d > %[2]d - %[3]d).", *asked, window, promptTokens)
+		problem = fmt.Sprintf("'max_tokens' or 'max_completion_tokens' is too large: %[1]d. "+
+			"This model's maximum context length is %[2]d tokens and your request has %[3]d input tokens "+
+			"(%[1]d > %[2]d - %[3]d).", *asked, window, promptTokens)
 	case req.MinTokens > *asked:
 		problem = fmt.Sprintf("min_tokens must be less than or equal to max_tokens=%d, got %d.", *asked, req.MinTokens)
 	default:
@@ -137,7 +143,8 @@ func (vllm) notFound() *refusal {
 
 // noTranscription is an error under status 200.
 func (v vllm) noTranscription() *refusal {
-	return &refusal{http.StatusOK, v.refuse(http.StatusBadRequest, "The model does not support Transcriptions API").body}
+	refused := v.refuse(http.StatusBadRequest, "The model does not support Transcriptions API")
+	return &refusal{http.StatusOK, refused.body}
 }
 
 func vllmRefusal(status int, kind, message string) *refusal {

@@ -39,17 +39,20 @@ func Dimensions() []Dimension {
 			meter.APIChat, meter.APICompletions, meter.APIResponses, meter.APIMessages, meter.APILlamaCppComplete,
 			meter.APIOllamaChat, meter.APIOllamaGenerate, meter.APIEmbeddings, meter.APIRerank,
 			meter.APITranscription, meter.APISpeech)},
-		{Name: "outcome", Help: "how it ended, such as ok or client_abort", column: "outcome", rolledUp: true, values: names(
-			meter.OutcomeOK, meter.OutcomeHTTPError, meter.OutcomeStreamError, meter.OutcomeTruncated,
-			meter.OutcomeClientAbort, meter.OutcomeUpstreamError)},
-		{Name: "source", Help: "live (the default), replay or all", column: "source", values: names(meter.SourceLive, meter.SourceReplay, allSources)},
+		{Name: "outcome", Help: "how it ended, such as ok or client_abort", column: "outcome", rolledUp: true,
+			values: names(
+				meter.OutcomeOK, meter.OutcomeHTTPError, meter.OutcomeStreamError, meter.OutcomeTruncated,
+				meter.OutcomeClientAbort, meter.OutcomeUpstreamError)},
+		{Name: "source", Help: "live (the default), replay or all", column: "source",
+			values: names(meter.SourceLive, meter.SourceReplay, allSources)},
 	}
 }
 
 func dimension(name string) (Dimension, error) {
 	var valid []string
 	for _, d := range Dimensions() {
-		if valid = append(valid, d.Name); d.Name == name {
+		valid = append(valid, d.Name)
+		if d.Name == name {
 			return d, nil
 		}
 	}
@@ -85,7 +88,8 @@ func ParseFilter(get func(name string) string, now time.Time) (Filter, error) {
 	for name, bound := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
 		if given := get(name); given != "" {
 			var err error
-			if *bound, err = units.ParseTime(given, now); err != nil {
+			*bound, err = units.ParseTime(given, now)
+			if err != nil {
 				return f, inputErrorf("%s: %w", name, err)
 			}
 		}
@@ -164,10 +168,12 @@ func (f Filter) records(p period) condition {
 
 // Admits reports whether the filter selects a record.
 func (f Filter) Admits(r *meter.Record) bool {
-	for name, value := range map[string]string{
-		"model": text(r.Model), "upstream": r.Upstream, "client": text(r.Client), "conversation": text(r.ConversationID),
-		"replica": text(r.Replica), "run": text(r.RunID), "api": string(r.API), "outcome": string(r.Outcome),
-	} {
+	values := map[string]string{
+		"model": text(r.Model), "upstream": r.Upstream, "client": text(r.Client), "replica": text(r.Replica),
+		"conversation": text(r.ConversationID), "run": text(r.RunID),
+		"api": string(r.API), "outcome": string(r.Outcome),
+	}
+	for name, value := range values {
 		if wanted, ok := f.Equal[name]; ok && wanted != value {
 			return false
 		}

@@ -67,7 +67,8 @@ func insertMeasured(ctx context.Context, tx *sql.Tx, rows []Row) error {
 // insert returns the rows that were new.
 func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added []*Row, err error) {
 	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
-		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, replica, received, record, fingerprint,
+		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, replica,
+		received, record, fingerprint,
 		time_to_first_output_ms, ttft_ms, e2e_ms, decode_tok_s, prompt_tokens, output_tokens, prefix_cache_hit)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`)
 	if err != nil {
@@ -78,12 +79,14 @@ func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added [
 	for i := range rows {
 		r, encoded := &rows[i].Record, rows[i].JSON
 		if encoded == nil {
-			if encoded, err = json.Marshal(r); err != nil {
+			encoded, err = json.Marshal(r)
+			if err != nil {
 				return nil, fmt.Errorf("encode record %s: %w", r.ID, err)
 			}
 		}
 		result, err := statement.ExecContext(ctx, r.ID, r.StartedAt.UnixMicro(), r.Source, text(r.RunID), r.Upstream,
-			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), text(r.Replica), received, string(encoded), rows[i].Fingerprint,
+			text(r.Model), text(r.Client), r.API, r.Outcome, text(r.ConversationID), text(r.Replica),
+			received, string(encoded), rows[i].Fingerprint,
 			millionths(r.TimeToFirstOutputMS), millionths(r.TTFTMS), millionths(&r.E2EMS), millionths(r.DecodeTokS),
 			millionths(r.PromptTokens), millionths(r.OutputTokens), millionths(r.PrefixCacheHit))
 		if err != nil {
@@ -94,7 +97,8 @@ func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added [
 		} else if n == 0 {
 			continue
 		}
-		if added = append(added, &rows[i]); r.Source == meter.SourceLive {
+		added = append(added, &rows[i])
+		if r.Source == meter.SourceLive {
 			tallyByPeriod(tallies, r)
 		}
 	}
@@ -130,10 +134,12 @@ func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Ta
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
-	if encoded, err = tally.Encode(); err != nil {
+	encoded, err = tally.Encode()
+	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", append(key.values(), encoded)...)
+	const query = "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	_, err = tx.ExecContext(ctx, query, append(key.values(), encoded)...)
 	return err
 }
 

@@ -23,7 +23,10 @@ const byStart = "started_at"
 
 // SortFields names the fields of a record that a list can be sorted by. Each has a column of its name.
 func SortFields() []string {
-	return []string{byStart, "time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "prompt_tokens", "output_tokens", "prefix_cache_hit"}
+	return []string{
+		byStart, "time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s",
+		"prompt_tokens", "output_tokens", "prefix_cache_hit",
+	}
 }
 
 // Order is the order of a list. The zero value is newest first.
@@ -99,8 +102,8 @@ func (s *Store) ListIn(ctx context.Context, o Order, f Filter, limit int, cursor
 	}
 	// The inner query reads only an index.
 	order := fmt.Sprintf("ORDER BY %s %s, seq %[2]s", key, direction)
-	query := fmt.Sprintf("SELECT seq, record, %s FROM records WHERE seq IN (SELECT seq FROM records WHERE %s %s LIMIT %d) %[3]s",
-		key, where.sql, order, limit+1)
+	inner := fmt.Sprintf("SELECT seq FROM records WHERE %s %s LIMIT %d", where.sql, order, limit+1)
+	query := fmt.Sprintf("SELECT seq, record, %s FROM records WHERE seq IN (%s) %s", key, inner, order)
 	page := Page{Requests: []meter.Record{}}
 	var last position
 	err := scan(ctx, s.reads, query, where.args, func(rows *sql.Rows) error {

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -42,19 +41,21 @@ func (s *Store) Progress(ctx context.Context) (published Mark, p Position, err e
 // Own returns up to limit of the records that were made here after a mark, as JSON alone, and the last one's mark.
 func (s *Store) Own(ctx context.Context, after Mark, limit int) (own []Row, last Mark, err error) {
 	last = after
-	err = scan(ctx, s.reads, "SELECT seq, record, fingerprint FROM records INDEXED BY records_of_our_own WHERE received = 0 AND seq > ? ORDER BY seq LIMIT ?",
-		[]any{after, limit}, func(rows *sql.Rows) error {
-			var row Row
-			err := rows.Scan(&last, &row.JSON, &row.Fingerprint)
-			own = append(own, row)
-			return err
-		})
+	const query = `SELECT seq, record, fingerprint FROM records INDEXED BY records_of_our_own
+		WHERE received = 0 AND seq > ? ORDER BY seq LIMIT ?`
+	err = scan(ctx, s.reads, query, []any{after, limit}, func(rows *sql.Rows) error {
+		var row Row
+		err := rows.Scan(&last, &row.JSON, &row.Fingerprint)
+		own = append(own, row)
+		return err
+	})
 	return own, last, s.advise(err)
 }
 
 // CountOwn counts what Own would give without a limit.
 func (s *Store) CountOwn(ctx context.Context, after Mark) (n int64, err error) {
-	err = s.reads.QueryRowContext(ctx, "SELECT count(*) FROM records INDEXED BY records_of_our_own WHERE received = 0 AND seq > ?", after).Scan(&n)
+	const query = "SELECT count(*) FROM records INDEXED BY records_of_our_own WHERE received = 0 AND seq > ?"
+	err = s.reads.QueryRowContext(ctx, query, after).Scan(&n)
 	return n, s.advise(err)
 }
 
@@ -70,21 +71,26 @@ func (s *Store) MarkPublished(ctx context.Context, mark Mark) error {
 // before them. It returns those that were new, leaving out what retention or a run's removal has ruled out.
 func (s *Store) Receive(ctx context.Context, rows []Row, p Position, gap *Gap) (added []*Row, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
-		if rows, err = stillWanted(ctx, tx, rows); err != nil {
+		rows, err = stillWanted(ctx, tx, rows)
+		if err != nil {
 			return err
 		}
-		if added, err = insert(ctx, tx, rows, true); err != nil {
+		added, err = insert(ctx, tx, rows, true)
+		if err != nil {
 			return err
 		}
 		if err := countRunBytes(ctx, tx, added); err != nil {
 			return err
 		}
 		if gap != nil {
-			if _, err := tx.ExecContext(ctx, "INSERT INTO gaps VALUES (?, ?, ?)", micros(gap.Since), gap.Until.UnixMicro(), gap.Records); err != nil {
+			_, err := tx.ExecContext(ctx, "INSERT INTO gaps VALUES (?, ?, ?)",
+				micros(gap.Since), gap.Until.UnixMicro(), gap.Records)
+			if err != nil {
 				return err
 			}
 		}
-		_, err = tx.ExecContext(ctx, "UPDATE replica SET epoch = ?, entry = ?, entry_at = ?, skipped = ?", p.Epoch, p.Entry, micros(&p.EntryAt), p.Skipped)
+		_, err = tx.ExecContext(ctx, "UPDATE replica SET epoch = ?, entry = ?, entry_at = ?, skipped = ?",
+			p.Epoch, p.Entry, micros(&p.EntryAt), p.Skipped)
 		return err
 	})
 	return added, err
@@ -99,15 +105,25 @@ func micros(t *time.Time) int64 {
 
 func stillWanted(ctx context.Context, tx *sql.Tx, rows []Row) (wanted []Row, err error) {
 	var cutoff int64
-	err = tx.QueryRowContext(ctx, "SELECT cutoff FROM retention").Scan(&cutoff)
-	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool {
-		if row.Record.Source == meter.SourceLive || err != nil {
-			return row.Record.StartedAt.UnixMicro() < cutoff
+	if err := tx.QueryRowContext(ctx, "SELECT cutoff FROM retention").Scan(&cutoff); err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		if row.Record.Source == meter.SourceLive {
+			if row.Record.StartedAt.UnixMicro() >= cutoff {
+				wanted = append(wanted, row)
+			}
+			continue
 		}
-		var revision int64
-		revision, err = revisionOf(ctx, tx, text(row.Record.RunID))
-		return revision == Removed
-	}), err
+		revision, err := revisionOf(ctx, tx, text(row.Record.RunID))
+		if err != nil {
+			return nil, err
+		}
+		if revision != Removed {
+			wanted = append(wanted, row)
+		}
+	}
+	return wanted, nil
 }
 
 // countRunBytes keeps runs from counting towards retention. A run's records may come before the run.
@@ -117,8 +133,9 @@ func countRunBytes(ctx context.Context, tx *sql.Tx, added []*Row) error {
 		if row.Record.RunID == nil {
 			continue
 		}
-		_, err := tx.ExecContext(ctx, "INSERT INTO run_revisions VALUES (?1, '', 0, ?2) ON CONFLICT (id) DO UPDATE SET bytes = bytes + ?2",
-			*row.Record.RunID, len(row.JSON)+indexBytes)
+		const query = `INSERT INTO run_revisions VALUES (?1, '', 0, ?2)
+			ON CONFLICT (id) DO UPDATE SET bytes = bytes + ?2`
+		_, err := tx.ExecContext(ctx, query, *row.Record.RunID, len(row.JSON)+indexBytes)
 		if err != nil {
 			return err
 		}
@@ -129,11 +146,13 @@ func countRunBytes(ctx context.Context, tx *sql.Tx, added []*Row) error {
 // Gaps lists the latest gaps, newest first.
 func (s *Store) Gaps(ctx context.Context) ([]Gap, error) {
 	gaps := []Gap{}
-	err := scan(ctx, s.reads, "SELECT since, until, records FROM gaps ORDER BY rowid DESC LIMIT 100", nil, func(rows *sql.Rows) error {
+	const query = "SELECT since, until, records FROM gaps ORDER BY rowid DESC LIMIT 100"
+	err := scan(ctx, s.reads, query, nil, func(rows *sql.Rows) error {
 		var since, until int64
 		var gap Gap
 		err := rows.Scan(&since, &until, &gap.Records)
-		if gap.Until = time.UnixMicro(until).UTC(); since != 0 {
+		gap.Until = time.UnixMicro(until).UTC()
+		if since != 0 {
 			gap.Since = new(time.UnixMicro(since).UTC())
 		}
 		gaps = append(gaps, gap)

@@ -181,7 +181,8 @@ func tryMigrate(ctx context.Context, db *sql.DB) error {
 	}
 	defer tx.Rollback()
 	// Another process may have migrated while this one waited for the lock.
-	if version, err = formatVersion(ctx, tx); err != nil {
+	version, err = formatVersion(ctx, tx)
+	if err != nil {
 		return err
 	}
 	for ; version < len(migrations); version++ {

@@ -97,8 +97,10 @@ func scan(ctx context.Context, db querier, query string, args []any, row func(*s
 
 // Fingerprints gives take those of the last n live records that have one, oldest first.
 func (s *Store) Fingerprints(ctx context.Context, n int, take func(meter.Record, []byte)) error {
-	return s.advise(scan(ctx, s.reads, `SELECT seq, record, fingerprint FROM (SELECT seq, record, fingerprint FROM records
-		WHERE source = ? ORDER BY started_at DESC, seq DESC LIMIT ?) WHERE length(fingerprint) > 0 ORDER BY seq`, []any{meter.SourceLive, n}, func(rows *sql.Rows) error {
+	const query = `SELECT seq, record, fingerprint FROM
+		(SELECT seq, record, fingerprint FROM records WHERE source = ? ORDER BY started_at DESC, seq DESC LIMIT ?)
+		WHERE length(fingerprint) > 0 ORDER BY seq`
+	return s.advise(scan(ctx, s.reads, query, []any{meter.SourceLive, n}, func(rows *sql.Rows) error {
 		var fingerprint []byte
 		r, _, err := scanRecord(rows, &fingerprint)
 		if err == nil {

@@ -12,11 +12,13 @@ import (
 // already, and returns its id. The live records and the runs that it holds become that replica's.
 func (s *Store) Join(ctx context.Context, newID string) (id string, err error) {
 	// One that has joined takes no lock, so a server can start while another program is writing.
-	if id, err = replicaID(ctx, s.reads); err != nil || id != "" {
+	id, err = replicaID(ctx, s.reads)
+	if err != nil || id != "" {
 		return id, s.advise(err)
 	}
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
-		if id, err = replicaID(ctx, tx); err != nil || id != "" {
+		id, err = replicaID(ctx, tx)
+		if err != nil || id != "" {
 			return err
 		}
 		id = newID
@@ -30,7 +32,8 @@ func (s *Store) Join(ctx context.Context, newID string) (id string, err error) {
 
 func adopt(ctx context.Context, tx *sql.Tx, replica string) error {
 	var upstreams []string
-	err := scan(ctx, tx, "SELECT DISTINCT upstream FROM records WHERE source = 'live'", nil, func(rows *sql.Rows) error {
+	const query = "SELECT DISTINCT upstream FROM records WHERE source = 'live'"
+	err := scan(ctx, tx, query, nil, func(rows *sql.Rows) error {
 		upstreams = append(upstreams, "")
 		return rows.Scan(&upstreams[len(upstreams)-1])
 	})
@@ -39,7 +42,8 @@ func adopt(ctx context.Context, tx *sql.Tx, replica string) error {
 	}
 	for _, upstream := range upstreams {
 		for _, change := range []string{
-			`UPDATE records SET replica = ?1, upstream = ?2, record = json_set(record, '$.replica', ?1, '$.upstream', ?2)
+			`UPDATE records SET replica = ?1, upstream = ?2,
+				record = json_set(record, '$.replica', ?1, '$.upstream', ?2)
 				WHERE source = 'live' AND upstream = ?3 AND replica = ''`,
 			"UPDATE rollups SET replica = ?1, upstream = ?2 WHERE upstream = ?3 AND replica = ''",
 		} {
@@ -48,7 +52,8 @@ func adopt(ctx context.Context, tx *sql.Tx, replica string) error {
 			}
 		}
 	}
-	_, err = tx.ExecContext(ctx, "INSERT INTO run_revisions (id, replica, revision) SELECT id, ?, 1 FROM runs", replica)
+	const firstRevisions = "INSERT INTO run_revisions (id, replica, revision) SELECT id, ?, 1 FROM runs"
+	_, err = tx.ExecContext(ctx, firstRevisions, replica)
 	return err
 }
 

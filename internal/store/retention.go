@@ -15,7 +15,8 @@ type Retention struct {
 	Bytes int64
 }
 
-const usedBytes = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+const usedBytes = "SELECT (page_count - freelist_count) * page_size " +
+	"FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 
 // prune removes one batch of records, small enough not to hold up new ones, and
 // reports whether the store is now within its retention.
@@ -45,7 +46,8 @@ func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {
 	}
 	// The rollups that the cutoff falls within go too: they count removed records.
 	for _, span := range rollupSpans {
-		if _, err := tx.ExecContext(ctx, "DELETE FROM rollups WHERE span = ? AND started_at < ?", span.Microseconds(), cutoff); err != nil {
+		const change = "DELETE FROM rollups WHERE span = ? AND started_at < ?"
+		if _, err := tx.ExecContext(ctx, change, span.Microseconds(), cutoff); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,8 @@ const Removed = 1 << 50
 // Revisions gives that of every run that the fleet has had, by its id.
 func (s *Store) Revisions(ctx context.Context) (map[string]int64, error) {
 	all := map[string]int64{}
-	err := scan(ctx, s.reads, "SELECT id, revision FROM run_revisions WHERE revision > 0", nil, func(rows *sql.Rows) error {
+	const query = "SELECT id, revision FROM run_revisions WHERE revision > 0"
+	err := scan(ctx, s.reads, query, nil, func(rows *sql.Rows) error {
 		var id string
 		var revision int64
 		err := rows.Scan(&id, &revision)
@@ -22,7 +23,8 @@ func (s *Store) Revisions(ctx context.Context) (map[string]int64, error) {
 }
 
 func revisionOf(ctx context.Context, db querier, id string) (revision int64, err error) {
-	err = db.QueryRowContext(ctx, "SELECT coalesce(max(revision), 0) FROM run_revisions WHERE id = ?", id).Scan(&revision)
+	const query = "SELECT coalesce(max(revision), 0) FROM run_revisions WHERE id = ?"
+	err = db.QueryRowContext(ctx, query, id).Scan(&revision)
 	return revision, err
 }
 

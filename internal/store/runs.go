@@ -39,9 +39,12 @@ var ErrTaken = errors.New("its id, or a record's, is taken")
 func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		var taken bool
-		err := tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?1 UNION ALL SELECT 1 FROM run_revisions WHERE id = ?1)", run.ID).Scan(&taken)
+		const runExists = `SELECT EXISTS (SELECT 1 FROM runs WHERE id = ?1 UNION ALL SELECT 1 FROM run_revisions
+		WHERE id = ?1)`
+		err := tx.QueryRowContext(ctx, runExists, run.ID).Scan(&taken)
 		for i := 0; i < len(records) && err == nil && !taken; i++ {
-			err = tx.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM records WHERE id = ?)", records[i].ID).Scan(&taken)
+			const recordExists = "SELECT EXISTS (SELECT 1 FROM records WHERE id = ?)"
+			err = tx.QueryRowContext(ctx, recordExists, records[i].ID).Scan(&taken)
 		}
 		if err != nil {
 			return err
@@ -56,7 +59,8 @@ func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) err
 }
 
 func saveOwnRun(ctx context.Context, tx *sql.Tx, run Run, insertRecords func() error) error {
-	_, err := tx.ExecContext(ctx, `INSERT INTO run_revisions (id, replica, revision) SELECT ?, id, 1 FROM replica WHERE true
+	_, err := tx.ExecContext(ctx, `INSERT INTO run_revisions (id, replica, revision)
+		SELECT ?, id, 1 FROM replica WHERE true
 		ON CONFLICT (id) DO UPDATE SET revision = revision + 1`, run.ID)
 	if err != nil {
 		return err
@@ -102,8 +106,9 @@ func (s *Store) Run(ctx context.Context, id string) (Run, error) {
 }
 
 func (s *Store) queryRuns(ctx context.Context, whole, rest string, args ...any) (runs []Run, err error) {
-	err = scan(ctx, s.reads, "SELECT id, started_at, saved_at, coalesce(replica, ''), coalesce(revision, 0), headline, "+whole+
-		" FROM runs LEFT JOIN run_revisions USING (id) "+rest, args, func(rows *sql.Rows) error {
+	query := "SELECT id, started_at, saved_at, coalesce(replica, ''), coalesce(revision, 0), headline, " + whole +
+		" FROM runs LEFT JOIN run_revisions USING (id) " + rest
+	err = scan(ctx, s.reads, query, args, func(rows *sql.Rows) error {
 		var r Run
 		var startedAt, savedAt int64
 		err := rows.Scan(&r.ID, &startedAt, &savedAt, &r.Replica, &r.Revision, &r.Headline, &r.Whole)

@@ -36,7 +36,9 @@ func (s *Store) Series(ctx context.Context, f Filter, figures []string, now time
 	return s.series(ctx, f, figures, now, exactLimit)
 }
 
-func (s *Store) series(ctx context.Context, f Filter, figures []string, now time.Time, exactLimit int) (Series, error) {
+func (s *Store) series(
+	ctx context.Context, f Filter, figures []string, now time.Time, exactLimit int,
+) (Series, error) {
 	until := cmp.Or(f.Until, now)
 	step, rollupStep := f.steps(now)
 	f, err := f.InWholeSteps(now)
@@ -61,12 +63,14 @@ func (s *Store) series(ctx context.Context, f Filter, figures []string, now time
 	}
 	series := Series{Since: f.Since.UTC(), Until: until.UTC(), Groups: map[string][]Group{}}
 	err = s.read(ctx, func(tx querier) (err error) {
-		if series.Losses, err = losses(ctx, tx, f.period()); err == nil {
-			err = q.plan(ctx, tx, exactLimit)
-		}
+		series.Losses, err = losses(ctx, tx, f.period())
 		if err != nil {
 			return err
-		} else if q.usesRollups() {
+		}
+		if err := q.plan(ctx, tx, exactLimit); err != nil {
+			return err
+		}
+		if q.usesRollups() {
 			step = rollupStep
 		}
 		q.spans = slices.DeleteFunc(slices.Clone(rollupSpans), func(span time.Duration) bool { return span > step })
@@ -88,7 +92,8 @@ func (f Filter) InWholeSteps(now time.Time) (Filter, error) {
 	until := cmp.Or(f.Until, now)
 	since := cmp.Or(f.Since, until.Add(-defaultWindow))
 	if !since.Before(until) || since.Unix() < 0 || until.Sub(since) > longestWindow {
-		return f, inputErrorf("since: %s must be before the window's end, by 50 years at most", since.Format(time.RFC3339))
+		return f, inputErrorf("since: %s must be before the window's end, by 50 years at most",
+			since.Format(time.RFC3339))
 	}
 	_, step := f.steps(now)
 	f.Since = since.Truncate(step)
@@ -105,7 +110,8 @@ func (f Filter) steps(now time.Time) (exact, rolledUp time.Duration) {
 	const mostPeriods, longestByMinute, day = 100, 6*time.Hour + time.Minute, 24 * time.Hour
 	exact = (window/(mostPeriods*day) + 1) * day
 	for _, step := range []time.Duration{
-		5 * time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+		5 * time.Second, 10 * time.Second, 30 * time.Second,
+		time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 		time.Hour, 2 * time.Hour, 4 * time.Hour, 12 * time.Hour,
 	} {
 		if window <= mostPeriods*step {

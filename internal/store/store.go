@@ -36,14 +36,17 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	s := &Store{path: filepath.Join(dir, FileName)}
 	var err error
-	// Ids are random, so a batch touches many pages of their indexes. The default cache would write those more than once.
-	// The cache is 32 MiB. Given in bytes, a new store's would be counted in the smaller pages that it begins with.
-	s.writes, err = connect(s.path, "_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=journal_size_limit(16777216)&_pragma=cache_size(2048)")
+	// Ids are random, so a batch touches many pages of their indexes, which the default cache would write more than
+	// once. The cache is 32 MiB. Given in bytes, a new store's would be counted in the smaller pages it begins with.
+	const options = "_txlock=immediate&_pragma=synchronous(NORMAL)" +
+		"&_pragma=journal_size_limit(16777216)&_pragma=cache_size(2048)"
+	s.writes, err = connect(s.path, options)
 	if err != nil {
 		return nil, s.advise(err)
 	}
 	s.writes.SetMaxOpenConns(1)
-	if err = migrate(ctx, s.writes); err == nil {
+	err = migrate(ctx, s.writes)
+	if err == nil {
 		s.reads, err = connect(s.path, "mode=ro")
 	}
 	if err != nil {
@@ -62,7 +65,8 @@ func OpenReadOnly(ctx context.Context, dir string) (*Store, error) {
 		return nil, fmt.Errorf("%w; --data-dir must be a directory that you can read", err)
 	}
 	var err error
-	if s.reads, err = connect(s.path, "mode=ro"); err != nil {
+	s.reads, err = connect(s.path, "mode=ro")
+	if err != nil {
 		return nil, s.advise(err)
 	}
 	version, err := formatVersion(ctx, s.reads)
@@ -128,10 +132,10 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 		return s.advise(err)
 	}
 	defer tx.Rollback()
-	if err = change(tx); err == nil {
-		err = tx.Commit()
+	if err := change(tx); err != nil {
+		return s.advise(err)
 	}
-	return s.advise(err)
+	return s.advise(tx.Commit())
 }
 
 // read runs queries as one transaction, so that they see the same records and rollups.

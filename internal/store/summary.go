@@ -51,13 +51,14 @@ func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit i
 		return []*meter.Tally{&all, byKey.tally(keys[0], nil)}
 	}
 	err := s.read(ctx, func(tx querier) (err error) {
-		if summary.Losses, err = losses(ctx, tx, f.period()); err == nil {
-			err = q.plan(ctx, tx, exactLimit)
+		summary.Losses, err = losses(ctx, tx, f.period())
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = q.run(ctx, tx)
+		if err := q.plan(ctx, tx, exactLimit); err != nil {
+			return err
 		}
-		return err
+		return q.run(ctx, tx)
 	})
 	if !f.Since.IsZero() {
 		summary.Since = new(f.Since.UTC())
@@ -79,7 +80,8 @@ type Losses struct {
 
 func losses(ctx context.Context, db querier, p period) (l Losses, err error) {
 	err = db.QueryRowContext(ctx, `SELECT (SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ?1 AND at < ?2),
-		(SELECT coalesce(sum(records), 0) FROM gaps WHERE until >= ?1 AND since < ?2)`, p.from, p.to).Scan(&l.DroppedRecords, &l.MissedRecords)
+		(SELECT coalesce(sum(records), 0) FROM gaps WHERE until >= ?1 AND since < ?2)`, p.from, p.to).
+		Scan(&l.DroppedRecords, &l.MissedRecords)
 	return l, err
 }
 

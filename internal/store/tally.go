@@ -40,7 +40,8 @@ func (q *tallyQuery) rollupsCanAnswer() bool {
 
 func (q *tallyQuery) plan(ctx context.Context, db querier, exactLimit int) error {
 	p := q.filter.period()
-	if q.exact = p; !q.rollupsCanAnswer() {
+	q.exact = p
+	if !q.rollupsCanAnswer() {
 		return nil
 	}
 	where := q.filter.records(p)
@@ -90,7 +91,8 @@ func (q *tallyQuery) addPeriod(ctx context.Context, db querier, p period, spans 
 }
 
 func (q *tallyQuery) addRecords(ctx context.Context, db querier, p period) error {
-	return q.each(ctx, db, "record FROM records", q.filter.records(p), func(encoded []byte, tallies []*meter.Tally) error {
+	where := q.filter.records(p)
+	return q.each(ctx, db, "record FROM records", where, func(encoded []byte, tallies []*meter.Tally) error {
 		var r meter.Record
 		if err := json.Unmarshal(encoded, &r); err != nil {
 			return err
@@ -103,7 +105,9 @@ func (q *tallyQuery) addRecords(ctx context.Context, db querier, p period) error
 }
 
 // each reads every selected value, and gives add the tallies that it belongs to.
-func (q *tallyQuery) each(ctx context.Context, db querier, what string, where condition, add func([]byte, []*meter.Tally) error) error {
+func (q *tallyQuery) each(
+	ctx context.Context, db querier, what string, where condition, add func([]byte, []*meter.Tally) error,
+) error {
 	var encoded sql.RawBytes
 	var startedAt int64
 	keys, columns, targets := make([]string, len(q.by)), "started_at, ", []any{&startedAt}

@@ -92,16 +92,22 @@ func (w *Writer) run() {
 	for {
 		select {
 		case <-flush.C:
-			if locked := w.flush(); locked {
+			locked := w.flush()
+			if locked {
 				continue
 			}
 			w.noteLosses()
-			if time.Since(pruned) >= pruneEvery && w.prune() {
+			if time.Since(pruned) < pruneEvery {
+				continue
+			}
+			done := w.prune()
+			if done {
 				pruned = time.Now()
 			}
 		case <-w.stop:
 			w.flush()
-			if dropped := w.dropped.Add(int64(len(w.batch) + len(w.queue))); dropped > 0 {
+			dropped := w.dropped.Add(int64(len(w.batch) + len(w.queue)))
+			if dropped > 0 {
 				w.log.Warn("some records were not stored", "dropped", dropped)
 			}
 			w.noteLosses()
