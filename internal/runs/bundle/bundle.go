@@ -69,7 +69,8 @@ func Make(entries []runfile.Entry, o Options) ([]byte, Ledger, error) {
 		about.Runs, members = append(about.Runs, e.ID), append(members, member{runName(e.ID), content.Bytes()})
 	}
 	var err error
-	if members[0].content, err = document(about); err != nil {
+	members[0].content, err = document(about)
+	if err != nil {
 		return nil, Ledger{}, err
 	}
 	ledger, err := redact(members, o.Private)
@@ -96,7 +97,8 @@ func checkSize(members []member) error {
 		size += len(m.content)
 	}
 	if size > MaxBytes || len(members) > maxMembers {
-		return fmt.Errorf("a bundle holds at most %d MiB in %d files: bundle fewer runs at a time", MaxBytes>>20, maxMembers)
+		return fmt.Errorf("a bundle holds at most %d MiB in %d files: bundle fewer runs at a time",
+			MaxBytes>>20, maxMembers)
 	}
 	return nil
 }

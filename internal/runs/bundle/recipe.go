@@ -75,7 +75,8 @@ func parseTOML(path string, text []byte) (values any, err error) {
 	// The library's time grows with the square of the keys, and each needs one of these signs.
 	const maxSigns = 30_000
 	if bytes.Count(text, []byte("="))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte(".")) > maxSigns {
-		return nil, fmt.Errorf("%s has over %d of the signs = [ and . together: give only the recipe of these runs", path, maxSigns)
+		return nil, fmt.Errorf("%s has over %d of the signs = [ and . together: give only the recipe of these runs",
+			path, maxSigns)
 	}
 	err = toml.Unmarshal(text, &values)
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {

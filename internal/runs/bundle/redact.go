@@ -38,13 +38,17 @@ type Redaction struct {
 const kindHome, kindHost, kindAddress, kindGPU, kindKey = "home", "host", "address", "gpu", "key"
 
 var (
-	homePath = regexp.MustCompile(`(?i:\b[a-z]:(?:\\+|/)Users(?:\\+|/))(?:[^\\/"':\s]+(?: [^\\/"':\s]+){1,2}[\\/]|[^\\/"'\s]+)` +
+	homePath = regexp.MustCompile(`(?i:\b[a-z]:(?:\\+|/)Users(?:\\+|/))` +
+		`(?:[^\\/"':\s]+(?: [^\\/"':\s]+){1,2}[\\/]|[^\\/"'\s]+)` +
 		`|/(?:home|Users)/[^/\\\s"':,;)]+|\B/root\b`)
-	gpuID       = regexp.MustCompile(`(?i)\b(?:(?:MIG-)?GPU|MIG)-[0-9a-f]{8}(?:-[0-9a-f]{4}){0,3}(?:-[0-9a-f]{12})?\b|\b[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b`)
-	ipv4        = regexp.MustCompile(`\d{1,3}(?:\.\d{1,3}){3}`)
-	ipv6        = regexp.MustCompile(`(?i)\bf[cde][0-9a-f]{2}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}\b`)
-	hostInText  = regexp.MustCompile(`(?i)(?:://(?:[^/\s]*@)?|--host(?:name)?[= ])(?:\[([0-9a-f:.]+)[\]%]|([\w.-]*\w))`)
-	localDomain = regexp.MustCompile(`(?i)\b(?:[a-z0-9-]+\.)+(?:local|localdomain|internal|lan|corp|svc|home\.arpa|ts\.net)\b`)
+	gpuID = regexp.MustCompile(`(?i)\b(?:(?:MIG-)?GPU|MIG)-[0-9a-f]{8}(?:-[0-9a-f]{4}){0,3}(?:-[0-9a-f]{12})?\b` +
+		`|\b[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]\b`)
+	ipv4       = regexp.MustCompile(`\d{1,3}(?:\.\d{1,3}){3}`)
+	ipv6       = regexp.MustCompile(`(?i)\bf[cde][0-9a-f]{2}(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}\b`)
+	hostInText = regexp.MustCompile(`(?i)(?:://(?:[^/\s]*@)?|--host(?:name)?[= ])` +
+		`(?:\[([0-9a-f:.]+)[\]%]|([\w.-]*\w))`)
+	localDomain = regexp.MustCompile(`(?i)\b(?:[a-z0-9-]+\.)+` +
+		`(?:local|localdomain|internal|lan|corp|svc|home\.arpa|ts\.net)\b`)
 	hostAndPort = regexp.MustCompile(`^([\w.-]+):\d{2,5}$`)
 	namesHost   = regexp.MustCompile(`(?i)^(?:--)?(?:host|host[_-]?name|node|machine)$`)
 	placeholder = regexp.MustCompile(`\[(?:hidden|(?:home|host|address|gpu)-\d+)\]`)
@@ -60,13 +64,15 @@ type redactor struct {
 
 // redact changes strings only, and no id.
 func redact(members []member, private Private) (Ledger, error) {
-	r := redactor{given: map[string]map[string]string{}, ledger: Ledger{Redactions: []Redaction{}, Rules: map[string]string{
-		kindHome:    "The home directory in a path",
-		kindHost:    "The name of the machine that made the bundle, names in local domains, and any host that a run names, except loopback",
+	rules := map[string]string{
+		kindHome: "The home directory in a path",
+		kindHost: "The name of the machine that made the bundle, names in local domains, " +
+			"and any host that a run names, except loopback",
 		kindAddress: "Private, link-local and carrier-grade NAT addresses",
 		kindGPU:     "GPU UUIDs and PCI addresses",
 		kindKey:     "Values that are named or shaped like keys, and credentials in URLs",
-	}}}
+	}
+	r := redactor{given: map[string]map[string]string{}, ledger: Ledger{Redactions: []Redaction{}, Rules: rules}}
 	if home := strings.TrimRight(private.Home, `/\`); len(home) > len("C:") {
 		r.home = regexp.MustCompile(`\B` + regexp.QuoteMeta(home) + `\b`)
 	}
@@ -77,7 +83,8 @@ func redact(members []member, private Private) (Ledger, error) {
 		m := &members[i]
 		var keys int
 		var err error
-		if m.content, keys, err = runfile.HideKeys(m.content, private.Keys...); err != nil {
+		m.content, keys, err = runfile.HideKeys(m.content, private.Keys...)
+		if err != nil {
 			return r.ledger, fmt.Errorf("%s: %w", m.name, err)
 		} else if keys > 0 {
 			r.ledger.Redactions = append(r.ledger.Redactions, Redaction{m.name, kindKey, runfile.Hidden, keys})
@@ -88,7 +95,8 @@ func redact(members []member, private Private) (Ledger, error) {
 		})
 	}
 	if len(hosts) > 0 {
-		names := slices.SortedFunc(maps.Keys(hosts), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+		longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }
+		names := slices.SortedFunc(maps.Keys(hosts), longestFirst)
 		for i := range names {
 			names[i] = regexp.QuoteMeta(names[i])
 		}
@@ -109,10 +117,11 @@ func findHosts(hosts map[string]bool, place runfile.Place, s string) {
 		addHost(hosts, match[1], match[2])
 	}
 	addHost(hosts, localDomain.FindAllString(s, -1)...)
+	afterHostFlag := strings.HasPrefix(place.Previous, "--") && namesHost.MatchString(place.Previous)
 	// A model's name may well end in a colon and digits.
 	if match := hostAndPort.FindStringSubmatch(s); match != nil && place.Member() != "model" {
 		addHost(hosts, match[1])
-	} else if !place.IsName && (namesHost.MatchString(place.Member()) || (strings.HasPrefix(place.Previous, "--") && namesHost.MatchString(place.Previous))) {
+	} else if !place.IsName && (namesHost.MatchString(place.Member()) || afterHostFlag) {
 		addHost(hosts, s)
 	}
 }
@@ -135,9 +144,10 @@ func isPrivate(ip netip.Addr) bool {
 
 // fixedWords are the members that hold an id or one of our own words, which a
 // host called "cold" or "vllm" must not change.
-var fixedWords = strings.Fields(`schema id run_id runs before after interleaved_with suite status cache outcome error_class failure
-	code api source group switch channel finish_reason output_token_source cached_token_source conversation_source started_at
-	ended_at created_at thinking arrival words_policy gates shape sha256 streamgauge_version throttled`)
+var fixedWords = strings.Fields(`schema id run_id runs before after interleaved_with suite status cache outcome
+	error_class failure code api source group switch channel finish_reason output_token_source cached_token_source
+	conversation_source started_at ended_at created_at thinking arrival words_policy gates shape sha256
+	streamgauge_version throttled`)
 
 // isText reports whether a string may hold what a user or an engine wrote.
 func isText(place runfile.Place) bool {
@@ -176,7 +186,9 @@ func (r *redactor) text(place runfile.Place, s string) string {
 func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // replace leaves earlier placeholders alone. A nil private takes every match.
-func (r *redactor) replace(s, kind string, pattern *regexp.Regexp, private func(before, match, after string) bool) string {
+func (r *redactor) replace(
+	s, kind string, pattern *regexp.Regexp, private func(before, match, after string) bool,
+) string {
 	if pattern == nil {
 		return s
 	}
@@ -187,7 +199,8 @@ func (r *redactor) replace(s, kind string, pattern *regexp.Regexp, private func(
 		if kind == kindHome && strings.ContainsAny(s[to-1:to], `\/`) {
 			to--
 		}
-		inPlaceholder := slices.ContainsFunc(placeholder.FindAllStringIndex(s, -1), func(p []int) bool { return from < p[1] && to > p[0] })
+		overlaps := func(p []int) bool { return from < p[1] && to > p[0] }
+		inPlaceholder := slices.ContainsFunc(placeholder.FindAllStringIndex(s, -1), overlaps)
 		if !inPlaceholder && (private == nil || private(s[:from], s[from:to], s[to:])) {
 			out.WriteString(s[done:from] + r.placeholderOf(kind, s[from:to]))
 			done = to

@@ -48,7 +48,8 @@ type RunVerdict struct {
 // Is reports whether a file is meant as a bundle. It looks at both ends, so
 // damage to one does not hide that.
 func Is(file []byte) bool {
-	return bytes.HasPrefix(file, []byte("PK\x03\x04")) || bytes.HasSuffix(file[:max(len(file)-hashLength, 0)], []byte(sealPrefix))
+	sealed := file[:max(len(file)-hashLength, 0)]
+	return bytes.HasPrefix(file, []byte("PK\x03\x04")) || bytes.HasSuffix(sealed, []byte(sealPrefix))
 }
 
 // Verify checks an archive's hashes and recomputes its runs, all in memory.
@@ -90,7 +91,8 @@ func unpack(archive []byte, room uint64) (map[string][]byte, error) {
 			return nil, fmt.Errorf("it holds %.80q twice", f.Name)
 		}
 		room -= f.UncompressedSize64
-		if members[f.Name], err = contentOf(f); err != nil {
+		members[f.Name], err = contentOf(f)
+		if err != nil {
 			return nil, fmt.Errorf("%.80q: %w", f.Name, err)
 		}
 	}
@@ -130,7 +132,8 @@ func (v *Verdict) checkHashes(members map[string][]byte) {
 
 func (v *Verdict) checkRuns(members map[string][]byte) {
 	var about index
-	if len(members[indexName]) > 1<<20 || json.Unmarshal(members[indexName], &about) != nil || about.Schema != schema || len(about.Runs) == 0 {
+	unreadable := len(members[indexName]) > 1<<20 || json.Unmarshal(members[indexName], &about) != nil
+	if unreadable || about.Schema != schema || len(about.Runs) == 0 {
 		v.fail("%s is missing, lists no runs, or is not of the schema %s.", indexName, schema)
 		return
 	}

@@ -159,7 +159,8 @@ func parseRun(name string, text []byte) (File, error) {
 
 // add reads a plan, and returns the names that its suite takes.
 func (f *File) add(at place) (names []string, err error) {
-	if at.own, err = settings.ReadEntries(at.file, at.node, example); err != nil {
+	at.own, err = settings.ReadEntries(at.file, at.node, example)
+	if err != nil {
 		return nil, err
 	}
 	var plan replay.Plan

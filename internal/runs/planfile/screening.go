@@ -73,7 +73,8 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 			}
 			s.Configurations = append(s.Configurations, c)
 			if len(s.Configurations) > maxConfigurations {
-				return nil, textfile.ErrorAt(file, node, "there are over %d configurations; split the file", maxConfigurations)
+				return nil, textfile.ErrorAt(file, node, "there are over %d configurations; split the file",
+					maxConfigurations)
 			}
 		}
 	}
@@ -88,7 +89,8 @@ func refuseUpstreams(file string, top settings.Entries) error {
 	}
 	for _, entries := range all {
 		if entries.Has("upstream") {
-			return entries.Errorf("upstream", "with configurations, give each its url, or put %s in its command", PortMark)
+			return entries.Errorf("upstream", "with configurations, give each its url, or put %s in its command",
+				PortMark)
 		}
 	}
 	return nil
@@ -122,7 +124,8 @@ func readConfiguration(file string, node *yaml.Node) ([]Configuration, error) {
 		return nil, err
 	}
 	if len(c.Command) == 1 {
-		if c.Command, err = shellquote.Split(c.Command[0]); err != nil {
+		c.Command, err = shellquote.Split(c.Command[0])
+		if err != nil {
 			return nil, entries.Errorf("command", "command: %w", err)
 		}
 	}
@@ -139,7 +142,8 @@ func readConfiguration(file string, node *yaml.Node) ([]Configuration, error) {
 	case assignment.MatchString(c.Command[0]):
 		return nil, entries.Errorf("command", "no shell reads a command: put its variables under `env:`")
 	case (c.URL == "") != takesPort:
-		return nil, entries.Errorf("command", "either put %s in the command, for a free port, or give the configuration a url", PortMark)
+		return nil, entries.Errorf("command",
+			"either put %s in the command, for a free port, or give the configuration a url", PortMark)
 	case c.StartupTimeout <= 0:
 		return nil, entries.Errorf("startup-timeout", "startup_timeout must be above zero, like 20m")
 	case !entries.Has("grid"):

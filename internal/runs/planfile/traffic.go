@@ -26,15 +26,18 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 		}
 		return t, err
 	}
-	flags.Var(settings.Parsed(&p.Since, "", since), "since", "replay the live traffic from this `TIME` on: 2h, 7d or 2026-03-01T14:30")
+	flags.Var(settings.Parsed(&p.Since, "", since), "since",
+		"replay the live traffic from this `TIME` on: 2h, 7d or 2026-03-01T14:30")
 	flags.Var(settings.Parsed(&p.Until, "", instant), "until", "only what came before this `TIME`")
 	flags.StringVar(&p.Client, "client", "", "only this client's, by `NAME`")
 	flags.StringVar(&p.Conversation, "conversation", "", "only this conversation, by `ID`")
 	flags.StringVar(&p.Recording.Model, "from-model", "", "only what asked for the model of this `NAME`")
 	flags.StringVar(&p.Recording.Upstream, "from-upstream", "", "only what went to the upstream of this `NAME`")
-	flags.Var(settings.Parsed(&p.Agents, "", settings.ParseCount), "agents", "replay `N` made-up coding agents, with no recording")
+	flags.Var(settings.Parsed(&p.Agents, "", settings.ParseCount), "agents",
+		"replay `N` made-up coding agents, with no recording")
 	flags.Var(settings.Parsed(&p.Turns, "", settings.ParseCount), "turns", "give each agent `N` turns (default 8)")
-	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens", "the `TOKENS` of an agent's replies (default 128)")
+	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens",
+		"the `TOKENS` of an agent's replies (default 128)")
 	flags.Var(settings.Repeated(func(path string) (err error) {
 		if dir == "" {
 			return errTraceOnServer
@@ -48,9 +51,11 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	flags.Var(settings.Parsed(&p.Scale, "", settings.ParseCount), "scale", "run `N` independent copies at once")
 	flags.Var(settings.Parsed(&p.Speed, "", speed), "speed", "divide every pause by this `FACTOR`")
 	flags.Var(settings.Parsed(&p.MaxIdle, "", duration), "max-idle", "first cut longer pauses to this `DURATION`")
-	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat", "replay it `N` times, with fresh text, and give intervals")
+	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat",
+		"replay it `N` times, with fresh text, and give intervals")
 	addSLOFlag(flags, p)
-	flags.BoolVar(&p.FindMax, "find-max", false, "search for the most agents or copies at which 95% of attempts meet --slo")
+	flags.BoolVar(&p.FindMax, "find-max", false,
+		"search for the most agents or copies at which 95% of attempts meet --slo")
 }
 
 func instant(text string) (time.Time, error) {

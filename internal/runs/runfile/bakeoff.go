@@ -109,10 +109,18 @@ type bakeoffTarget struct {
 // fields names the target's values as a record does.
 func (t *bakeoffTarget) fields() map[string]**float64 {
 	return map[string]**float64{
-		"content_chunks": &t.ContentChunks, "reasoning_chunks": &t.ReasoningChunks, "decode_tok_s": &t.DecodeTokS, "e2e_ms": &t.E2EMS,
-		"effective_prefill_tok_s": &t.PrefillTokS, "generation_ms": &t.GenerationMS, "mean_inter_token_latency_ms": &t.InterTokenMS,
-		"output_tokens": &t.OutputTokens, "prompt_tokens": &t.PromptTokens, "time_to_first_output_ms": &t.FirstOutputMS,
-		"ttft_ms": &t.TTFTMS, "visible_generation_ms": &t.VisibleGenerationMS,
+		"content_chunks":              &t.ContentChunks,
+		"reasoning_chunks":            &t.ReasoningChunks,
+		"decode_tok_s":                &t.DecodeTokS,
+		"e2e_ms":                      &t.E2EMS,
+		"effective_prefill_tok_s":     &t.PrefillTokS,
+		"generation_ms":               &t.GenerationMS,
+		"mean_inter_token_latency_ms": &t.InterTokenMS,
+		"output_tokens":               &t.OutputTokens,
+		"prompt_tokens":               &t.PromptTokens,
+		"time_to_first_output_ms":     &t.FirstOutputMS,
+		"ttft_ms":                     &t.TTFTMS,
+		"visible_generation_ms":       &t.VisibleGenerationMS,
 	}
 }
 
@@ -181,11 +189,17 @@ func (b *bakeoff) toRun(run *replay.Run) error {
 	}
 	run.Identity.URL = strings.TrimSuffix(orZero(id.BaseURL), "/v1")
 	run.Identity.Engine, run.Identity.Model, run.Identity.Window = id.Engine, id.Model, b.Context.Window
-	setLabels(run, map[string]*string{labelConfiguration: id.Config, labelCandidate: id.Candidate, labelGPU: id.GPU, labelRecipe: b.Recipe.Ref})
+	setLabels(run, map[string]*string{
+		labelConfiguration: id.Config,
+		labelCandidate:     id.Candidate,
+		labelGPU:           id.GPU,
+		labelRecipe:        b.Recipe.Ref,
+	})
 	plan := &run.Plan
 	plan.Model, plan.Requests, plan.OutputTokens = orZero(id.Model), orZero(b.Selection.Requests), new(0)
 	plan.AnswerTokens, plan.ReasoningHeadroom = orZero(b.Protocol.AnswerTokens), b.Protocol.ReasoningHeadroom
-	plan.Thinking = cmp.Or(orZero(b.Thinking.Effort), map[string]string{"enabled": "on", "disabled": "off"}[b.Thinking.Mode])
+	switches := map[string]string{"enabled": "on", "disabled": "off"}
+	plan.Thinking = cmp.Or(orZero(b.Thinking.Effort), switches[b.Thinking.Mode])
 
 	valid := 0
 	for _, t := range b.Context.Targets {
@@ -199,7 +213,12 @@ func (b *bakeoff) toRun(run *replay.Run) error {
 	b.Intelligence.addCheck(run, "quality", "quality")
 	voice := bakeoffSuite{Status: b.Voice.Status}.addCheck(run, "voice", "voice")
 	if v := b.Voice; cmp.Or(v.STTMS, v.LLMMS, v.TTSMS, v.TurnMS) != nil {
-		voice.Figures = medians(1, map[string]*float64{"voice.stt_ms": v.STTMS, "voice.llm_ms": v.LLMMS, "voice.tts_ms": v.TTSMS, "voice.turn_ms": v.TurnMS})
+		voice.Figures = medians(1, map[string]*float64{
+			"voice.stt_ms":  v.STTMS,
+			"voice.llm_ms":  v.LLMMS,
+			"voice.tts_ms":  v.TTSMS,
+			"voice.turn_ms": v.TurnMS,
+		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Suites)) {
 		c := b.Suites[name].addCheck(run, "suite_file", "quality")
@@ -207,9 +226,10 @@ func (b *bakeoff) toRun(run *replay.Run) error {
 	}
 	if n := len(b.Failures); n > 0 {
 		c := addCheck(run, "failures", "", 0, n)
-		c.Detail = fmt.Sprintf("the file lists %d, the first in %s: %.200s", n, b.Failures[0].Suite, b.Failures[0].Error)
+		c.Detail = fmt.Sprintf("the file lists %d, the first in %s: %.200s",
+			n, b.Failures[0].Suite, b.Failures[0].Error)
 	}
-	b.doubt(run)
+	b.addWarnings(run)
 	return nil
 }
 
@@ -253,33 +273,51 @@ func (s bakeoffSuite) addCheck(run *replay.Run, name, group string) *replay.Chec
 	return c
 }
 
-func (b *bakeoff) doubt(run *replay.Run) {
+func (b *bakeoff) addWarnings(run *replay.Run) {
 	for _, rung := range run.Rungs {
 		f := rung.Cold
-		if missed(rung.SizeVerified) {
-			warn(run, "size_missed", "The prompt of %s tokens was really %s (%.0f%%).", whole(rung.TargetTokens), whole(*rung.ActualTokens),
+		if isFalse(rung.SizeVerified) {
+			warn(run, "size_missed", "The prompt of %s tokens was really %s (%.0f%%).",
+				formatCount(rung.TargetTokens), formatCount(*rung.ActualTokens),
 				100*float64(*rung.ActualTokens)/float64(rung.TargetTokens))
 		}
-		if claimed, real := f["effective_prefill_tok_s"].P50, f["uncached_prefill_tok_s"].P50; missed(rung.ColdVerified) && claimed != nil && real != nil {
-			warn(run, "cache_mismatch", "The prefill rate of %s tok/s was %s without the cache: %s of the %s tokens (%.0f%%) were cached, so the prompt was not cold.",
-				whole(*claimed), whole(*real), whole(*f["cached_tokens"].P50), whole(*rung.ActualTokens), 100**f["prefix_cache_hit"].P50)
+		claimed, uncached := f["effective_prefill_tok_s"].P50, f["uncached_prefill_tok_s"].P50
+		if isFalse(rung.ColdVerified) && claimed != nil && uncached != nil {
+			warn(run, "cache_mismatch",
+				"The prefill rate of %s tok/s was %s without the cache: %s of the %s tokens (%.0f%%) were cached, "+
+					"so the prompt was not cold.",
+				formatCount(*claimed), formatCount(*uncached), formatCount(*f["cached_tokens"].P50),
+				formatCount(*rung.ActualTokens), 100**f["prefix_cache_hit"].P50)
 		}
-		if first, visible := f["time_to_first_output_ms"].P50, f["ttft_ms"].P50; first != nil && visible != nil && *visible > 1.5**first {
-			warn(run, "ttft_includes_reasoning", "At %s tokens, %.0f%% of ttft_ms is reasoning: the first output came after %s ms, and visible text after %s ms.",
-				whole(rung.TargetTokens), 100*(1 - *first / *visible), whole(*first), whole(*visible))
+		first, visible := f["time_to_first_output_ms"].P50, f["ttft_ms"].P50
+		if first != nil && visible != nil && *visible > 1.5**first {
+			warn(run, "ttft_includes_reasoning",
+				"At %s tokens, %.0f%% of ttft_ms is reasoning: the first output came after %s ms, "+
+					"and visible text after %s ms.",
+				formatCount(rung.TargetTokens), 100*(1 - *first / *visible), formatCount(*first), formatCount(*visible))
 		}
 	}
 	if slices.ContainsFunc(run.Rungs, func(r *replay.Rung) bool { return r.Valid > 0 && r.ColdVerified == nil }) {
-		warn(run, "cache_unverified", "The file does not say how much of each prompt was cached, so prefill rates may be too high.")
+		warn(run, "cache_unverified",
+			"The file does not say how much of each prompt was cached, so prefill rates may be too high.")
 	}
 	if orZero(b.Selection.Requests) <= 1 {
-		warn(run, "few_samples", "Each size rests on one request, so the file's p95 says nothing. Its inter-token latency is a mean, and hides stalls.")
+		warn(run, "few_samples",
+			"Each size rests on one request, so the file's p95 says nothing. Its inter-token latency is a mean, "+
+				"and hides stalls.")
 	}
 	if claimed := b.Score.UsableContext; claimed != nil {
-		warn(run, "context_unverified", "The file calls %s tokens usable, but shows no check of an answer, so the run claims no usable context.", whole(*claimed))
+		warn(run, "context_unverified",
+			"The file calls %s tokens usable, but shows no check of an answer, so the run claims no usable context.",
+			formatCount(*claimed))
 	}
-	if (missed(b.Score.ToolPassed) && b.Tool.Status == "not_run") || (missed(b.Score.SessionPassed) && b.Session.Status == "not_run") {
-		warn(run, "not_run_as_failed", "The file scores tool calls or session recall as false where they were not run. That is no failure.")
+	toolNotRun := isFalse(b.Score.ToolPassed) && b.Tool.Status == "not_run"
+	sessionNotRun := isFalse(b.Score.SessionPassed) && b.Session.Status == "not_run"
+	if toolNotRun || sessionNotRun {
+		warn(run, "not_run_as_failed",
+			"The file scores tool calls or session recall as false where they were not run. That is no failure.")
 	}
-	warn(run, "identity_unverified", "The engine, GPU, recipe, thinking status and any voice times are the file's word: this shape does not show that they were observed.")
+	warn(run, "identity_unverified",
+		"The engine, GPU, recipe, thinking status and any voice times are the file's word: "+
+			"this shape does not show that they were observed.")
 }

@@ -16,15 +16,19 @@ func (b *bakeoff) fromRuns(entries []Entry) error {
 	if len(entries) == 1 && entries[0].from(ShapeBakeoff) {
 		main = entries
 	}
-	if len(main) != 1 || slices.ContainsFunc(entries, func(e Entry) bool { return len(e.Rungs) == 0 && e.Suite == replay.SuiteCapacity }) {
-		return errors.New("a bakeoff is one context run with its gates: give one run of `replay context`, and any of `replay gates`")
+	isCapacity := func(e Entry) bool { return len(e.Rungs) == 0 && e.Suite == replay.SuiteCapacity }
+	if len(main) != 1 || slices.ContainsFunc(entries, isCapacity) {
+		return errors.New("a bakeoff is one context run with its gates: give one run of `replay context`, " +
+			"and any of `replay gates`")
 	} else if err := oneSubject(entries); err != nil {
 		return err
 	}
 	run := main[0].Run
 	b.Schema, b.RunID = new("anvil-serving.fast-tier-bakeoff/v1"), &run.ID
 	b.fillIdentity(run, entries)
-	b.Context.CapTokens, b.Context.Window, b.Context.Targets = run.MaxPromptTokens, run.Identity.Window, []bakeoffTarget{}
+	b.Context.CapTokens = run.MaxPromptTokens
+	b.Context.Window = run.Identity.Window
+	b.Context.Targets = []bakeoffTarget{}
 	b.Selection.Targets, b.Selection.AlreadyLoaded = run.Plan.Contexts, new(run.Identity.Command == nil)
 	b.Selection.Requests = nilIfZero(run.Plan.Requests * max(run.Plan.Repeat, 1))
 	for _, rung := range run.Rungs {
@@ -43,7 +47,8 @@ func (b *bakeoff) fromRuns(entries []Entry) error {
 	p.KeepsFinishReason, p.KeepsAnswer, p.KeepsReasoningData = new(true), new(false), new(true)
 	p.AnswerTokens, p.ReasoningHeadroom = nilIfZero(run.Plan.AnswerTokens), run.Plan.ReasoningHeadroom
 	b.Timing.Chat.pool(b.Context.Targets, main[0].from(ShapeBakeoff))
-	b.Thinking.fill(run.Plan.Thinking, gateOf(entries, func(c *replay.Check) bool { return c.Name == "thinking" }))
+	thinking := gateOf(entries, func(c *replay.Check) bool { return c.Name == "thinking" })
+	b.Thinking.fill(run.Plan.Thinking, thinking)
 	b.Score.E2EMS, b.Score.TTFTMS, b.Score.ThinkingMode = b.Timing.Chat.E2EP50, b.Timing.Chat.TTFTP50, &b.Thinking.Mode
 	b.Score.UsableContext, b.Score.Notes = run.UsableContextTokens, []string{}
 	b.fillGates(entries)
@@ -53,7 +58,9 @@ func (b *bakeoff) fromRuns(entries []Entry) error {
 func (b *bakeoff) fillIdentity(run *replay.Run, entries []Entry) {
 	id := &b.Identity
 	id.Engine, id.Model, id.GPU = run.Identity.Engine, run.Identity.Model, labelOf(entries, labelGPU)
-	id.Config, id.Candidate, b.Recipe.Ref = labelOf(entries, labelConfiguration), labelOf(entries, labelCandidate), labelOf(entries, labelRecipe)
+	id.Config = labelOf(entries, labelConfiguration)
+	id.Candidate = labelOf(entries, labelCandidate)
+	b.Recipe.Ref = labelOf(entries, labelRecipe)
 	if run.Identity.URL != "" {
 		id.BaseURL = new(run.Identity.URL + "/v1")
 	}
@@ -73,7 +80,14 @@ func (b *bakeoff) fillIdentity(run *replay.Run, entries []Entry) {
 
 func bakeoffTargetOf(rung *replay.Rung) bakeoffTarget {
 	aim := cmp.Or(rung.ClampedTokens, &rung.TargetTokens)
-	t := bakeoffTarget{TargetTokens: rung.TargetTokens, ClampedTokens: aim, AttemptedTokens: aim, EstimatedTokens: aim, Status: passed, Usage: usageOf(rung.Cold)}
+	t := bakeoffTarget{
+		TargetTokens:    rung.TargetTokens,
+		ClampedTokens:   aim,
+		AttemptedTokens: aim,
+		EstimatedTokens: aim,
+		Status:          passed,
+		Usage:           usageOf(rung.Cold),
+	}
 	for name, field := range t.fields() {
 		*field = rung.Cold[name].P50
 	}
@@ -134,7 +148,9 @@ func (t *bakeoffThinking) fill(thinking string, checks gate) {
 		t.Mechanism, t.Status = "none", "none"
 		return
 	case "on", "off":
-		t.Mechanism, t.Mode, observed = "chat_template_kwargs", map[string]string{"on": "enabled", "off": "disabled"}[thinking], "thinking"
+		t.Mechanism = "chat_template_kwargs"
+		t.Mode = map[string]string{"on": "enabled", "off": "disabled"}[thinking]
+		observed = "thinking"
 		t.Kwargs = fmt.Appendf(nil, `{"enable_thinking":%t}`, thinking == "on")
 		t.Requested = t.Kwargs
 	default:
@@ -152,15 +168,24 @@ func (b *bakeoff) fillGates(entries []Entry) {
 		return gateOf(entries, func(c *replay.Check) bool { return strings.HasPrefix(c.Name, prefix) })
 	}
 	tool, session, quality, voice := named("tool"), named("session"), named("quality"), named("voice")
-	b.Tool, b.Session, b.Intelligence, b.Suites = tool.suite(), session.suite(), quality.suite(), map[string]bakeoffSuite{}
+	b.Tool = tool.suite()
+	b.Session = session.suite()
+	b.Intelligence = quality.suite()
+	b.Suites = map[string]bakeoffSuite{}
 	if own := named("suite_file"); own != nil && !entries[0].from(ShapeBakeoff) {
 		b.Suites["suite_file"] = own.suite()
 	}
 	valid, attempted := quality.score()
-	b.Score.ToolPassed, b.Score.SessionPassed, b.Score.Intelligence = tool.passed(), session.passed(), over(asFloat(valid), asFloat(attempted))
-	if b.Voice.Status = string(voice.status()); voice != nil {
+	b.Score.ToolPassed = tool.passed()
+	b.Score.SessionPassed = session.passed()
+	b.Score.Intelligence = ratio(asFloat(valid), asFloat(attempted))
+	b.Voice.Status = string(voice.status())
+	if voice != nil {
 		v, f := &b.Voice, voice[0].Figures
-		v.STTMS, v.LLMMS, v.TTSMS, v.TurnMS = f["voice.stt_ms"].P50, f["voice.llm_ms"].P50, f["voice.tts_ms"].P50, f["voice.turn_ms"].P50
+		v.STTMS = f["voice.stt_ms"].P50
+		v.LLMMS = f["voice.llm_ms"].P50
+		v.TTSMS = f["voice.tts_ms"].P50
+		v.TurnMS = f["voice.turn_ms"].P50
 		b.Score.VoiceMS = v.TurnMS
 	}
 	b.Selection.Suites, b.Failures = []string{"context"}, []bakeoffFailure{}
@@ -174,7 +199,8 @@ func (b *bakeoff) fillGates(entries []Entry) {
 	}
 	for _, e := range entries {
 		if e.Status != replay.StatusCompleted {
-			b.Failures = append(b.Failures, bakeoffFailure{string(e.Suite), "run " + e.ID, cmp.Or(orZero(e.Error), string(e.Status))})
+			cause := cmp.Or(orZero(e.Error), string(e.Status))
+			b.Failures = append(b.Failures, bakeoffFailure{string(e.Suite), "run " + e.ID, cause})
 		}
 	}
 }

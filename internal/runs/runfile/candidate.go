@@ -84,7 +84,8 @@ type candidateCapacity struct {
 // numbersIn returns what a pattern's groups capture in a sentence, or nil. A # stands for a count.
 func numbersIn(sentence *string, pattern string) (numbers []int) {
 	const count = `\b(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})\b`
-	match := regexp.MustCompile("(?i)" + strings.NewReplacer("C#", `\bC(\d{1,9})\b`, "#", count).Replace(pattern)).FindStringSubmatch(orZero(sentence))
+	expanded := strings.NewReplacer("C#", `\bC(\d{1,9})\b`, "#", count).Replace(pattern)
+	match := regexp.MustCompile("(?i)" + expanded).FindStringSubmatch(orZero(sentence))
 	for i := 1; i < len(match); i++ {
 		n, _ := strconv.Atoi(strings.ReplaceAll(match[i], ",", "")) // it is at most nine digits
 		numbers = append(numbers, n)
@@ -104,18 +105,27 @@ func (d *candidate) toRun(run *replay.Run) error {
 	g, q := d.Gates, d.Quality
 	var v validation
 	for field, score := range map[string][2]*int{
-		"functional_gates.vision_attempts": {g.VisionPassed, g.VisionAttempts}, "capacity.attempted_requests": {d.Capacity.Passes, d.Capacity.Attempted},
-		"quality_diagnostic.attempts": {q.PassedAttempts, q.Attempts}, "quality_diagnostic.checks": {q.PassedItems, q.Items},
+		"functional_gates.vision_attempts": {g.VisionPassed, g.VisionAttempts},
+		"capacity.attempted_requests":      {d.Capacity.Passes, d.Capacity.Attempted},
+		"quality_diagnostic.attempts":      {q.PassedAttempts, q.Attempts},
+		"quality_diagnostic.checks":        {q.PassedItems, q.Items},
 	} {
-		v.require((score[0] == nil) == (score[1] == nil), "%s and the number that passed must both be given, or neither", field)
-		v.require(orZero(score[0]) <= orZero(score[1]), "%s is %d, but %d passed", field, orZero(score[1]), orZero(score[0]))
+		v.require((score[0] == nil) == (score[1] == nil),
+			"%s and the number that passed must both be given, or neither", field)
+		v.require(orZero(score[0]) <= orZero(score[1]), "%s is %d, but %d passed",
+			field, orZero(score[1]), orZero(score[0]))
 	}
 	v.require(orZero(q.Items) <= 1e6, "quality_diagnostic.checks is over a million")
 	if v.err != nil {
 		return v.err
 	}
 	run.Suite, run.Identity.Window = replay.SuiteGates, cmp.Or(d.Startup.Window, d.Boundary.Window)
-	setLabels(run, map[string]*string{labelConfiguration: d.Candidate, labelProfile: d.Profile, labelRecipeParsed: d.RecipeParsed, labelRecipeRaw: d.RecipeRaw})
+	setLabels(run, map[string]*string{
+		labelConfiguration: d.Candidate,
+		labelProfile:       d.Profile,
+		labelRecipeParsed:  d.RecipeParsed,
+		labelRecipeRaw:     d.RecipeRaw,
+	})
 	run.Plan.AnswerTokens = orZero(d.Boundary.Budget)
 	d.Capacity.addCell(run, d.Boundary.CapacityInput)
 	addCheck(run, "function", "function", orZero(g.FunctionPassed), orZero(g.FunctionPassed)+g.FunctionFailed)
@@ -127,7 +137,8 @@ func (d *candidate) toRun(run *replay.Run) error {
 			run.EffectiveContextTokens = asInt(c.Figures["prompt_tokens"].Min)
 		}
 	} else if d.Boundary.Retrieval != nil {
-		warn(run, "not_understood", "No score could be read in near_limit_retrieval, which says: %.200s", *d.Boundary.Retrieval)
+		warn(run, "not_understood", "No score could be read in near_limit_retrieval, which says: %.200s",
+			*d.Boundary.Retrieval)
 	}
 	addCheck(run, "vision", "vision", orZero(g.VisionPassed), orZero(g.VisionAttempts))
 	quality := addCheck(run, "quality", "quality", orZero(q.PassedAttempts), orZero(q.Attempts))
@@ -137,13 +148,14 @@ func (d *candidate) toRun(run *replay.Run) error {
 	if orZero(q.Items) > 0 {
 		quality.Items = itemsOf(*q.PassedItems, *q.Items)
 	}
-	d.doubt(run, quality)
+	d.addWarnings(run, quality)
 	return nil
 }
 
 // itemsOf gives Clopper and Pearson's 95% interval, as the gates do.
 func itemsOf(passed, distinct int) *replay.Items {
-	items, yes, no := &replay.Items{Distinct: distinct, Passed: passed, High: 1}, float64(passed), float64(distinct-passed)
+	items := &replay.Items{Distinct: distinct, Passed: passed, High: 1}
+	yes, no := float64(passed), float64(distinct-passed)
 	if yes > 0 {
 		items.Low = distuv.Beta{Alpha: yes, Beta: no + 1}.Quantile(0.025)
 	}
@@ -158,7 +170,9 @@ func (c candidateCapacity) addCell(run *replay.Run, input *string) {
 	if c.Attempted == nil {
 		return
 	} else if size == nil || clients == nil {
-		warn(run, "not_understood", "The capacity figures are left out, since their workload names no size and concurrency like \"nominal 4096 context, C1\".")
+		warn(run, "not_understood",
+			"The capacity figures are left out, "+
+				"since their workload names no size and concurrency like \"nominal 4096 context, C1\".")
 		return
 	}
 	valid, workload := *c.Passes, strings.ToLower(orZero(c.Workload))
@@ -178,7 +192,8 @@ func (c candidateCapacity) addCell(run *replay.Run, input *string) {
 	}
 	if actual := rangeIn(input, valid); actual.Min != nil {
 		cell.Figures["prompt_tokens"] = actual
-		cell.SizeVerified = new(*sizeOf(size[0], nil, actual.Min).SizeVerified && *sizeOf(size[0], nil, actual.Max).SizeVerified)
+		least, most := sizeOf(size[0], nil, actual.Min), sizeOf(size[0], nil, actual.Max)
+		cell.SizeVerified = new(*least.SizeVerified && *most.SizeVerified)
 	}
 	if length := numbersIn(c.Workload, `# completion tokens`); length != nil {
 		cell.Figures["output_tokens"] = meter.Figure{N: valid, Mean: asFloat(&length[0])}
@@ -187,35 +202,49 @@ func (c candidateCapacity) addCell(run *replay.Run, input *string) {
 	if words := numbersIn(c.Workload, `# exact`); words != nil {
 		plan.Words, plan.WordsPolicy = words[0], "strict"
 	}
-	plan.Contexts, plan.Concurrency, plan.Cache, plan.Canary = size, clients, []replay.Cache{cell.Cache}, strings.Contains(workload, "canary")
+	plan.Contexts = size
+	plan.Concurrency = clients
+	plan.Cache = []replay.Cache{cell.Cache}
+	plan.Canary = strings.Contains(workload, "canary")
 	run.Cells = append(run.Cells, cell)
 }
 
-func (d *candidate) doubt(run *replay.Run, quality *replay.Check) {
+func (d *candidate) addWarnings(run *replay.Run, quality *replay.Check) {
 	for _, c := range run.Cells {
-		if actual := c.Figures["prompt_tokens"]; missed(c.SizeVerified) {
-			warn(run, "size_missed", "Prompts of %s tokens were really %s to %s.", whole(c.TargetTokens), whole(*actual.Min), whole(*actual.Max))
+		if actual := c.Figures["prompt_tokens"]; isFalse(c.SizeVerified) {
+			warn(run, "size_missed", "Prompts of %s tokens were really %s to %s.",
+				formatCount(c.TargetTokens), formatCount(*actual.Min), formatCount(*actual.Max))
 		}
-		warn(run, "cache_unverified", "The file has no cache hit rate, so that the capacity prompts were %s is unverified.", c.Cache)
+		warn(run, "cache_unverified",
+			"The file has no cache hit rate, so that the capacity prompts were %s is unverified.", c.Cache)
 	}
 	if run.Plan.Words > 0 {
-		warn(run, "output_repetitive", "The capacity replies were a set number of words. Repetitive text flatters speculative decoding.")
+		warn(run, "output_repetitive",
+			"The capacity replies were a set number of words. Repetitive text flatters speculative decoding.")
 	}
 	if items := quality.Items; items != nil && items.Distinct < 100 {
-		warn(run, "few_items", "Quality's %d of %d attempts are %d distinct questions, so the share that would pass may be as low as %.0f%%.",
+		warn(run, "few_items",
+			"Quality's %d of %d attempts are %d distinct questions, "+
+				"so the share that would pass may be as low as %.0f%%.",
 			quality.Valid, quality.Attempted, items.Distinct, 100*items.Low)
 	}
 	if d.Gates.FunctionPassed != nil {
-		warn(run, "items_unknown", "The functional and reasoning counts do not say how many were distinct. Where no failures are given, none are assumed.")
+		warn(run, "items_unknown",
+			"The functional and reasoning counts do not say how many were distinct. Where no failures are given, "+
+				"none are assumed.")
 	}
 	if strings.Contains(orZero(d.Boundary.Retrieval), "buckets") {
-		warn(run, "retrieval_pooled", "The retrieval score pools several prompt sizes, so only a part of it is from near the limit.")
+		warn(run, "retrieval_pooled",
+			"The retrieval score pools several prompt sizes, so only a part of it is from near the limit.")
 	}
 	if orZero(d.Gates.CPUOverlap) {
 		warn(run, "host_busy", "The gates ran beside other work on the host, so they are no evidence of speed.")
 	}
 	if d.Promoted || d.Boundary.Authorized {
-		warn(run, "promotion_claimed", "The file says that promotion was authorised or done. That is someone's decision, and no result of this run.")
+		warn(run, "promotion_claimed",
+			"The file says that promotion was authorised or done. That is someone's decision, "+
+				"and no result of this run.")
 	}
-	warn(run, "identity_unverified", "The file is a digest: the runs and the recipe that it names are not in it, and were not checked.")
+	warn(run, "identity_unverified",
+		"The file is a digest: the runs and the recipe that it names are not in it, and were not checked.")
 }

@@ -18,16 +18,20 @@ func (d *candidate) fromRuns(entries []Entry) error {
 	var ids []string
 	d.Candidate = cmp.Or(labelOf(entries, labelCandidate), labelOf(entries, labelConfiguration))
 	for _, e := range entries {
-		d.Candidate, d.Startup.Window = cmp.Or(d.Candidate, e.Identity.Model), cmp.Or(d.Startup.Window, e.Identity.Window)
+		d.Candidate = cmp.Or(d.Candidate, e.Identity.Model)
+		d.Startup.Window = cmp.Or(d.Startup.Window, e.Identity.Window)
 		if e.Status != replay.StatusCompleted {
 			return fmt.Errorf("a candidate digest cannot say that run %s is %s: give completed runs", e.ID, e.Status)
 		}
-		if ids = append(ids, e.ID); e.Suite == replay.SuiteGates {
+		ids = append(ids, e.ID)
+		if e.Suite == replay.SuiteGates {
 			d.Boundary.Budget = nilIfZero(e.Plan.AnswerTokens + orZero(e.Plan.ReasoningHeadroom))
 		}
 	}
 	d.Schema, d.EvidenceRoot = new("streamgauge.candidate/v1"), new("streamgauge runs "+strings.Join(ids, ", "))
-	d.Profile, d.RecipeParsed, d.RecipeRaw = labelOf(entries, labelProfile), labelOf(entries, labelRecipeParsed), labelOf(entries, labelRecipeRaw)
+	d.Profile = labelOf(entries, labelProfile)
+	d.RecipeParsed = labelOf(entries, labelRecipeParsed)
+	d.RecipeRaw = labelOf(entries, labelRecipeRaw)
 	d.Boundary.Window, d.Boundary.HigherContexts = d.Startup.Window, new("unknown")
 
 	g := &d.Gates
@@ -43,7 +47,12 @@ func (d *candidate) fromRuns(entries []Entry) error {
 	return nil
 }
 
-// fillCapacity takes the plainest cell: cold if there is one, then the lightest closed load and the smallest prompt.
+// isPlainer puts a cold cell first, then the lighter load, then the smaller prompt.
+func isPlainer(a, b *replay.Cell) bool {
+	return cmp.Or(cmp.Compare(a.Cache, b.Cache), a.Concurrency-b.Concurrency, a.TargetTokens-b.TargetTokens) < 0
+}
+
+// fillCapacity takes the plainest cell with a closed load.
 func (d *candidate) fillCapacity(entries []Entry) {
 	var cell *replay.Cell
 	var plan replay.Plan
@@ -52,7 +61,7 @@ func (d *candidate) fillCapacity(entries []Entry) {
 			if c.Rate != nil || c.Cache == replay.CacheTraffic {
 				continue
 			}
-			if cell == nil || cmp.Or(cmp.Compare(c.Cache, cell.Cache), c.Concurrency-cell.Concurrency, c.TargetTokens-cell.TargetTokens) < 0 {
+			if cell == nil || isPlainer(c, cell) {
 				cell, plan = c, e.Plan
 			}
 		}
@@ -70,18 +79,26 @@ func (d *candidate) fillCapacity(entries []Entry) {
 	if length := f["output_tokens"].Mean; length != nil {
 		parts = append(parts, fmt.Sprintf("%.0f completion tokens", *length))
 	}
-	parts = append(parts, fmt.Sprintf("C%d", cell.Concurrency), strings.Replace(string(cell.Cache), "cold", "unique", 1)+" cache")
+	parts = append(parts, fmt.Sprintf("C%d", cell.Concurrency))
+	parts = append(parts, strings.Replace(string(cell.Cache), "cold", "unique", 1)+" cache")
 	d.Capacity = candidateCapacity{
-		Workload: new(strings.Join(parts, ", ")), Attempted: &cell.Attempted, Passes: &cell.Valid, Failures: new(cell.Attempted - cell.Valid),
-		Eligible: &cell.Eligible, TTFTMS: f["ttft_ms"].P50, DecodeTokS: f["decode_tok_s"].P50, ThroughputTokS: cell.ThroughputTokS,
+		Workload:       new(strings.Join(parts, ", ")),
+		Attempted:      &cell.Attempted,
+		Passes:         &cell.Valid,
+		Failures:       new(cell.Attempted - cell.Valid),
+		Eligible:       &cell.Eligible,
+		TTFTMS:         f["ttft_ms"].P50,
+		DecodeTokS:     f["decode_tok_s"].P50,
+		ThroughputTokS: cell.ThroughputTokS,
 	}
 	if cell.LiveRequests > 0 {
 		d.Capacity.Condition = new(fmt.Sprintf("overlapped by %d live requests", cell.LiveRequests))
-	} else if missed(cell.CacheVerified) {
+	} else if isFalse(cell.CacheVerified) {
 		d.Capacity.Condition = new("the cache hits were not as meant")
 	}
 	if actual := f["prompt_tokens"]; actual.Min != nil && actual.Max != nil {
-		d.Boundary.CapacityInput = new(fmt.Sprintf("nominal %d; actual %.0f-%.0f prompt tokens", cell.TargetTokens, *actual.Min, *actual.Max))
+		input := fmt.Sprintf("nominal %d; actual %.0f-%.0f prompt tokens", cell.TargetTokens, *actual.Min, *actual.Max)
+		d.Boundary.CapacityInput = &input
 	}
 }
 
@@ -116,7 +133,8 @@ func (d *candidate) fillRetrieval(entries []Entry) {
 	}
 	var least, most *float64
 	for _, c := range checks {
-		least, most = extreme(math.Min, least, c.Figures["prompt_tokens"].Min), extreme(math.Max, most, c.Figures["prompt_tokens"].Max)
+		least = extreme(math.Min, least, c.Figures["prompt_tokens"].Min)
+		most = extreme(math.Max, most, c.Figures["prompt_tokens"].Max)
 	}
 	sentence := fmt.Sprintf("passed %d/%d at the largest size", *valid, *attempted)
 	if least != nil && most != nil {

@@ -42,11 +42,14 @@ func withoutKeys(place Place, s string, known []string) string {
 // WithoutKeys returns a copy of the entry after [HideKeys] on its run.
 func (e Entry) WithoutKeys(known ...string) (Entry, error) {
 	text, err := json.Marshal(e.Run)
-	if err == nil {
-		text, _, err = HideKeys(text, known...)
+	if err != nil {
+		return Entry{}, err
 	}
-	if e.Run = nil; err == nil {
-		err = json.Unmarshal(text, &e.Run)
+	text, _, err = HideKeys(text, known...)
+	if err != nil {
+		return Entry{}, err
 	}
-	return e, err
+	hidden := Entry{Records: e.Records}
+	err = json.Unmarshal(text, &hidden.Run)
+	return hidden, err
 }

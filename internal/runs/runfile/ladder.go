@@ -83,9 +83,13 @@ func (l *ladder) toRun(run *replay.Run) error {
 	}
 	l.Thinking.addCheck(run)
 	if cmp.Or(l.PeakGPUUsedMiB, l.MinGPUFreeMiB, l.PeakGPUTemperature) != nil {
-		run.GPUs = []replay.GPUPeaks{{PeakMemoryUsedMiB: l.PeakGPUUsedMiB, MinMemoryFreeMiB: l.MinGPUFreeMiB, PeakTemperatureC: l.PeakGPUTemperature}}
+		run.GPUs = []replay.GPUPeaks{{
+			PeakMemoryUsedMiB: l.PeakGPUUsedMiB,
+			MinMemoryFreeMiB:  l.MinGPUFreeMiB,
+			PeakTemperatureC:  l.PeakGPUTemperature,
+		}}
 	}
-	l.doubt(run)
+	l.addWarnings(run)
 	return nil
 }
 
@@ -105,11 +109,13 @@ func (step ladderRung) rung() *replay.Rung {
 	})
 	cached := map[string]*float64{
 		"time_to_first_output_ms": millis(step.CachedFirstS), engineDecode: step.CachedDecodeTokS,
-		"prompt_tokens": plus(step.ReusedTokens, step.NewTokens), "cached_tokens": step.ReusedTokens, "uncached_tokens": step.NewTokens,
+		"prompt_tokens":   plus(step.ReusedTokens, step.NewTokens),
+		"cached_tokens":   step.ReusedTokens,
+		"uncached_tokens": step.NewTokens,
 	}
 	addCacheFigures(cached)
 	rung.Cached = medians(1, cached)
-	if share := over(step.ReusedTokens, step.PromptTokens); share != nil {
+	if share := ratio(step.ReusedTokens, step.PromptTokens); share != nil {
 		rung.CachedVerified = new(*share >= warmHit)
 	}
 	return rung
@@ -129,15 +135,17 @@ func (t ladderThinking) addCheck(run *replay.Run) {
 	}
 	addCacheFigures(values)
 	c := addCheck(run, "thinking", "", 1, 1)
-	c.TargetTokens, c.Figures, c.Detail = &shortestRung(run).TargetTokens, medians(1, values), "reasoning came with thinking on"
-	if t.ReasoningCharacters == nil || missed(t.Enabled) {
+	c.TargetTokens = &shortestRung(run).TargetTokens
+	c.Figures = medians(1, values)
+	c.Detail = "reasoning came with thinking on"
+	if t.ReasoningCharacters == nil || isFalse(t.Enabled) {
 		c.Status, c.Detail = replay.CheckNotRun, "the file does not show reasoning with thinking on"
 	} else if *t.ReasoningCharacters == 0 {
 		c.Status, c.Detail = replay.CheckUnsupported, "no reasoning came with thinking on"
 	}
 }
 
-func (l *ladder) doubt(run *replay.Run) {
+func (l *ladder) addWarnings(run *replay.Run) {
 	var lone, sizes, notReused []string
 	var overhead float64
 	for i, step := range l.Contexts {
@@ -145,13 +153,13 @@ func (l *ladder) doubt(run *replay.Run) {
 		if *step.ColdSamples == 1 {
 			lone = append(lone, rung.String())
 		}
-		if missed(rung.SizeVerified) {
-			sizes = append(sizes, whole(step.Target)+" tokens were really "+whole(*step.PromptTokens))
+		if isFalse(rung.SizeVerified) {
+			sizes = append(sizes, formatCount(step.Target)+" tokens were really "+formatCount(*step.PromptTokens))
 		}
-		if missed(rung.CachedVerified) {
+		if isFalse(rung.CachedVerified) {
 			notReused = append(notReused, rung.String())
 		}
-		if prefill := over(step.PromptTokens, step.PrefillTokS); prefill != nil && step.ColdFirstS != nil {
+		if prefill := ratio(step.PromptTokens, step.PrefillTokS); prefill != nil && step.ColdFirstS != nil {
 			overhead = max(overhead, *step.ColdFirstS-*prefill)
 		}
 	}
@@ -159,19 +167,25 @@ func (l *ladder) doubt(run *replay.Run) {
 		warn(run, "size_missed", "Prompts missed their size: %s.", english.WordSeries(sizes, "and"))
 	}
 	if notReused != nil {
-		warn(run, "cache_mismatch", "The cached turn at %s reused under 90%% of the prompt.", english.WordSeries(notReused, "and"))
+		warn(run, "cache_mismatch", "The cached turn at %s reused under 90%% of the prompt.",
+			english.WordSeries(notReused, "and"))
 	}
 	if lone != nil {
 		warn(run, "few_samples", "The cold figures at %s rest on one request each.", english.WordSeries(lone, "and"))
 	}
 	if overhead >= 0.1 {
-		warn(run, "overhead_unexplained", "Cold first output takes up to %.2f s longer than the engine's prefill rate explains.", overhead)
+		warn(run, "overhead_unexplained",
+			"Cold first output takes up to %.2f s longer than the engine's prefill rate explains.", overhead)
 	}
 	if hottest := orZero(l.PeakGPUTemperature); hottest >= 80 {
-		warn(run, "gpu_hot", "The GPU reached %s C and the file has no clock readings, so a slowdown may be throttling.", whole(hottest))
+		warn(run, "gpu_hot",
+			"The GPU reached %s C and the file has no clock readings, so a slowdown may be throttling.",
+			formatCount(hottest))
 	}
-	warn(run, "cache_unverified", "The file gives no cache hits for its cold requests, so that they were cold is unverified.")
-	warn(run, "identity_unknown", "The file names no engine or model, its rates are the engine's own, and no answer was checked.")
+	warn(run, "cache_unverified",
+		"The file gives no cache hits for its cold requests, so that they were cold is unverified.")
+	warn(run, "identity_unknown",
+		"The file names no engine or model, its rates are the engine's own, and no answer was checked.")
 }
 
 func (l *ladder) fromRuns(entries []Entry) error {
@@ -183,13 +197,17 @@ func (l *ladder) fromRuns(entries []Entry) error {
 		l.Contexts = append(l.Contexts, ladderRung{
 			Target: r.TargetTokens, ColdSamples: new(samples(r.Cold)), PromptTokens: r.Cold["prompt_tokens"].P50,
 			PrefillTokS: r.Cold["server.prefill_tok_s"].P50, DecodeTokS: r.Cold[engineDecode].P50,
-			ColdFirstS: seconds(r.Cold["time_to_first_output_ms"].P50), CachedFirstS: seconds(r.Cached["time_to_first_output_ms"].P50),
-			CachedDecodeTokS: r.Cached[engineDecode].P50, ReusedTokens: r.Cached["cached_tokens"].P50, NewTokens: r.Cached["uncached_tokens"].P50,
+			ColdFirstS:       seconds(r.Cold["time_to_first_output_ms"].P50),
+			CachedFirstS:     seconds(r.Cached["time_to_first_output_ms"].P50),
+			CachedDecodeTokS: r.Cached[engineDecode].P50,
+			ReusedTokens:     r.Cached["cached_tokens"].P50,
+			NewTokens:        r.Cached["uncached_tokens"].P50,
 		})
 	}
 	short, decode := &l.ShortDecode, shortestRung(run).Cold[engineDecode]
 	short.Samples, short.Median, short.Minimum, short.Maximum = &decode.N, decode.P50, decode.Min, decode.Max
-	if g := gateOf(entries, func(c *replay.Check) bool { return c.Name == "thinking" && samples(c.Figures) > 0 }); g != nil {
+	timedThinking := func(c *replay.Check) bool { return c.Name == "thinking" && samples(c.Figures) > 0 }
+	if g := gateOf(entries, timedThinking); g != nil {
 		l.Thinking.fill(g[0].Figures, g[:1].finishReasons(entries))
 	}
 	for _, gpu := range run.GPUs {
@@ -214,7 +232,9 @@ func extreme(pick func(a, b float64) float64, a, b *float64) *float64 {
 
 func (t *ladderThinking) fill(f meter.Figures, finishReasons map[string]int) {
 	t.Name, t.Enabled, t.Usage = new("thinking"), new(true), usageOf(f)
-	t.ElapsedS, t.FirstTokenS, t.WallTokS = seconds(f["e2e_ms"].P50), seconds(f["time_to_first_output_ms"].P50), f["e2e_tok_s"].P50
+	t.ElapsedS = seconds(f["e2e_ms"].P50)
+	t.FirstTokenS = seconds(f["time_to_first_output_ms"].P50)
+	t.WallTokS = f["e2e_tok_s"].P50
 	t.VisibleCharacters, t.ReasoningCharacters = f["visible_characters"].P50, f["reasoning_characters"].P50
 	for reason := range finishReasons {
 		if len(finishReasons) == 1 {
@@ -228,8 +248,8 @@ func (t *ladderThinking) fill(f meter.Figures, finishReasons map[string]int) {
 	own.CacheN, own.PromptN, own.PredictedN = f["cached_tokens"].P50, f["uncached_tokens"].P50, f["output_tokens"].P50
 	own.PromptMS, own.PromptPerSecond = f["server.prefill_ms"].P50, f["server.prefill_tok_s"].P50
 	own.PredictedMS, own.PredictedPerSecond = f["server.decode_ms"].P50, f[engineDecode].P50
-	own.PromptPerTokenMS = over(own.PromptMS, own.PromptN)
+	own.PromptPerTokenMS = ratio(own.PromptMS, own.PromptN)
 	if orZero(own.PredictedN) > 1 {
-		own.PredictedPerTokenMS = over(own.PredictedMS, new(*own.PredictedN-1))
+		own.PredictedPerTokenMS = ratio(own.PredictedMS, new(*own.PredictedN-1))
 	}
 }

@@ -41,7 +41,8 @@ var numberOrPlaceholder = regexp.MustCompile(`\[\w+-\d+\]|\d+`)
 
 // countsIn leaves out the numbers of a bundle's placeholders.
 func countsIn(sentence string) []string {
-	return slices.DeleteFunc(numberOrPlaceholder.FindAllString(sentence, -1), func(match string) bool { return match[0] == '[' })
+	isPlaceholder := func(match string) bool { return match[0] == '[' }
+	return slices.DeleteFunc(numberOrPlaceholder.FindAllString(sentence, -1), isPlaceholder)
 }
 
 func differences(path string, stated, computed gjson.Result) (found []string) {
@@ -75,5 +76,6 @@ func differences(path string, stated, computed gjson.Result) (found []string) {
 			return nil
 		}
 	}
-	return []string{fmt.Sprintf("%s: it says %.80s, and the records give %.80s", path, cmp.Or(stated.Raw, "nothing"), cmp.Or(computed.Raw, "nothing"))}
+	says, give := cmp.Or(stated.Raw, "nothing"), cmp.Or(computed.Raw, "nothing")
+	return []string{fmt.Sprintf("%s: it says %.80s, and the records give %.80s", path, says, give)}
 }

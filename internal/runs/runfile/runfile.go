@@ -61,7 +61,8 @@ func (e Entry) encode() ([]byte, error) {
 		return nil, err
 	}
 	if e.StartedAt.IsZero() {
-		if document, err = sjson.SetRawBytes(document, "started_at", []byte("null")); err != nil {
+		document, err = sjson.SetRawBytes(document, "started_at", []byte("null"))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +119,8 @@ func parse(text []byte) (File, error) {
 			return File{Entries: []Entry{{Run: run}}}, nil
 		}
 	}
-	return File{}, errors.New("it is neither a run from `streamgauge runs export` nor a bakeoff, candidate, screening or ladder result")
+	return File{}, errors.New("it is neither a run from `streamgauge runs export` nor a bakeoff, candidate, " +
+		"screening or ladder result")
 }
 
 func parseList(list gjson.Result) (File, error) {
@@ -142,7 +144,8 @@ func Decode(text []byte) (Entry, error) {
 		return Entry{}, err
 	}
 	if schema := gjson.GetBytes(text, "schema").Str; schema == "" {
-		return Entry{}, errors.New("it has no schema, so it is not a whole run: write one with `streamgauge runs export`")
+		return Entry{}, errors.New("it has no schema, so it is not a whole run: " +
+			"write one with `streamgauge runs export`")
 	} else if schema != replay.Schema {
 		return Entry{}, fmt.Errorf("it has the schema %.60q, and this streamgauge reads %s", schema, replay.Schema)
 	}
@@ -165,7 +168,8 @@ func (e Entry) MarkImported(digest string) {
 	if e.Imported.SHA256 == "" {
 		e.Imported.SHA256 = digest
 	}
-	if e.Progress = nil; e.Status == replay.StatusRunning {
+	e.Progress = nil
+	if e.Status == replay.StatusRunning {
 		e.Status = replay.StatusInterrupted
 	}
 	for i := range e.Records {
@@ -188,9 +192,9 @@ func (e Entry) note(code, format string, args ...any) {
 }
 
 // Same reports whether two runs are one, apart from what importing adds or hides.
-func Same(a, b *replay.Run) bool { return bytes.Equal(essence(*a), essence(*b)) }
+func Same(a, b *replay.Run) bool { return bytes.Equal(comparableJSON(*a), comparableJSON(*b)) }
 
-func essence(run replay.Run) []byte {
+func comparableJSON(run replay.Run) []byte {
 	run.Imported, run.Warnings = nil, nil
 	encoded, _ := json.Marshal(run) // it was decoded from JSON
 	if hidden, _, err := HideKeys(encoded); err == nil {
@@ -203,8 +207,9 @@ func essence(run replay.Run) []byte {
 // which theirs are taken. The same entry and try always get the same ones.
 func (e Entry) Renamed(try int) Entry {
 	renamed := Entry{e.clone(), slices.Clone(e.Records)}
-	renamed.ID = idOf(append(essence(*e.Run), strings.Repeat(" ", try)...))
-	renamed.note("id_changed", "The file calls this run %s. That id, or one of its records', was taken here, so all are new.", e.ID)
+	renamed.ID = idOf(append(comparableJSON(*e.Run), strings.Repeat(" ", try)...))
+	renamed.note("id_changed",
+		"The file calls this run %s. That id, or one of its records', was taken here, so all are new.", e.ID)
 	for _, id := range renamed.recordIDs() {
 		*id = idOf([]byte(renamed.ID + *id))
 	}

@@ -50,10 +50,26 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{ShapeBakeoff, []string{"evaluation_protocol", "context.targets"}, func() result { return &bakeoff{} }},
-	{ShapeCandidate, []string{"functional_gates", "quality_diagnostic", "context_boundary"}, func() result { return &candidate{} }},
-	{ShapeScreening, []string{"rows"}, func() result { return &screening{} }},
-	{ShapeLadder, []string{"short_decode", "thinking_test", "contexts.0.target_context"}, func() result { return &ladder{} }},
+	{
+		name:  ShapeBakeoff,
+		marks: []string{"evaluation_protocol", "context.targets"},
+		empty: func() result { return &bakeoff{} },
+	},
+	{
+		name:  ShapeCandidate,
+		marks: []string{"functional_gates", "quality_diagnostic", "context_boundary"},
+		empty: func() result { return &candidate{} },
+	},
+	{
+		name:  ShapeScreening,
+		marks: []string{"rows"},
+		empty: func() result { return &screening{} },
+	},
+	{
+		name:  ShapeLadder,
+		marks: []string{"short_decode", "thinking_test", "contexts.0.target_context"},
+		empty: func() result { return &ladder{} },
+	},
 }
 
 func (s shape) read(text []byte) (*replay.Run, error) {
@@ -64,7 +80,10 @@ func (s shape) read(text []byte) (*replay.Run, error) {
 	}
 	sorted, _ := json.Marshal(values) // they were decoded from JSON
 	run := &replay.Run{
-		Schema: replay.Schema, ID: idOf(sorted), Status: replay.StatusCompleted, Imported: &replay.Imported{Shape: string(s.name)},
+		Schema:   replay.Schema,
+		ID:       idOf(sorted),
+		Status:   replay.StatusCompleted,
+		Imported: &replay.Imported{Shape: string(s.name)},
 		Identity: replay.Identity{Labels: map[string]string{}}, Plan: replay.Plan{Contexts: []int{}, Repeat: 1},
 		MaxLoads: []replay.MaxLoad{}, Cells: []*replay.Cell{}, Rungs: []*replay.Rung{}, Checks: []*replay.Check{},
 		Samples: []replay.Sample{}, Warnings: []meter.Warning{},
@@ -75,7 +94,8 @@ func (s shape) read(text []byte) (*replay.Run, error) {
 	} else if err := file.toRun(run); err != nil {
 		return nil, err
 	}
-	if run.Plan.Suite = run.Suite; run.GPUs == nil {
+	run.Plan.Suite = run.Suite
+	if run.GPUs == nil {
 		run.GPUsUnavailable = new("the file has none")
 	}
 	// What is made from the file's numbers must be as sound as they are.
@@ -141,7 +161,8 @@ func remainder(file, given gjson.Result) string {
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
-	if given.Exists() && file.Type == given.Type && file.Type != gjson.JSON && file.Num == given.Num && file.Str == given.Str {
+	sameScalar := file.Type == given.Type && file.Type != gjson.JSON && file.Num == given.Num && file.Str == given.Str
+	if given.Exists() && sameScalar {
 		return ""
 	}
 	return file.Get("@ugly").Raw
@@ -163,7 +184,8 @@ func overlay(given, rest gjson.Result) string {
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	}
-	for _, name := range append(names, slices.DeleteFunc(restNames, func(name string) bool { return values[name].Exists() })...) {
+	onlyInRest := slices.DeleteFunc(restNames, func(name string) bool { return values[name].Exists() })
+	for _, name := range append(names, onlyInRest...) {
 		parts = append(parts, string(quote(name))+":"+overlay(values[name], restValues[name]))
 	}
 	return "{" + strings.Join(parts, ",") + "}"

@@ -19,19 +19,23 @@ import (
 const largest = 1e14
 
 var kindWords = map[reflect.Kind]string{
-	reflect.Int: "a whole number", reflect.Int64: "a whole number", reflect.Float64: "a number", reflect.Bool: "true or false",
-	reflect.String: "text", reflect.Slice: "a list", reflect.Array: "a list",
+	reflect.Int:     "a whole number",
+	reflect.Int64:   "a whole number",
+	reflect.Float64: "a number",
+	reflect.Bool:    "true or false",
+	reflect.String:  "text", reflect.Slice: "a list", reflect.Array: "a list",
 }
 
 // decode reads JSON into a struct, and checks its numbers and the fields tagged "need".
 func decode(text []byte, into any) error {
 	err := json.Unmarshal(text, into)
 	if err != nil {
-		err = json.Unmarshal(respell(text), into)
+		err = json.Unmarshal(respellForGo(text), into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The library names embedded structs too.
-		path := slices.DeleteFunc(strings.Split(wrong.Field, "."), func(name string) bool { return name == "Run" || name == "Size" || name == "Counts" })
+		embedded := func(name string) bool { return name == "Run" || name == "Size" || name == "Counts" }
+		path := slices.DeleteFunc(strings.Split(wrong.Field, "."), embedded)
 		return fmt.Errorf("line %d: %s must be %s within range, and is a JSON %.40s", lineAt(text, int(wrong.Offset)),
 			strings.Join(path, "."), cmp.Or(kindWords[wrong.Type.Kind()], "an object"), wrong.Value)
 	} else if when, ok := errors.AsType[*time.ParseError](err); ok {
@@ -47,8 +51,8 @@ var (
 	looseTime           = regexp.MustCompile(`^"(\d{4}-\d\d-\d\d)[ T]([\d:.]+)(?:(Z)|([+-]\d\d):?(\d\d))"$`)
 )
 
-// respell rewrites counts like 12.0 and times as Python prints them, which Go does not read.
-func respell(text []byte) []byte {
+// respellForGo rewrites counts like 12.0 and times as Python prints them, which Go does not read.
+func respellForGo(text []byte) []byte {
 	return stringOrWholeNumber.ReplaceAllFunc(text, func(token []byte) []byte {
 		if token[0] != '"' {
 			return token[:1]
@@ -123,7 +127,8 @@ func (v *validation) counts(field string, c replay.Counts) {
 var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 func (v *validation) name(field, value string) {
-	v.require(plainName.MatchString(value), "%s is %.80q, and must be 1 to 64 lower-case letters, digits, - and _", field, value)
+	v.require(plainName.MatchString(value), "%s is %.80q, and must be 1 to 64 lower-case letters, digits, - and _",
+		field, value)
 }
 
 // validate checks what the readers of a run rely on.
@@ -132,7 +137,8 @@ func (e Entry) validate() error {
 	v.name("run_id", e.ID)
 	v.name("suite", string(e.Suite))
 	v.require(e.Status != replay.StatusPlanned, "it is a dry run, which measured nothing")
-	oneOf(&v, "status", e.Status, replay.StatusCompleted, replay.StatusInterrupted, replay.StatusFailed, replay.StatusRunning)
+	oneOf(&v, "status", e.Status,
+		replay.StatusCompleted, replay.StatusInterrupted, replay.StatusFailed, replay.StatusRunning)
 	v.require(!e.StartedAt.IsZero() || e.Imported != nil, "started_at is missing")
 	v.require(e.Cells != nil, "cells is missing: a run without any has []")
 	v.require(e.Rungs != nil, "rungs is missing: a run without any has []")
@@ -145,7 +151,8 @@ func (e Entry) validate() error {
 		v.require(c.TargetTokens > 0 && c.Concurrency > 0, "%s needs target_tokens and concurrency above 0", field)
 		oneOf(&v, field+".cache", c.Cache, replay.CacheCold, replay.CacheWarm, replay.CacheShared, replay.CacheTraffic)
 		v.counts(field, c.Counts)
-		v.require(!c.Eligible || (c.Valid > 0 && c.Valid == c.Attempted), "%s is eligible with %d valid of %d attempted", field, c.Valid, c.Attempted)
+		v.require(!c.Eligible || (c.Valid > 0 && c.Valid == c.Attempted),
+			"%s is eligible with %d valid of %d attempted", field, c.Valid, c.Attempted)
 	}
 	for i, r := range e.Rungs {
 		v.require(r.TargetTokens > 0, "rungs[%d] needs target_tokens above 0", i)
@@ -154,7 +161,8 @@ func (e Entry) validate() error {
 	for i, c := range e.Checks {
 		field := fmt.Sprintf("checks[%d]", i)
 		v.name(field+".name", c.Name)
-		oneOf(&v, field+".status", c.Status, replay.CheckPassed, replay.CheckFailed, replay.CheckUnsupported, replay.CheckNotRun)
+		oneOf(&v, field+".status", c.Status,
+			replay.CheckPassed, replay.CheckFailed, replay.CheckUnsupported, replay.CheckNotRun)
 		v.counts(field, c.Counts)
 	}
 	held := map[string]bool{}

@@ -34,8 +34,8 @@ func warn(run *replay.Run, code, format string, args ...any) {
 	run.Warnings = append(run.Warnings, meter.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
-// whole writes a number for a sentence.
-func whole[N int | float64](n N) string { return humanize.Comma(int64(math.Round(float64(n)))) }
+// formatCount writes a number for a sentence.
+func formatCount[N int | float64](n N) string { return humanize.Comma(int64(math.Round(float64(n)))) }
 
 func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
@@ -60,8 +60,8 @@ func asInt(x *float64) *int {
 	return new(int(math.Round(*x)))
 }
 
-// over is a / b, and unknown if either is or b is zero.
-func over(a, b *float64) *float64 {
+// ratio is a / b, and unknown if either is or b is zero.
+func ratio(a, b *float64) *float64 {
 	if a == nil || b == nil || *b == 0 {
 		return nil
 	}
@@ -75,7 +75,7 @@ func plus(a, b *float64) *float64 {
 	return new(*a + *b)
 }
 
-func seconds(ms *float64) *float64 { return over(ms, new(1000.0)) }
+func seconds(ms *float64) *float64 { return ratio(ms, new(1000.0)) }
 
 func millis(seconds *float64) *float64 {
 	if seconds == nil {
@@ -101,8 +101,8 @@ func medians(n int, values map[string]*float64) meter.Figures {
 func addCacheFigures(values map[string]*float64) {
 	prompt, cached := values["prompt_tokens"], values["cached_tokens"]
 	if prompt != nil && cached != nil && *cached <= *prompt {
-		values["uncached_tokens"], values["prefix_cache_hit"] = new(*prompt-*cached), over(cached, prompt)
-		values["uncached_prefill_tok_s"] = over(values["uncached_tokens"], seconds(values["time_to_first_output_ms"]))
+		values["uncached_tokens"], values["prefix_cache_hit"] = new(*prompt-*cached), ratio(cached, prompt)
+		values["uncached_prefill_tok_s"] = ratio(values["uncached_tokens"], seconds(values["time_to_first_output_ms"]))
 	}
 }
 
@@ -118,7 +118,7 @@ func sizeOf(target int, clamped *int, actual *float64) replay.Size {
 	return size
 }
 
-func missed(verified *bool) bool { return verified != nil && !*verified }
+func isFalse(verified *bool) bool { return verified != nil && !*verified }
 
 func countsOf(valid, attempted int) replay.Counts {
 	counts := replay.Counts{Attempted: attempted, Valid: valid, Failures: map[string]int{}}
@@ -135,7 +135,9 @@ func addCheck(run *replay.Run, name, group string, valid, attempted int) *replay
 		Counts: countsOf(valid, attempted), Attempts: []replay.Attempt{},
 	}
 	if attempted > 0 {
-		c.Status, c.Detail, c.PassRate = replay.CheckPassed, fmt.Sprintf("%d of %d", valid, attempted), over(asFloat(&valid), asFloat(&attempted))
+		c.Status = replay.CheckPassed
+		c.Detail = fmt.Sprintf("%d of %d", valid, attempted)
+		c.PassRate = ratio(asFloat(&valid), asFloat(&attempted))
 	}
 	if valid < attempted {
 		c.Status = replay.CheckFailed
@@ -196,7 +198,8 @@ func oneSubject(entries []Entry) error {
 		}
 	}
 	if len(models) > 1 || len(configurations) > 1 {
-		return fmt.Errorf("this shape describes one configuration, and the runs are of %q: export each one's runs apart",
+		return fmt.Errorf("this shape describes one configuration, and the runs are of %q: "+
+			"export each one's runs apart",
 			slices.Concat(configurations, models))
 	}
 	return nil

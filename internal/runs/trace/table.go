@@ -76,10 +76,12 @@ func (t *table) readRow(cells []string, line int) (err error) {
 			cells[0], t.comma)
 	}
 	var r row
-	if r.prompt, err = t.prompts.read(cell[colPrompt], line); err != nil {
+	r.prompt, err = t.prompts.read(cell[colPrompt], line)
+	if err != nil {
 		return err
 	}
-	if r.output, err = t.outputs.read(cell[colOutput], line); err != nil {
+	r.output, err = t.outputs.read(cell[colOutput], line)
+	if err != nil {
 		return err
 	}
 	if t.burstGPT && r.output == 0 {
@@ -87,11 +89,13 @@ func (t *table) readRow(cells []string, line int) (err error) {
 		return nil
 	}
 	r.thread = t.part.thread(cell[colSession])
-	if r.at, err = t.start(cell[colTime], line); err != nil {
+	r.at, err = t.start(cell[colTime], line)
+	if err != nil {
 		return err
 	}
 	if cell[colElapsed] != "" {
-		if r.took, err = t.seconds(colElapsed, cell[colElapsed], line); err != nil {
+		r.took, err = t.seconds(colElapsed, cell[colElapsed], line)
+		if err != nil {
 			return err
 		}
 	}
