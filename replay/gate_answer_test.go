@@ -9,11 +9,8 @@ func TestGradersSeeThroughDressAndNoFurther(t *testing.T) {
 	settles := func(want string, candidates func(string) []string) func(string) bool {
 		return func(text string) bool { return settlesOn(text, want, candidates) }
 	}
-	final := func(judge func(string) bool) func(string) bool {
-		return func(text string) bool {
-			match := finalAnswer.FindStringSubmatch(text)
-			return match != nil && judge(match[1])
-		}
+	final := func(kind, want string) func(string) bool {
+		return func(text string) bool { return diagnosticOf(kind).judge(text, want) == "" }
 	}
 	fare := func(body string) string { return "func Fare(km, stops int) int {\n\t" + body + "\n}" }
 	right := fare("return 3*km + 12*stops + 40")
@@ -36,16 +33,43 @@ func TestGradersSeeThroughDressAndNoFurther(t *testing.T) {
 			[]string{`{"Count": 3}`, `{"count": 3`, `{"count": 3,}`, `[{"count": 3}]`, `{"count": 3} and so on`},
 		},
 		"a number": {
-			final(settles("605", numbersIn)),
+			final("units", "605"),
 			[]string{"ANSWER: 605", "600 + 5.\n\n**Answer:** 605 minutes.", "**ANSWER**: `605`", `ANSWER: \(\boxed{605}\)`, "Answer:\n$$\n605\n$$",
 				"ANSWER: 10 × 60 + 5 = 605", "ANSWER: 605 (10 hours and 5 minutes)", "Answer: 600? No.\nANSWER: 605.0\nThat took 2 steps."},
-			[]string{"605", "ANSWER: 6050", "ANSWER: 1,605", "ANSWER: 605.5", "ANSWER: -605", "ANSWER: 604 or 605", "ANSWER: 605 + 5 = 610",
+			[]string{"ANSWER: 6050", "ANSWER: 1,605", "ANSWER: 605.5", "ANSWER: -605", "ANSWER: 604 or 605", "ANSWER: 605 + 5 = 610",
 				"It is 605.\nANSWER: 600", "ANSWER: 600 (not 605)"},
 		},
 		"a word": {
-			final(settles("Friday", among(wordAnswers))),
+			final("calendar", "Friday"),
 			[]string{"ANSWER: Friday.", "answer: **FRIDAY** (9 days after Wednesday)"},
 			[]string{"ANSWER: Thursday or Friday", "ANSWER: Monday (after Friday)"},
+		},
+		"a number without its line": {
+			final("units", "605"),
+			[]string{"605", "The answer is 605.", "There are 605 minutes in 10 hours and 5 minutes.", "600 + 5 = 605\nDone!",
+				"**Final Answer**\n\\boxed{605}", "ANSWER: 10 hours and 5 minutes are 605 minutes"},
+			[]string{"", "10 hours and 5 minutes", "604 or 605", "It is 605. No, it is 615.", "605 - 5 = 600"},
+		},
+		"a day without its line": {
+			final("calendar", "Sunday"),
+			[]string{"Today is Sunday. In 21 days it is Sunday again.", "Sunday is 9 days after Friday."},
+			[]string{"Today is Sunday.", "9 days from Sunday is Tuesday.", "Sunday or Monday."},
+		},
+		"one of a list without its line": {
+			final("sorting", "645"),
+			[]string{"645", "The second-largest is 645. The largest is 656.",
+				"645 is the second largest of 1, 2, 3, 645 and 656"},
+			[]string{"656, 645, 375, 372, 77", "The largest of them is 645.", "The second largest is 656. Then comes 645."},
+		},
+		"one of some things without its line": {
+			final("logic", "safe"),
+			[]string{"The safe.", "The safe is heavier than the drum, so the second lightest is the safe."},
+			[]string{"The safe is heavier than the drum.", "The safe is the lightest.", "The drum is second lightest."},
+		},
+		"an order": {
+			func(text string) bool { return judgeOrder(text, "pump", 90) == "" },
+			[]string{`{"item":"Pumps","count":90}`, `{"item":"the item pump","count":90}`},
+			[]string{`{"item":"item","count":90}`, `{"item":"item valve","count":90}`, `{"item":"pump","count":9}`},
 		},
 		"a count": {
 			settles("4", numbersIn),

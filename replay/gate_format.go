@@ -69,11 +69,17 @@ func tryJSON(t *trial) {
 	thing, count := pick(t.random, "cable", "filter", "ladder", "pump", "valve"), 12+t.random.IntN(80)
 	res := t.send(t.request(user(fmt.Sprintf(
 		`An order is for %d of the item %s. Reply with only a JSON object with the keys "item" and "count".`, count, thing))))
-	wrong := "not a JSON object"
-	if order := members(unfenced(res.reply.Visible)); order != nil {
-		wrong = unless(strings.TrimSuffix(strings.ToLower(order["item"].Str), "s") == thing && order["count"].String() == fmt.Sprint(count), "wrong values")
+	t.conclude(res, gradeAnswer(res, fmt.Sprint(thing, " ", count), judgeOrder(res.reply.Visible, thing, count)))
+}
+
+// judgeOrder takes the item's name in the plural too, and as "item cable", which is how the question has it.
+func judgeOrder(reply, thing string, count int) string {
+	order := members(unfenced(reply))
+	if order == nil {
+		return "not a JSON object"
 	}
-	t.conclude(res, gradeAnswer(res, fmt.Sprint(thing, " ", count), wrong))
+	name := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(order["item"].Str), "the "), "item ")
+	return unless(strings.TrimSuffix(name, "s") == thing && order["count"].String() == fmt.Sprint(count), "wrong values")
 }
 
 // members is nil unless the text is one JSON object. Unlike a struct, it minds the case of keys.
@@ -94,9 +100,12 @@ func tryJSONSchema(t *trial) {
 	request := t.request(user("Describe the city of " + city + " as JSON."))
 	request.ResponseFormat = json.RawMessage(citySchema)
 	res := t.send(request)
-	got := members(res.reply.Visible)
+	t.conclude(res, gradeAnswer(res, city, unless(followsCitySchema(res.reply.Visible), "not in the schema")))
+}
+
+func followsCitySchema(reply string) bool {
+	got := members(reply)
 	size, districts := got["size"].Str, got["districts"]
-	follows := len(got) == 4 && got["city"].Type == gjson.String && (size == "small" || size == "large") &&
+	return len(got) == 4 && got["city"].Type == gjson.String && (size == "small" || size == "large") &&
 		got["coastal"].IsBool() && districts.Type == gjson.Number && districts.Num == math.Trunc(districts.Num)
-	t.conclude(res, gradeAnswer(res, city, unless(follows, "not in the schema")))
 }

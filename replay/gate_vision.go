@@ -20,6 +20,7 @@ const imageSide = 448
 
 var (
 	barNames   = []string{"red", "green", "blue", "orange"}
+	sides      = []string{"first", "second"}
 	barColours = []color.RGBA{{220, 30, 30, 255}, {30, 160, 50, 255}, {30, 70, 220, 255}, {255, 150, 0, 255}}
 )
 
@@ -27,7 +28,7 @@ func tryVision(t *trial) {
 	const imageTokens = 1500
 	number, heights, count := sixDigits(t.random), t.random.Perm(len(barNames)), 3+t.random.IntN(4)
 	tallest, more := slices.Index(heights, len(heights)-1), t.random.IntN(2)
-	pair, sides := [][]byte{circles(t.random, 2), circles(t.random, 2)}, []string{"first", "second"}
+	pair := [][]byte{circles(t.random, 2), circles(t.random, 2)}
 	pair[more] = circles(t.random, 6)
 	for _, c := range []struct {
 		name, question string
@@ -35,8 +36,7 @@ func tryVision(t *trial) {
 		want           string
 		candidates     func(string) []string
 	}{
-		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)}, number,
-			func(text string) []string { return numbersIn(strings.ReplaceAll(text, " ", "")) }},
+		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)}, number, digitsIn},
 		{"chart", "What colour is the tallest bar? Answer in one word.", [][]byte{chart(heights)}, barNames[tallest], among(barNames)},
 		{"count", "How many circles are in the image? Give only the number.", [][]byte{circles(t.random, count)}, fmt.Sprint(count), numbersIn},
 		{"compare", "Which image has more circles, the first or the second? Answer in one word.", pair, sides[more], among(sides)},
@@ -58,6 +58,9 @@ func tryVision(t *trial) {
 		}
 	}
 }
+
+// digitsIn takes digits that are read out one by one for one number.
+func digitsIn(text string) []string { return numbersIn(strings.ReplaceAll(text, " ", "")) }
 
 func blankImage(width, height int) *image.RGBA {
 	canvas := image.NewRGBA(image.Rect(0, 0, width, height))
