@@ -147,8 +147,9 @@ func (m realModel) verified(t *testing.T, name string, verdict *bool) {
 	}
 }
 
+// The prompts are long enough that the chat template's own opening, which is always cached, is under 5% of them.
 func (m realModel) context(t *testing.T) {
-	r := m.replay(t, "context --contexts 512 --requests 1 --output-tokens 8 --answer-tokens 24 --reasoning-headroom 0")
+	r := m.replay(t, "context --contexts 768 --requests 1 --output-tokens 8 --answer-tokens 24 --reasoning-headroom 0")
 	rung := r.Rungs[0]
 	sizes, _ := r.observed("cold", rung.ColdAttempts, 1)
 	r.checkSizes("cold", rung.Size, sizes)
@@ -158,7 +159,7 @@ func (m realModel) context(t *testing.T) {
 }
 
 func (m realModel) capacity(t *testing.T) {
-	r := m.replay(t, "capacity --contexts 512 --concurrency 2 --cache cold,warm --requests 2 --output-tokens 8 --sample-engine")
+	r := m.replay(t, "capacity --contexts 768 --concurrency 2 --cache cold,warm --requests 2 --output-tokens 8 --sample-engine")
 	if len(r.Cells) != 2 {
 		t.Fatalf("the cells are %v", r.Cells)
 	}
