@@ -70,7 +70,9 @@ func TestEachOperationAndOutcomeFeedsItsOwnClientMetrics(t *testing.T) {
 				"inference.usage.output_tokens 15 unknown", "inference.usage.reasoning.output_tokens 4",
 			},
 		},
-		"a client that left before the usage": {uncounted(failed(meter.OutcomeClientAbort, meter.ClassClientLeft)), nil, nil},
+		"a client that left before the usage": {
+			uncounted(failed(meter.OutcomeClientAbort, meter.ClassClientLeft)), nil, nil,
+		},
 		"embeddings": {
 			onlyPrompt(meter.APIEmbeddings, served()),
 			[]string{"operation.duration 2", "token.usage 100 input"},
@@ -107,7 +109,8 @@ func TestTheNewerConventionsGiveABrokenAnswerAFinishReason(t *testing.T) {
 
 func TestTheNewerConventionsGetContentAsStructuredValues(t *testing.T) {
 	captured(t, `{"prompt":"Hi"}`, meter.Reply{Visible: `"Ho"`}, latestNames).want(t, attributes{
-		"gen_ai.input.messages":  `[map[parts:[map[content:"Hi" type:"text"]] role:"user"]]`,
-		"gen_ai.output.messages": `[map[finish_reason:"stop" parts:[map[content:"\"Ho\"" type:"text"]] role:"assistant"]]`,
+		"gen_ai.input.messages": `[map[parts:[map[content:"Hi" type:"text"]] role:"user"]]`,
+		"gen_ai.output.messages": `[map[finish_reason:"stop" ` +
+			`parts:[map[content:"\"Ho\"" type:"text"]] role:"assistant"]]`,
 	})
 }

@@ -41,8 +41,8 @@ func newRequestMetrics(in *instruments, c conventions, gaps *gapHistogram) *requ
 	return &requestMetrics{
 		times: []timeHistogram{
 			{in.histogram("gen_ai.server.time_to_first_token", "s", "Time to first output on any channel.", longSeconds), firstOutput},
-			{in.histogram(c.clientPrefix()+"time_to_first_chunk", "s", "Time to the first chunk with output.", longSeconds),
-				firstOutput},
+			{in.histogram(c.clientPrefix()+"time_to_first_chunk", "s", "Time to the first chunk with output.",
+				longSeconds), firstOutput},
 			{in.histogram("gen_ai.server.time_per_output_token", "s", "A request's mean inter-token latency.", tokenSeconds),
 				func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS }},
 			{in.histogram("streamgauge.time_to_first_visible", "s", "Time to first visible text.", longSeconds),

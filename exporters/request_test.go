@@ -73,8 +73,10 @@ func TestMetricsHaveTheRecordsFigures(t *testing.T) {
 			"gen_ai.client.inference.duration": 2, "gen_ai.client.inference.time_to_first_chunk": 0.25,
 			"gen_ai.client.inference.time_per_output_chunk":  2.03,
 			"gen_ai.client.inference.operation.input_tokens": 100, "gen_ai.client.inference.operation.output_tokens": 15,
-			"gen_ai.client.inference.usage.input_tokens": 100, "gen_ai.client.inference.usage.cache_read.input_tokens": 64,
-			"gen_ai.client.inference.usage.output_tokens": 15, "gen_ai.client.inference.usage.reasoning.output_tokens": 4,
+			"gen_ai.client.inference.usage.input_tokens":            100,
+			"gen_ai.client.inference.usage.cache_read.input_tokens": 64,
+			"gen_ai.client.inference.usage.output_tokens":           15,
+			"gen_ai.client.inference.usage.reasoning.output_tokens": 4,
 		},
 	} {
 		r, got := start(t, variable), map[string]float64{}

@@ -36,8 +36,8 @@ func TestGradersSeeThroughDressAndNoFurther(t *testing.T) {
 			final("units", "605"),
 			[]string{"ANSWER: 605", "600 + 5.\n\n**Answer:** 605 minutes.", "**ANSWER**: `605`", `ANSWER: \(\boxed{605}\)`, "Answer:\n$$\n605\n$$",
 				"ANSWER: 10 × 60 + 5 = 605", "ANSWER: 605 (10 hours and 5 minutes)", "Answer: 600? No.\nANSWER: 605.0\nThat took 2 steps."},
-			[]string{"ANSWER: 6050", "ANSWER: 1,605", "ANSWER: 605.5", "ANSWER: -605", "ANSWER: 604 or 605", "ANSWER: 605 + 5 = 610",
-				"It is 605.\nANSWER: 600", "ANSWER: 600 (not 605)"},
+			[]string{"ANSWER: 6050", "ANSWER: 1,605", "ANSWER: 605.5", "ANSWER: -605", "ANSWER: 604 or 605",
+				"ANSWER: 605 + 5 = 610", "It is 605.\nANSWER: 600", "ANSWER: 600 (not 605)"},
 		},
 		"a word": {
 			final("calendar", "Friday"),
@@ -46,8 +46,9 @@ func TestGradersSeeThroughDressAndNoFurther(t *testing.T) {
 		},
 		"a number without its line": {
 			final("units", "605"),
-			[]string{"605", "The answer is 605.", "There are 605 minutes in 10 hours and 5 minutes.", "600 + 5 = 605\nDone!",
-				"**Final Answer**\n\\boxed{605}", "ANSWER: 10 hours and 5 minutes are 605 minutes"},
+			[]string{"605", "The answer is 605.", "There are 605 minutes in 10 hours and 5 minutes.",
+				"600 + 5 = 605\nDone!", "**Final Answer**\n\\boxed{605}",
+				"ANSWER: 10 hours and 5 minutes are 605 minutes"},
 			[]string{"", "10 hours and 5 minutes", "604 or 605", "It is 605. No, it is 615.", "605 - 5 = 600"},
 		},
 		"a day without its line": {
@@ -59,7 +60,8 @@ func TestGradersSeeThroughDressAndNoFurther(t *testing.T) {
 			final("sorting", "645"),
 			[]string{"645", "The second-largest is 645. The largest is 656.",
 				"645 is the second largest of 1, 2, 3, 645 and 656"},
-			[]string{"656, 645, 375, 372, 77", "The largest of them is 645.", "The second largest is 656. Then comes 645."},
+			[]string{"656, 645, 375, 372, 77", "The largest of them is 645.",
+				"The second largest is 656. Then comes 645."},
 		},
 		"one of some things without its line": {
 			final("logic", "safe"),

@@ -36,7 +36,8 @@ func tryVision(t *trial) {
 		want           string
 		candidates     func(string) []string
 	}{
-		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)}, number, digitsIn},
+		{"text", "What number is written in the image? Give only the number.", [][]byte{writing(number)},
+			number, digitsIn},
 		{"chart", "What colour is the tallest bar? Answer in one word.", [][]byte{chart(heights)}, barNames[tallest], among(barNames)},
 		{"count", "How many circles are in the image? Give only the number.", [][]byte{circles(t.random, count)}, fmt.Sprint(count), numbersIn},
 		{"compare", "Which image has more circles, the first or the second? Answer in one word.", pair, sides[more], among(sides)},

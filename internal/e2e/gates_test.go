@@ -60,7 +60,8 @@ func checkCalls(t *testing.T, engine replay.Identity, c *replay.Check) {
 		} else if a.Item == "Paris" {
 			want = " "
 		}
-		dropped := dropsClosingBrace(engine) && c.Name == "tool_stream" && a.Note == "arguments that are not a JSON object"
+		dropped := dropsClosingBrace(engine) && c.Name == "tool_stream" &&
+			a.Note == "arguments that are not a JSON object"
 		if got := a.Failure + " " + a.Note; got != want && !dropped {
 			t.Errorf("%s, %s: got %q, want %q", c, a.Item, got, want)
 		}

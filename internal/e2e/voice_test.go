@@ -13,7 +13,8 @@ func TestVoiceGateWithARealRecogniserAndVoice(t *testing.T) {
 	const turns = 3
 	audio := fromEnvironment(t, "AUDIO_URL")
 	run := result[replay.Run](t, t.TempDir(), "replay", "gates", "--gates", "voice", "--repeat", fmt.Sprint(turns),
-		"--upstream", simulated(t), "--stt-upstream", audio, "--tts-upstream", audio, "--tts-model", "rhasspy/piper-voices")
+		"--upstream", simulated(t), "--stt-upstream", audio, "--tts-upstream", audio,
+		"--tts-model", "rhasspy/piper-voices")
 	is(t, "the recogniser", &run.Plan.STTModel, "openai/whisper-tiny")
 	check := run.Checks[0]
 	is(t, "the status", &check.Status, replay.CheckPassed)
