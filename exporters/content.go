@@ -41,20 +41,28 @@ func contentAttributes(body []byte, c proxy.Conclusion, s settings) []attribute.
 		}
 		return key.String(encoded)
 	}
-	output := message{Role: "assistant", FinishReason: *cmp.Or(c.Record.FinishReason, new(string(c.Record.Outcome)))}
-	output.addText("reasoning", c.Reply.Reasoning)
-	output.addText("text", c.Reply.Visible)
-	for _, call := range c.Reply.ToolCalls {
-		output.Parts = append(output.Parts, part{Type: "tool_call", ID: call.ID, Name: call.Name, Arguments: call.Arguments})
-	}
 	var all []attribute.KeyValue
 	if input := inputMessages(body); len(input) > 0 {
 		all = append(all, encode(semconv.GenAIInputMessagesKey, input))
 	}
-	if len(output.Parts) > 0 {
+	if output := outputMessage(c); len(output.Parts) > 0 {
 		all = append(all, encode(semconv.GenAIOutputMessagesKey, []message{output}))
 	}
 	return all
+}
+
+func outputMessage(c proxy.Conclusion) message {
+	output := message{Role: "assistant", FinishReason: string(c.Record.Outcome)}
+	if c.Record.FinishReason != nil {
+		output.FinishReason = *c.Record.FinishReason
+	}
+	output.addText("reasoning", c.Reply.Reasoning)
+	output.addText("text", c.Reply.Visible)
+	for _, call := range c.Reply.ToolCalls {
+		called := part{Type: "tool_call", ID: call.ID, Name: call.Name, Arguments: call.Arguments}
+		output.Parts = append(output.Parts, called)
+	}
+	return output
 }
 
 // structured takes JSON that holds only lists, objects and strings.
@@ -89,7 +97,8 @@ func inputMessages(body []byte) (all []message) {
 	}
 	add := func(role string, item gjson.Result) {
 		m := message{Role: cmp.Or(item.Get("role").Str, role)}
-		if m.addParts(item, 0); len(m.Parts) > 0 {
+		m.addParts(item, 0)
+		if len(m.Parts) > 0 {
 			all = append(all, m)
 		}
 	}
@@ -98,11 +107,21 @@ func inputMessages(body []byte) (all []message) {
 	add("system", found[1])
 	for _, list := range found[2:] {
 		for _, item := range list.Array() {
-			role := map[string]string{"function_call": "assistant", "function_call_output": "tool", "reasoning": "assistant"}
-			add(cmp.Or(role[item.Get("type").Str], "user"), item)
+			add(roleOf(item), item)
 		}
 	}
 	return all
+}
+
+// roleOf is for an item of a prompt that does not name its role.
+func roleOf(item gjson.Result) string {
+	switch item.Get("type").Str {
+	case "function_call", "reasoning":
+		return "assistant"
+	case "function_call_output":
+		return "tool"
+	}
+	return "user"
 }
 
 // addParts takes text, a list, a message or a block. Images and audio are left out.
@@ -124,25 +143,37 @@ func (m *message) addParts(item gjson.Result, depth int) {
 		}
 	case kind == "tool_use" || kind == "function_call" || item.Get("function").IsObject():
 		m.Parts = append(m.Parts, part{
-			Type: "tool_call", ID: get("call_id", "id"), Name: get("function.name", "name"), Arguments: get("function.arguments", "arguments", "input"),
+			Type:      "tool_call",
+			ID:        get("call_id", "id"),
+			Name:      get("function.name", "name"),
+			Arguments: get("function.arguments", "arguments", "input"),
 		})
 	case kind == "tool_result" || kind == "function_call_output" || item.Get("role").Str == "tool":
-		var texts []string
-		for _, block := range append(item.Get("content").Array(), item.Get("output").Array()...) {
-			if text := cmp.Or(block.Str, block.Get("text").Str); text != "" {
-				texts = append(texts, text)
-			}
-		}
-		m.Parts = append(m.Parts, part{Type: "tool_call_response", ID: get("tool_call_id", "tool_use_id", "call_id"), Response: strings.Join(texts, "\n")})
+		m.Parts = append(m.Parts, part{
+			Type:     "tool_call_response",
+			ID:       get("tool_call_id", "tool_use_id", "call_id"),
+			Response: toolResultText(item),
+		})
 	case kind == "reasoning_text" || kind == "summary_text":
 		m.addText("reasoning", item.Get("text").Str)
 	default:
-		m.addText("reasoning", cmp.Or(item.Get("reasoning_content").Str, item.Get("reasoning").Str, item.Get("thinking").Str))
+		reasoning := cmp.Or(item.Get("reasoning_content").Str, item.Get("reasoning").Str, item.Get("thinking").Str)
+		m.addText("reasoning", reasoning)
 		m.addText("text", item.Get("text").Str)
 		m.addParts(item.Get("summary"), depth+1)
 		m.addParts(item.Get("content"), depth+1)
 		m.addParts(item.Get("tool_calls"), depth+1)
 	}
+}
+
+func toolResultText(item gjson.Result) string {
+	var texts []string
+	for _, block := range append(item.Get("content").Array(), item.Get("output").Array()...) {
+		if text := cmp.Or(block.Str, block.Get("text").Str); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 // encodeMessages shortens the text before encoding, so that the JSON stays whole.
@@ -175,8 +206,11 @@ func latest(all []message, room int) []message {
 				break
 			}
 			p := &m.Parts[i]
-			p.ID, p.Name = tail(p.ID, nameBytes), tail(p.Name, nameBytes)
-			p.Content, p.Arguments, p.Response = tail(p.Content, room), tail(p.Arguments, room), tail(p.Response, room)
+			p.ID = tail(p.ID, nameBytes)
+			p.Name = tail(p.Name, nameBytes)
+			p.Content = tail(p.Content, room)
+			p.Arguments = tail(p.Arguments, room)
+			p.Response = tail(p.Response, room)
 			room -= structureBytes + len(p.ID) + len(p.Name) + len(p.Content) + len(p.Arguments) + len(p.Response)
 		}
 	}

@@ -77,39 +77,55 @@ func New(ctx context.Context, config Config) (*Exporter, error) {
 	if err := e.startMetrics(ctx, identity, config); err != nil {
 		return nil, err
 	}
-	if e.settings.traces == nil {
-		return e, nil
-	}
-	if exporter, err := e.settings.traces.spanExporter(ctx); err != nil {
-		e.health.unusable(signalTraces, err)
-	} else {
-		e.traces = sdktrace.NewTracerProvider(sdktrace.WithResource(identity),
-			sdktrace.WithSpanProcessor(newSpanQueue(exporter, e.health, e.settings.contentBytes > 0)))
-		e.tracer, e.propagator = e.traces.Tracer(scopeName, trace.WithInstrumentationVersion(config.Version)), e.settings.propagator
+	if e.settings.traces != nil {
+		e.startTraces(ctx, identity, config.Version)
 	}
 	return e, nil
 }
 
+func (e *Exporter) startTraces(ctx context.Context, identity *resource.Resource, version string) {
+	exporter, err := e.settings.traces.spanExporter(ctx)
+	if err != nil {
+		e.health.unusable(signalTraces, err)
+		return
+	}
+	queue := newSpanQueue(exporter, e.health, e.settings.contentBytes > 0)
+	e.traces = sdktrace.NewTracerProvider(sdktrace.WithResource(identity), sdktrace.WithSpanProcessor(queue))
+	e.tracer = e.traces.Tracer(scopeName, trace.WithInstrumentationVersion(version))
+	e.propagator = e.settings.propagator
+}
+
 func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource, config Config) error {
-	gaps, registry := newGapHistogram(e.settings.conventions), prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithProducer(gaps),
-		otelprometheus.WithoutScopeInfo(), otelprometheus.WithTranslationStrategy(otlptranslator.UnderscoreEscapingWithSuffixes))
+	gaps := newGapHistogram(e.settings.conventions)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	scraped, err := otelprometheus.New(
+		otelprometheus.WithRegisterer(registry),
+		otelprometheus.WithProducer(gaps),
+		otelprometheus.WithoutScopeInfo(),
+		otelprometheus.WithTranslationStrategy(otlptranslator.UnderscoreEscapingWithSuffixes),
+	)
 	if err != nil {
 		return err
 	}
-	e.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{EnableOpenMetrics: true, ErrorHandling: promhttp.ContinueOnError})
+	e.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		EnableOpenMetrics: true,
+		ErrorHandling:     promhttp.ContinueOnError,
+	})
 	options := []sdkmetric.Option{sdkmetric.WithResource(identity), sdkmetric.WithReader(scraped)}
 	if e.settings.metrics != nil {
 		if exporter, err := e.settings.metrics.metricExporter(ctx); err != nil {
 			e.health.unusable(signalMetrics, err)
 		} else {
-			options = append(options, sdkmetric.WithReader(sdkmetric.NewPeriodicReader(watchedMetrics{exporter, e.health}, sdkmetric.WithProducer(gaps))))
+			sent := sdkmetric.NewPeriodicReader(watchedMetrics{exporter, e.health}, sdkmetric.WithProducer(gaps))
+			options = append(options, sdkmetric.WithReader(sent))
 		}
 	}
 	e.meters = sdkmetric.NewMeterProvider(options...)
 	instruments := &instruments{meter: e.meters.Meter(scopeName)}
-	e.metrics, e.runs = newRequestMetrics(instruments, e.settings.conventions, gaps), newRunMetrics(instruments)
+	e.metrics = newRequestMetrics(instruments, e.settings.conventions, gaps)
+	e.runs = newRunMetrics(instruments)
 	e.health.observe(instruments, config.Dropped)
 	if config.ExplainSkipped != nil {
 		instruments.total("streamgauge.explain.skipped", "{request}", "Requests that came too fast to be explained.",
@@ -131,7 +147,8 @@ func (e *Exporter) Observe(ctx context.Context, o *proxy.Observation) {
 	ctx = context.WithoutCancel(ctx) // a client that leaves is still counted
 	endMetrics := e.metrics.begin(ctx, target)
 	o.OnEnd = func(c proxy.Conclusion) {
-		if endMetrics(c); endSpan != nil {
+		endMetrics(c)
+		if endSpan != nil {
 			endSpan(c)
 		}
 	}
@@ -160,7 +177,10 @@ func (e *Exporter) Shutdown(ctx context.Context) {
 		flush(signalTraces, e.traces.Shutdown)
 	}
 	done := make(chan struct{})
-	go func() { flushing.Wait(); close(done) }()
+	go func() {
+		flushing.Wait()
+		close(done)
+	}()
 	select {
 	case <-done:
 	case <-ctx.Done():

@@ -2,6 +2,7 @@ package exporters
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,9 +24,10 @@ var fieldsOfType sync.Map // reflect.Type to []field
 // fieldAttributes gives each known single value of a struct as "streamgauge.NAME",
 // so that spans have the names and the figures of every other output.
 func fieldAttributes[T any](value *T) []attribute.KeyValue {
-	fields, ok := fieldsOfType.Load(reflect.TypeFor[T]())
+	t := reflect.TypeFor[T]()
+	fields, ok := fieldsOfType.Load(t)
 	if !ok {
-		fields, _ = fieldsOfType.LoadOrStore(reflect.TypeFor[T](), fieldsOf(reflect.TypeFor[T](), ownPrefix, nil))
+		fields, _ = fieldsOfType.LoadOrStore(t, fieldsOf(t, ownPrefix, nil))
 	}
 	var all []attribute.KeyValue
 	for _, f := range fields.([]field) {
@@ -36,7 +38,8 @@ func fieldAttributes[T any](value *T) []attribute.KeyValue {
 		if v.Type() == reflect.TypeFor[replay.Duration]() {
 			v = reflect.ValueOf(time.Duration(v.Int()).String())
 		}
-		switch v = reflect.Indirect(v); v.Kind() {
+		v = reflect.Indirect(v)
+		switch v.Kind() {
 		case reflect.String:
 			all = append(all, f.key.String(v.String()))
 		case reflect.Bool:
@@ -53,18 +56,20 @@ func fieldAttributes[T any](value *T) []attribute.KeyValue {
 func fieldsOf(t reflect.Type, prefix string, index []int) (fields []field) {
 	for f := range t.Fields() {
 		name, option, _ := strings.Cut(f.Tag.Get("json"), ",")
-		inner, at := f.Type, append(index[:len(index):len(index)], f.Index...)
+		inner := f.Type
+		at := slices.Concat(index, f.Index)
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
 		switch {
 		case f.Anonymous:
 			fields = append(fields, fieldsOf(inner, prefix, at)...)
-		case name == "" || name == "-" || inner == reflect.TypeFor[time.Time]() || inner.Kind() == reflect.Slice || inner.Kind() == reflect.Map:
+		case name == "" || name == "-":
+		case inner == reflect.TypeFor[time.Time]() || inner.Kind() == reflect.Slice || inner.Kind() == reflect.Map:
 		case inner.Kind() == reflect.Struct:
 			fields = append(fields, fieldsOf(inner, prefix+name+".", at)...)
 		default:
-			fields = append(fields, field{attribute.Key(prefix + name), at, option == "omitzero"})
+			fields = append(fields, field{key: attribute.Key(prefix + name), index: at, omitZero: option == "omitzero"})
 		}
 	}
 	return fields

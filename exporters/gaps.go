@@ -43,7 +43,10 @@ func (h *gapHistogram) add(ctx context.Context, attributes attribute.Set, gaps *
 	point := h.series[attributes.Equivalent()]
 	if point == nil {
 		point = &metricdata.HistogramDataPoint[float64]{
-			Attributes: attributes, StartTime: h.start, Bounds: tokenSeconds, BucketCounts: make([]uint64, len(tokenSeconds)+1),
+			Attributes:   attributes,
+			StartTime:    h.start,
+			Bounds:       tokenSeconds,
+			BucketCounts: make([]uint64, len(tokenSeconds)+1),
 		}
 		h.series[attributes.Equivalent()] = point
 	}
@@ -54,10 +57,15 @@ func (h *gapHistogram) add(ctx context.Context, attributes attribute.Set, gaps *
 	}
 	// A request's longest gap is its exemplar, in place of the last in that bucket.
 	if span := trace.SpanContextFromContext(ctx); h.exemplars && span.IsSampled() && gaps.Max != nil {
-		traceID, spanID, longest := span.TraceID(), span.SpanID(), *gaps.Max/1000
-		point.Exemplars = append(
-			slices.DeleteFunc(point.Exemplars, func(e metricdata.Exemplar[float64]) bool { return bucketOf(e.Value) == bucketOf(longest) }),
-			metricdata.Exemplar[float64]{Time: time.Now(), Value: longest, TraceID: traceID[:], SpanID: spanID[:]})
+		longest := *gaps.Max / 1000
+		point.Exemplars = slices.DeleteFunc(point.Exemplars, func(e metricdata.Exemplar[float64]) bool {
+			return bucketOf(e.Value) == bucketOf(longest)
+		})
+		traceID := span.TraceID()
+		spanID := span.SpanID()
+		point.Exemplars = append(point.Exemplars, metricdata.Exemplar[float64]{
+			Time: time.Now(), Value: longest, TraceID: traceID[:], SpanID: spanID[:],
+		})
 	}
 }
 
@@ -76,12 +84,19 @@ func (h *gapHistogram) Produce(context.Context) ([]metricdata.ScopeMetrics, erro
 	data := metricdata.Histogram[float64]{Temporality: metricdata.CumulativeTemporality}
 	for _, kept := range h.series {
 		point := *kept
-		point.Time, point.BucketCounts, point.Exemplars = time.Now(), slices.Clone(kept.BucketCounts), slices.Clone(kept.Exemplars)
+		point.Time = time.Now()
+		point.BucketCounts = slices.Clone(kept.BucketCounts)
+		point.Exemplars = slices.Clone(kept.Exemplars)
 		data.DataPoints = append(data.DataPoints, point)
 	}
 	scope := metricdata.ScopeMetrics{Scope: instrumentation.Scope{Name: scopeName}}
 	for _, name := range h.names {
-		scope.Metrics = append(scope.Metrics, metricdata.Metrics{Name: name, Unit: "s", Description: "Gaps between output events.", Data: data})
+		scope.Metrics = append(scope.Metrics, metricdata.Metrics{
+			Name:        name,
+			Unit:        "s",
+			Description: "Gaps between output events.",
+			Data:        data,
+		})
 	}
 	return []metricdata.ScopeMetrics{scope}, nil
 }

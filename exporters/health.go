@@ -27,10 +27,12 @@ type health struct {
 func (h *health) report(s signal, err error) {
 	h.mu.Lock()
 	if h.failing == nil {
-		h.failing, h.failures = map[signal]bool{}, map[signal]int64{}
+		h.failing = map[signal]bool{}
+		h.failures = map[signal]int64{}
 	}
 	before := len(h.failing)
-	if delete(h.failing, s); err != nil {
+	delete(h.failing, s)
+	if err != nil {
 		h.failing[s] = true
 		if !errors.Is(err, errTooSlow) {
 			h.failures[s]++
@@ -40,17 +42,23 @@ func (h *health) report(s signal, err error) {
 	h.mu.Unlock()
 
 	if before == 0 && after > 0 {
-		advice := "Check OTEL_EXPORTER_OTLP_ENDPOINT, and that OTEL_EXPORTER_OTLP_PROTOCOL is grpc for port 4317"
-		if errors.Is(err, errTooSlow) {
-			advice = "Raise OTEL_BSP_MAX_QUEUE_SIZE, or send fewer with OTEL_TRACES_SAMPLER"
-		} else if s == signalMetrics {
-			advice += ". If the backend takes only traces, set OTEL_METRICS_EXPORTER=none"
-		}
-		h.log.Warn("cannot export "+string(s)+" to OpenTelemetry; traffic is unaffected, and export resumes by itself. "+advice,
-			"error", fmt.Sprintf("%.300s", err))
+		problem := "cannot export " + string(s) + " to OpenTelemetry; " +
+			"traffic is unaffected, and export resumes by itself. "
+		h.log.Warn(problem+adviceFor(s, err), "error", fmt.Sprintf("%.300s", err))
 	} else if before > 0 && after == 0 {
 		h.log.Info("exporting to OpenTelemetry again")
 	}
+}
+
+func adviceFor(s signal, err error) string {
+	if errors.Is(err, errTooSlow) {
+		return "Raise OTEL_BSP_MAX_QUEUE_SIZE, or send fewer with OTEL_TRACES_SAMPLER"
+	}
+	advice := "Check OTEL_EXPORTER_OTLP_ENDPOINT, and that OTEL_EXPORTER_OTLP_PROTOCOL is grpc for port 4317"
+	if s == signalMetrics {
+		advice += ". If the backend takes only traces, set OTEL_METRICS_EXPORTER=none"
+	}
+	return advice
 }
 
 func (h *health) unusable(s signal, err error) {
@@ -65,13 +73,13 @@ func (h *health) observe(in *instruments, dropped func() (store, meter int64)) {
 			o.Observe(h.failures[s], metric.WithAttributes(attribute.String("streamgauge.signal", string(s))))
 		}
 	})
-	in.total("streamgauge.spans.dropped", "{span}", "Spans that found the export queue full.", func(o metric.Int64Observer) {
-		o.Observe(h.droppedSpans.Load())
-	})
+	in.total("streamgauge.spans.dropped", "{span}", "Spans that found the export queue full.",
+		func(o metric.Int64Observer) { o.Observe(h.droppedSpans.Load()) })
 	if dropped == nil {
 		return
 	}
-	in.total("streamgauge.records.dropped", "{record}", "Requests that were served but have no stored record.", func(o metric.Int64Observer) {
+	const help = "Requests that were served but have no stored record."
+	in.total("streamgauge.records.dropped", "{record}", help, func(o metric.Int64Observer) {
 		store, meter := dropped()
 		o.Observe(store, metric.WithAttributes(keyLostBy.String("store")))
 		o.Observe(meter, metric.WithAttributes(keyLostBy.String("meter")))

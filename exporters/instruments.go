@@ -10,10 +10,15 @@ import (
 // The conventions' own buckets begin at 10 ms and end at 82 s, which fits
 // neither a cached prompt nor a long prefill.
 var (
-	longSeconds  = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, .75, 1, 1.5, 2.5, 5, 7.5, 10, 15, 30, 60, 120, 300, 600, 1800}
-	tokenSeconds = []float64{.001, .002, .004, .006, .008, .01, .0125, .015, .02, .025, .03, .04, .05, .075, .1, .15, .25, .5, 1, 2.5, 10, 60, 600}
-	ownSeconds   = []float64{.000025, .00005, .0001, .00025, .0005, .001, .0025, .005, .01, .05, .25, 1, 5}
-	tokenCounts  = []float64{1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576}
+	longSeconds = []float64{
+		.001, .0025, .005, .01, .025, .05, .1, .25, .5, .75, 1, 1.5, 2.5, 5, 7.5, 10, 15, 30, 60, 120, 300, 600, 1800,
+	}
+	tokenSeconds = []float64{
+		.001, .002, .004, .006, .008, .01, .0125, .015, .02, .025, .03, .04, .05, .075, .1, .15, .25, .5,
+		1, 2.5, 10, 60, 600,
+	}
+	ownSeconds  = []float64{.000025, .00005, .0001, .00025, .0005, .001, .0025, .005, .01, .05, .25, 1, 5}
+	tokenCounts = []float64{1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 262144, 1048576}
 )
 
 // instruments makes instruments, and gathers the errors of doing so.
@@ -22,24 +27,23 @@ type instruments struct {
 	err   error
 }
 
-func made[I any](in *instruments) func(I, error) I {
-	return func(instrument I, err error) I {
-		in.err = errors.Join(in.err, err)
-		return instrument
-	}
-}
-
 func (in *instruments) histogram(name, unit, help string, buckets []float64) metric.Float64Histogram {
-	return made[metric.Float64Histogram](in)(in.meter.Float64Histogram(name,
-		metric.WithUnit(unit), metric.WithDescription(help), metric.WithExplicitBucketBoundaries(buckets...)))
+	histogram, err := in.meter.Float64Histogram(name,
+		metric.WithUnit(unit), metric.WithDescription(help), metric.WithExplicitBucketBoundaries(buckets...))
+	in.err = errors.Join(in.err, err)
+	return histogram
 }
 
 func (in *instruments) counter(name, unit, help string) metric.Int64Counter {
-	return made[metric.Int64Counter](in)(in.meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(help)))
+	counter, err := in.meter.Int64Counter(name, metric.WithUnit(unit), metric.WithDescription(help))
+	in.err = errors.Join(in.err, err)
+	return counter
 }
 
 func (in *instruments) upDown(name, unit, help string) metric.Int64UpDownCounter {
-	return made[metric.Int64UpDownCounter](in)(in.meter.Int64UpDownCounter(name, metric.WithUnit(unit), metric.WithDescription(help)))
+	counter, err := in.meter.Int64UpDownCounter(name, metric.WithUnit(unit), metric.WithDescription(help))
+	in.err = errors.Join(in.err, err)
+	return counter
 }
 
 // total is a counter that something else keeps.

@@ -37,39 +37,45 @@ type tokenCounter struct {
 }
 
 func newRequestMetrics(in *instruments, c conventions, gaps *gapHistogram) *requestMetrics {
-	firstOutput := func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS }
-	return &requestMetrics{
-		times: []timeHistogram{
-			{in.histogram("gen_ai.server.time_to_first_token", "s", "Time to first output on any channel.", longSeconds), firstOutput},
-			{in.histogram(c.clientPrefix()+"time_to_first_chunk", "s", "Time to the first chunk with output.",
-				longSeconds), firstOutput},
-			{in.histogram("gen_ai.server.time_per_output_token", "s", "A request's mean inter-token latency.", tokenSeconds),
-				func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS }},
-			{in.histogram("streamgauge.time_to_first_visible", "s", "Time to first visible text.", longSeconds),
-				func(r *meter.Record) *float64 { return r.TTFTMS }},
-			{in.histogram("streamgauge.reasoning.duration", "s", "Time spent reasoning.", longSeconds),
-				func(r *meter.Record) *float64 { return r.ReasoningMS }},
-		},
-		serverDuration: in.histogram("gen_ai.server.request.duration", "s", durationHelp, longSeconds),
-		client:         newClientMetrics(in, c),
-		tokens: []tokenCounter{
-			{in.counter("streamgauge.prompt_tokens", "{token}", "Prompt tokens, cached ones included."),
-				func(r *meter.Record) *int { return r.PromptTokens }},
-			{in.counter("streamgauge.output_tokens", "{token}", "Output tokens, reasoning included."), (*meter.Record).CountedOutputTokens},
-			{in.counter("streamgauge.cached_tokens", "{token}", "Prompt tokens served from the prefix cache."),
-				func(r *meter.Record) *int { return r.CachedTokens }},
-			{in.counter("streamgauge.uncached_tokens", "{token}", "Prompt tokens known not to have been cached."),
-				func(r *meter.Record) *int { return r.UncachedTokens }},
-		},
-		requests:      in.counter("streamgauge.requests", "{request}", "Requests that have ended, by outcome."),
-		verdicts:      in.counter("streamgauge.cache.verdicts", "{request}", "Requests by why the prefix cache served them as it did."),
-		lostTokens:    in.counter("streamgauge.cache.lost_tokens", "{token}", "Prompt tokens that were processed again, by cause."),
-		inFlight:      in.upDown("streamgauge.requests.in_flight", "{request}", "Requests with an engine now."),
-		warnings:      in.counter("streamgauge.warnings", "{request}", "Requests with a missing or doubtful figure."),
-		parseFailures: in.counter("streamgauge.parse.failures", "{request}", "Responses that were relayed but not wholly read."),
-		added:         in.histogram("streamgauge.added.duration", "s", "Time that the proxy added before a response's first bytes.", ownSeconds),
-		gaps:          gaps,
+	m := &requestMetrics{gaps: gaps}
+	addTime := func(name, help string, buckets []float64, ms func(*meter.Record) *float64) {
+		m.times = append(m.times, timeHistogram{in.histogram(name, "s", help, buckets), ms})
 	}
+	firstOutput := func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS }
+	addTime("gen_ai.server.time_to_first_token", "Time to first output on any channel.", longSeconds, firstOutput)
+	addTime(c.clientPrefix()+"time_to_first_chunk", "Time to the first chunk with output.", longSeconds, firstOutput)
+	addTime("gen_ai.server.time_per_output_token", "A request's mean inter-token latency.", tokenSeconds,
+		func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS })
+	addTime("streamgauge.time_to_first_visible", "Time to first visible text.", longSeconds,
+		func(r *meter.Record) *float64 { return r.TTFTMS })
+	addTime("streamgauge.reasoning.duration", "Time spent reasoning.", longSeconds,
+		func(r *meter.Record) *float64 { return r.ReasoningMS })
+	m.serverDuration = in.histogram("gen_ai.server.request.duration", "s", durationHelp, longSeconds)
+	m.client = newClientMetrics(in, c)
+
+	addTokens := func(name, help string, count func(*meter.Record) *int) {
+		m.tokens = append(m.tokens, tokenCounter{in.counter(name, "{token}", help), count})
+	}
+	addTokens("streamgauge.prompt_tokens", "Prompt tokens, cached ones included.",
+		func(r *meter.Record) *int { return r.PromptTokens })
+	addTokens("streamgauge.output_tokens", "Output tokens, reasoning included.", (*meter.Record).CountedOutputTokens)
+	addTokens("streamgauge.cached_tokens", "Prompt tokens served from the prefix cache.",
+		func(r *meter.Record) *int { return r.CachedTokens })
+	addTokens("streamgauge.uncached_tokens", "Prompt tokens known not to have been cached.",
+		func(r *meter.Record) *int { return r.UncachedTokens })
+
+	m.requests = in.counter("streamgauge.requests", "{request}", "Requests that have ended, by outcome.")
+	m.verdicts = in.counter("streamgauge.cache.verdicts", "{request}",
+		"Requests by why the prefix cache served them as it did.")
+	m.lostTokens = in.counter("streamgauge.cache.lost_tokens", "{token}",
+		"Prompt tokens that were processed again, by cause.")
+	m.inFlight = in.upDown("streamgauge.requests.in_flight", "{request}", "Requests with an engine now.")
+	m.warnings = in.counter("streamgauge.warnings", "{request}", "Requests with a missing or doubtful figure.")
+	m.parseFailures = in.counter("streamgauge.parse.failures", "{request}",
+		"Responses that were relayed but not wholly read.")
+	m.added = in.histogram("streamgauge.added.duration", "s",
+		"Time that the proxy added before a response's first bytes.", ownSeconds)
+	return m
 }
 
 func with(attributes []attribute.KeyValue, more ...attribute.KeyValue) metric.MeasurementOption {
@@ -96,7 +102,8 @@ func (m *requestMetrics) begin(ctx context.Context, t target) (end func(proxy.Co
 		}
 		if v := c.Record.Cache; v != nil {
 			byCause := with(upstream, keyCause.String(string(v.Cause)))
-			if m.verdicts.Add(ctx, 1, byCause); v.LostTokens != nil {
+			m.verdicts.Add(ctx, 1, byCause)
+			if v.LostTokens != nil {
 				m.lostTokens.Add(ctx, int64(*v.LostTokens), byCause)
 			}
 		}

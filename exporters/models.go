@@ -15,8 +15,9 @@ type modelLabels struct {
 }
 
 const (
-	maxServedModels, maxFailedModels = 32, 8
-	otherModel                       = "_OTHER"
+	maxServedModels = 32
+	maxFailedModels = 8
+	otherModel      = "_OTHER"
 )
 
 func (l *modelLabels) label(r *meter.Record) string {

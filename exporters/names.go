@@ -64,10 +64,14 @@ type target struct {
 
 func targetOf(o *proxy.Observation) target {
 	t := target{
-		operation: operationOf(o.Request.API), provider: cmp.Or(o.Engine, "openai_compatible"), address: o.URL.Hostname(),
-		upstream: o.Record.Upstream, source: o.Record.Source,
+		operation: operationOf(o.Request.API),
+		provider:  cmp.Or(o.Engine, "openai_compatible"),
+		address:   o.URL.Hostname(),
+		upstream:  o.Record.Upstream,
+		source:    o.Record.Source,
 	}
-	t.port, _ = strconv.Atoi(cmp.Or(o.URL.Port(), map[string]string{"http": "80", "https": "443"}[o.URL.Scheme])) // the proxy has checked it
+	port := cmp.Or(o.URL.Port(), map[string]string{"http": "80", "https": "443"}[o.URL.Scheme])
+	t.port, _ = strconv.Atoi(port) // the proxy has checked it
 	return t
 }
 
@@ -83,8 +87,12 @@ func operationOf(api meter.API) string {
 
 func (t target) attributes(model string) []attribute.KeyValue {
 	all := []attribute.KeyValue{
-		semconv.GenAIOperationNameKey.String(t.operation), semconv.GenAIProviderNameKey.String(t.provider),
-		semconv.ServerAddress(t.address), semconv.ServerPort(t.port), keyUpstream.String(t.upstream), keySource.String(string(t.source)),
+		semconv.GenAIOperationNameKey.String(t.operation),
+		semconv.GenAIProviderNameKey.String(t.provider),
+		semconv.ServerAddress(t.address),
+		semconv.ServerPort(t.port),
+		keyUpstream.String(t.upstream),
+		keySource.String(string(t.source)),
 	}
 	if model != "" {
 		all = append(all, semconv.GenAIRequestModel(model))

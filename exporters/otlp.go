@@ -38,14 +38,16 @@ func reconnect() grpc.DialOption {
 
 func (d destination) spanExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
 	if d.grpc {
-		return otlptracegrpc.New(ctx, urlOption(d.url, otlptracegrpc.WithEndpointURL, otlptracegrpc.WithDialOption(reconnect()))...)
+		options := urlOption(d.url, otlptracegrpc.WithEndpointURL, otlptracegrpc.WithDialOption(reconnect()))
+		return otlptracegrpc.New(ctx, options...)
 	}
 	return otlptracehttp.New(ctx, urlOption(d.url, otlptracehttp.WithEndpointURL)...)
 }
 
 func (d destination) metricExporter(ctx context.Context) (sdkmetric.Exporter, error) {
 	if d.grpc {
-		return otlpmetricgrpc.New(ctx, urlOption(d.url, otlpmetricgrpc.WithEndpointURL, otlpmetricgrpc.WithDialOption(reconnect()))...)
+		options := urlOption(d.url, otlpmetricgrpc.WithEndpointURL, otlpmetricgrpc.WithDialOption(reconnect()))
+		return otlpmetricgrpc.New(ctx, options...)
 	}
 	return otlpmetrichttp.New(ctx, urlOption(d.url, otlpmetrichttp.WithEndpointURL)...)
 }

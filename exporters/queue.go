@@ -29,7 +29,8 @@ func newSpanQueue(exporter sdktrace.SpanExporter, h *health, withContent bool) *
 	}
 	batch, err := strconv.Atoi(variable("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"))
 	if err != nil || batch < 1 {
-		if batch = sdktrace.DefaultMaxExportBatchSize; withContent {
+		batch = sdktrace.DefaultMaxExportBatchSize
+		if withContent {
 			batch = 32 // to stay under gRPC's limit of 4 MiB
 		}
 	}
@@ -41,15 +42,17 @@ func newSpanQueue(exporter sdktrace.SpanExporter, h *health, withContent bool) *
 
 // OnEnd is on a request's goroutine, so it leaves the logging to the next export.
 func (q *spanQueue) OnEnd(span sdktrace.ReadOnlySpan) {
-	switch {
-	case !span.SpanContext().IsSampled():
-	case q.waiting.Add(1) <= q.limit:
-		q.SpanProcessor.OnEnd(span)
-	default:
-		q.waiting.Add(-1)
-		q.overflowed.Store(true)
-		q.health.droppedSpans.Add(1)
+	if !span.SpanContext().IsSampled() {
+		return
 	}
+	waiting := q.waiting.Add(1)
+	if waiting <= q.limit {
+		q.SpanProcessor.OnEnd(span)
+		return
+	}
+	q.waiting.Add(-1)
+	q.overflowed.Store(true)
+	q.health.droppedSpans.Add(1)
 }
 
 // watchedSpans keeps failures from the SDK, which would log each one.
@@ -61,7 +64,8 @@ type watchedSpans struct {
 func (w watchedSpans) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
 	err := w.SpanExporter.ExportSpans(ctx, spans)
 	w.queue.waiting.Add(-int64(len(spans)))
-	if w.queue.overflowed.Swap(false) && err == nil {
+	overflowed := w.queue.overflowed.Swap(false)
+	if overflowed && err == nil {
 		err = errTooSlow
 	}
 	w.queue.health.report(signalTraces, err)

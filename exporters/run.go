@@ -115,10 +115,12 @@ func describePart(span trace.Span, part fmt.Stringer) {
 	case *replay.Check:
 		span.SetAttributes(fieldAttributes(p)...)
 		span.SetAttributes(semconv.GenAIEvaluationName(p.Name))
-		if label, judged := map[replay.CheckStatus]string{replay.CheckPassed: "pass", replay.CheckFailed: "fail"}[p.Status]; judged {
-			span.SetAttributes(semconv.GenAIEvaluationScoreLabel(label), semconv.GenAIEvaluationScoreValue(float64(p.Valid)/float64(max(p.Attempted, 1))))
-		}
-		if p.Status == replay.CheckFailed {
+		score := semconv.GenAIEvaluationScoreValue(float64(p.Valid) / float64(max(p.Attempted, 1)))
+		switch p.Status {
+		case replay.CheckPassed:
+			span.SetAttributes(semconv.GenAIEvaluationScoreLabel("pass"), score)
+		case replay.CheckFailed:
+			span.SetAttributes(semconv.GenAIEvaluationScoreLabel("fail"), score)
 			span.SetStatus(codes.Error, p.Detail)
 		}
 	}
@@ -128,7 +130,8 @@ func describePart(span trace.Span, part fmt.Stringer) {
 func figureAttributes(prefix string, figures meter.Figures) []attribute.KeyValue {
 	var all known
 	for _, name := range []string{
-		"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "uncached_prefill_tok_s", "chunk_gap_ms", "prefix_cache_hit",
+		"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "uncached_prefill_tok_s", "chunk_gap_ms",
+		"prefix_cache_hit",
 	} {
 		add(&all, attribute.Key(ownPrefix+prefix+name+".p50").Float64, figures[name].P50)
 		add(&all, attribute.Key(ownPrefix+prefix+name+".p95").Float64, figures[name].P95)

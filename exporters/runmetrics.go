@@ -44,7 +44,10 @@ var medianGauges = []struct {
 }
 
 func newRunMetrics(in *instruments) *runMetrics {
-	m := &runMetrics{ended: in.counter("streamgauge.runs", "{run}", "Runs that have ended, by status."), latest: map[[2]string]readings{}}
+	m := &runMetrics{
+		ended:  in.counter("streamgauge.runs", "{run}", "Runs that have ended, by status."),
+		latest: map[[2]string]readings{},
+	}
 	gauge := func(name, unit, help string) {
 		in.gauge(runPrefix+name, unit, help, func(o metric.Float64Observer) {
 			m.mu.Lock()
@@ -94,8 +97,11 @@ func (m *runMetrics) record(ctx context.Context, run *replay.Run) {
 		addMedians(r.String()+" cached", r.Cached)
 	}
 	for _, c := range run.Checks {
-		if value, judged := map[replay.CheckStatus]float64{replay.CheckPassed: 1, replay.CheckFailed: 0}[c.Status]; judged {
-			add("check.passed", &value, 1, keyCheck.String(c.String()))
+		switch c.Status {
+		case replay.CheckPassed:
+			add("check.passed", new(1.0), 1, keyCheck.String(c.String()))
+		case replay.CheckFailed:
+			add("check.passed", new(0.0), 1, keyCheck.String(c.String()))
 		}
 	}
 	if run.UsableContextTokens != nil {

@@ -37,7 +37,8 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // option reads a signal's own form of an OTLP variable, or else the general one.
 func (s signal) option(name string) string {
-	return cmp.Or(variable("OTEL_EXPORTER_OTLP_"+strings.ToUpper(string(s))+"_"+name), variable("OTEL_EXPORTER_OTLP_"+name))
+	own := variable("OTEL_EXPORTER_OTLP_" + strings.ToUpper(string(s)) + "_" + name)
+	return cmp.Or(own, variable("OTEL_EXPORTER_OTLP_"+name))
 }
 
 func keywords(name string) []string {
@@ -55,13 +56,15 @@ func readSettings(log *slog.Logger) settings {
 	if variable("OTEL_CONFIG_FILE") != "" {
 		log.Warn("OTEL_CONFIG_FILE is not supported: use the other OTEL_* variables")
 	}
-	s.traces, s.metrics = readDestination(signalTraces, log), readDestination(signalMetrics, log)
+	s.traces = readDestination(signalTraces, log)
+	s.metrics = readDestination(signalMetrics, log)
 	if slices.Contains(keywords("OTEL_METRICS_EXPORTER"), "prometheus") {
 		s.prometheusAddress = net.JoinHostPort(cmp.Or(variable("OTEL_EXPORTER_PROMETHEUS_HOST"), "localhost"),
 			cmp.Or(variable("OTEL_EXPORTER_PROMETHEUS_PORT"), "9464"))
 	}
 	if s.traces != nil {
-		if s.propagator = readPropagator(log); readCapture(log) {
+		s.propagator = readPropagator(log)
+		if readCapture(log) {
 			s.contentBytes = maxContentBytes
 		}
 		// The SDK would cut the JSON at this limit.
@@ -85,7 +88,8 @@ func readDestination(s signal, log *slog.Logger) *destination {
 	endpoint := cmp.Or(own, variable("OTEL_EXPORTER_OTLP_ENDPOINT"))
 	if len(chosen) > 0 && (!slices.Contains(chosen, "otlp") || slices.Contains(chosen, "none")) {
 		return nil
-	} else if endpoint == "" {
+	}
+	if endpoint == "" {
 		if len(chosen) > 0 {
 			log.Warn(choice + " is otlp, but nothing is sent until OTEL_EXPORTER_OTLP_ENDPOINT is set")
 		}
@@ -94,13 +98,16 @@ func readDestination(s signal, log *slog.Logger) *destination {
 
 	d := &destination{}
 	protocol := strings.ToLower(s.option("PROTOCOL"))
-	if d.grpc = protocol == "grpc"; !d.grpc && !slices.Contains([]string{"", "http/protobuf", "http/json"}, protocol) {
-		log.Warn("the OTLP protocol is not grpc, http/protobuf or http/json, so "+string(s)+" use http/protobuf", "protocol", protocol)
+	d.grpc = protocol == "grpc"
+	if !d.grpc && !slices.Contains([]string{"", "http/protobuf", "http/json"}, protocol) {
+		log.Warn("the OTLP protocol is not grpc, http/protobuf or http/json, so "+string(s)+" use http/protobuf",
+			"protocol", protocol)
 	}
 	// The SDK takes "collector:4317" for a URL without a host.
 	if !strings.Contains(endpoint, "://") {
 		endpoint = s.schemeFor(endpoint) + endpoint
-		if d.url = endpoint; own == "" && !d.grpc {
+		d.url = endpoint
+		if own == "" && !d.grpc {
 			d.url = strings.TrimSuffix(endpoint, "/") + "/v1/" + string(s)
 		}
 	}

@@ -18,10 +18,16 @@ import (
 
 // startSpan begins a request's span, under its caller's or its run's, and passes
 // it on to the engine.
-func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target) (context.Context, func(proxy.Conclusion)) {
-	carrier, started := propagation.HeaderCarrier(o.Header), o.Record.StartedAt
-	ctx, span := e.tracer.Start(e.propagator.Extract(ctx, carrier), strings.TrimSpace(t.operation+" "+o.Request.Model),
-		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(started), trace.WithAttributes(t.attributes(o.Request.Model)...))
+func (e *Exporter) startSpan(
+	ctx context.Context, o *proxy.Observation, t target,
+) (context.Context, func(proxy.Conclusion)) {
+	carrier := propagation.HeaderCarrier(o.Header)
+	started := o.Record.StartedAt
+	name := strings.TrimSpace(t.operation + " " + o.Request.Model)
+	ctx, span := e.tracer.Start(e.propagator.Extract(ctx, carrier), name,
+		trace.WithSpanKind(trace.SpanKindClient),
+		trace.WithTimestamp(started),
+		trace.WithAttributes(t.attributes(o.Request.Model)...))
 	e.propagator.Inject(ctx, carrier)
 	if !span.IsRecording() {
 		return ctx, nil
@@ -30,7 +36,8 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 	request := o.Request
 	var body []byte
 	if e.settings.contentBytes > 0 {
-		body, o.KeepReply = o.Body, true
+		body = o.Body
+		o.KeepReply = true
 	}
 	return ctx, func(c proxy.Conclusion) {
 		if c.Record == nil {
@@ -43,14 +50,14 @@ func (e *Exporter) startSpan(ctx context.Context, o *proxy.Observation, t target
 		if e.settings.contentBytes > 0 {
 			span.SetAttributes(contentAttributes(body, c, e.settings)...)
 		}
-		for _, event := range []struct {
-			name string
-			ms   *float64
-		}{{"first_output", r.TimeToFirstOutputMS}, {"first_visible", r.TTFTMS}, {"first_tool_call", r.TimeToFirstToolCallMS}} {
-			if event.ms != nil {
-				span.AddEvent(ownPrefix+event.name, trace.WithTimestamp(after(started, *event.ms)))
+		addEvent := func(name string, ms *float64) {
+			if ms != nil {
+				span.AddEvent(ownPrefix+name, trace.WithTimestamp(after(started, *ms)))
 			}
 		}
+		addEvent("first_output", r.TimeToFirstOutputMS)
+		addEvent("first_visible", r.TTFTMS)
+		addEvent("first_tool_call", r.TimeToFirstToolCallMS)
 		if kind := errorType(r); kind != "" {
 			span.SetAttributes(semconv.ErrorTypeKey.String(kind))
 			span.SetStatus(codes.Error, string(r.Outcome)+": "+kind)
@@ -105,9 +112,10 @@ func genAIAttributes(request meter.Request, r *meter.Record) []attribute.KeyValu
 		add(&all, semconv.GenAIConversationID, r.ConversationID)
 	}
 	if ms := r.TimeToFirstOutputMS; ms != nil {
-		all = append(all, semconv.GenAIResponseTimeToFirstChunk(*ms/1000),
-			// Langfuse takes its time to first token from nothing else.
-			attribute.String("langfuse.observation.completion_start_time", after(r.StartedAt, *ms).Format(time.RFC3339Nano)))
+		all = append(all, semconv.GenAIResponseTimeToFirstChunk(*ms/1000))
+		// Langfuse takes its time to first token from nothing else.
+		firstOutput := after(r.StartedAt, *ms).Format(time.RFC3339Nano)
+		all = append(all, attribute.String("langfuse.observation.completion_start_time", firstOutput))
 	}
 	var warnings []string
 	for _, w := range r.Warnings {
