@@ -29,24 +29,36 @@ type accuracyLoad struct {
 	starved bool
 }
 
+var accuracyLoads = []accuracyLoad{
+	{name: "1", streams: 1},
+	{name: "50", streams: 50},
+	{name: "200", streams: 200},
+	{name: "50, starved", streams: 50, starved: true},
+}
+
 func (b *bench) accuracy(ctx context.Context, _ []string) error {
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Streams\tRequests\tFigure\tMedian error, ms\tp99, ms\tLargest, ms")
 	var notes []string
-	for _, l := range []accuracyLoad{{"1", 1, false}, {"50", 50, false}, {"200", 200, false}, {"50, starved", 50, true}} {
-		replies, records, err := b.stamped(ctx, l)
+	for _, l := range accuracyLoads {
+		replies, records, err := b.runAccuracyLoad(ctx, l)
 		if err != nil {
 			return fmt.Errorf("streams %s: %w", l.name, err)
 		}
-		all, warned, worstUnwarned := map[string][]float64{}, 0, 0.0
+		all := map[string][]float64{}
+		warned := 0
+		worstUnwarned := 0.0
 		for _, r := range replies {
 			record := records[r.id]
-			starved := slices.ContainsFunc(record.Warnings, func(w meter.Warning) bool { return w.Code == "proxy_starved" })
+			starved := slices.ContainsFunc(record.Warnings, func(w meter.Warning) bool {
+				return w.Code == "proxy_starved"
+			})
 			if starved {
 				warned++
 			}
 			for figure, errors := range errorsOf(record, r.written) {
-				if all[figure] = append(all[figure], errors...); !starved {
+				all[figure] = append(all[figure], errors...)
+				if !starved {
 					worstUnwarned = max(worstUnwarned, slices.Max(errors))
 				}
 			}
@@ -56,9 +68,11 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 			if len(all[figure]) >= 100 {
 				tail = fmt.Sprintf("%.2f", percentile(all[figure], 99))
 			}
-			fmt.Fprintf(table, "%s\t%d\t%s\t%.2f\t%s\t%.2f\n", l.name, len(replies), figure, percentile(all[figure], 50), tail, slices.Max(all[figure]))
+			fmt.Fprintf(table, "%s\t%d\t%s\t%.2f\t%s\t%.2f\n",
+				l.name, len(replies), figure, percentile(all[figure], 50), tail, slices.Max(all[figure]))
 		}
-		notes = append(notes, fmt.Sprintf("At %s: %d records carry proxy_starved, and the largest error of the others is %.2f ms.", l.name, warned, worstUnwarned))
+		const note = "At %s: %d records carry proxy_starved, and the largest error of the others is %.2f ms."
+		notes = append(notes, fmt.Sprintf(note, l.name, warned, worstUnwarned))
 	}
 	err := table.Flush()
 	for _, note := range notes {
@@ -67,8 +81,9 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 	return err
 }
 
-// stamped keeps so many streams open, one after another on each client. A lone one goes on for eight times as long, to have a p99.
-func (b *bench) stamped(ctx context.Context, l accuracyLoad) (replies []reply, records map[string]*meter.Record, err error) {
+// runAccuracyLoad keeps so many streams open, one after another on each client.
+// A lone one goes on for eight times as long, to have a p99.
+func (b *bench) runAccuracyLoad(ctx context.Context, l accuracyLoad) ([]reply, map[string]*meter.Record, error) {
 	engine, err := b.startEngine(ctx, "")
 	if err != nil {
 		return nil, nil, err
@@ -79,21 +94,29 @@ func (b *bench) stamped(ctx context.Context, l accuracyLoad) (replies []reply, r
 		return nil, nil, err
 	}
 	defer proxy.stop()
-	c, duration, began := newClient(proxy.address), b.duration, time.Now()
+	c := newClient(proxy.address)
+	duration := b.duration
+	began := time.Now()
 	if l.streams == 1 {
 		duration *= 8
 	}
-	relent := func() {}
+	stopStarving := func() {}
 	if l.starved {
-		if relent, err = proxy.starve(); err != nil {
+		stopStarving, err = proxy.starve()
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	var mu sync.Mutex
+	var replies []reply
 	err = staggered(ctx, l.streams, min(accuracyChunks*tokenGap, duration), func(ctx context.Context) error {
 		for first := true; first || time.Since(began) < duration; first = false {
 			r, err := c.send(ctx, prompt(2000, streamed), script{
-				Chunks: accuracyChunks, Reasoning: accuracyReasoning, Prefill: rand.N(200 * time.Millisecond), Gap: tokenGap, Uneven: true,
+				Chunks:    accuracyChunks,
+				Reasoning: accuracyReasoning,
+				Prefill:   rand.N(200 * time.Millisecond),
+				Gap:       tokenGap,
+				Uneven:    true,
 			}, nil)
 			if err != nil {
 				return err
@@ -104,14 +127,16 @@ func (b *bench) stamped(ctx context.Context, l accuracyLoad) (replies []reply, r
 		}
 		return nil
 	})
-	if relent(); err == nil {
-		records, err = proxy.records(len(replies))
+	stopStarving()
+	if err != nil {
+		return nil, nil, err
 	}
+	records, err := proxy.records(len(replies))
 	return replies, records, err
 }
 
-// starve gives a process the lowest priority, and keeps every core busy until relent.
-func (p *process) starve() (relent func(), err error) {
+// starve gives a process the lowest priority, and keeps every core busy until stopStarving.
+func (p *process) starve() (stopStarving func(), err error) {
 	threads, err := procfs.AllThreads(p.cmd.Process.Pid)
 	if err != nil {
 		return nil, err
@@ -132,7 +157,10 @@ func (p *process) starve() (relent func(), err error) {
 			}
 		})
 	}
-	return func() { over.Store(true); busy.Wait() }, nil
+	return func() {
+		over.Store(true)
+		busy.Wait()
+	}, nil
 }
 
 // errorsOf gives how far, in ms and either way, a record is from when the engine wrote its events and its end.
@@ -149,7 +177,10 @@ func errorsOf(r *meter.Record, written []time.Time) map[string][]float64 {
 		longest = append(longest, math.Abs(gap.GapMS-gaps[len(gaps)-1-i]))
 	}
 	return map[string][]float64{
-		"first output": off(*r.TimeToFirstOutputMS, 0), "first visible": off(*r.TTFTMS, accuracyReasoning), "end": off(r.E2EMS, len(written)-1),
-		"longest gaps": longest, "median gap": {math.Abs(*r.ChunkGapMS.P50 - median)},
+		"first output":  off(*r.TimeToFirstOutputMS, 0),
+		"first visible": off(*r.TTFTMS, accuracyReasoning),
+		"end":           off(r.E2EMS, len(written)-1),
+		"longest gaps":  longest,
+		"median gap":    {math.Abs(*r.ChunkGapMS.P50 - median)},
 	}
 }

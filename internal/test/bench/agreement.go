@@ -28,15 +28,36 @@ type pair struct {
 }
 
 var pairs = []pair{
-	{"first output, ms", func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS },
-		"prompt_ms", func(s *meter.ServerFigures) *float64 { return s.PrefillMS }, []string{"vllm:time_to_first_token_seconds"}},
-	{"generation, ms", func(r *meter.Record) *float64 { return r.GenerationMS },
-		"predicted_ms", func(s *meter.ServerFigures) *float64 { return s.DecodeMS }, []string{"vllm:request_decode_time_seconds"}},
-	{"decode, tok/s", func(r *meter.Record) *float64 { return r.DecodeTokS },
-		"predicted_per_second", func(s *meter.ServerFigures) *float64 { return s.DecodeTokS }, nil},
-	{ours: "inter-token, ms", record: func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS },
-		histograms: []string{"vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds"}},
-	{ours: "end to end, ms", record: func(r *meter.Record) *float64 { return &r.E2EMS }, histograms: []string{"vllm:e2e_request_latency_seconds"}},
+	{
+		ours:       "first output, ms",
+		record:     func(r *meter.Record) *float64 { return r.TimeToFirstOutputMS },
+		timing:     "prompt_ms",
+		server:     func(s *meter.ServerFigures) *float64 { return s.PrefillMS },
+		histograms: []string{"vllm:time_to_first_token_seconds"},
+	},
+	{
+		ours:       "generation, ms",
+		record:     func(r *meter.Record) *float64 { return r.GenerationMS },
+		timing:     "predicted_ms",
+		server:     func(s *meter.ServerFigures) *float64 { return s.DecodeMS },
+		histograms: []string{"vllm:request_decode_time_seconds"},
+	},
+	{
+		ours:   "decode, tok/s",
+		record: func(r *meter.Record) *float64 { return r.DecodeTokS },
+		timing: "predicted_per_second",
+		server: func(s *meter.ServerFigures) *float64 { return s.DecodeTokS },
+	},
+	{
+		ours:       "inter-token, ms",
+		record:     func(r *meter.Record) *float64 { return r.MeanInterTokenLatencyMS },
+		histograms: []string{"vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds"},
+	},
+	{
+		ours:       "end to end, ms",
+		record:     func(r *meter.Record) *float64 { return &r.E2EMS },
+		histograms: []string{"vllm:e2e_request_latency_seconds"},
+	},
 }
 
 // agreement sends one request at a time to a real engine that is otherwise idle, so that
@@ -70,7 +91,8 @@ func (b *bench) agreement(ctx context.Context, args []string) error {
 		}
 		wait(ctx, 200*time.Millisecond)              // vLLM counts a request after its last byte
 		now, _ := scrape(base.String() + "/metrics") // llama.cpp need not have any
-		ids, totals = append(ids, id), append(totals, now)
+		ids = append(ids, id)
+		totals = append(totals, now)
 	}
 	records, err := proxy.records(len(ids))
 	if err != nil {
@@ -85,10 +107,13 @@ func (b *bench) agreement(ctx context.Context, args []string) error {
 		for i := 1; i < len(ids); i++ {
 			record := records[ids[i]]
 			var reported *float64
-			if name, reported = p.reported(record, totals[i-1], totals[i]); reported != nil && p.record(record) != nil {
+			name, reported = p.reported(record, totals[i-1], totals[i])
+			if reported != nil && p.record(record) != nil {
 				own := *p.record(record)
-				ours, theirs = append(ours, own), append(theirs, *reported)
-				differences, sizes = append(differences, own-*reported), append(sizes, math.Abs(own-*reported))
+				ours = append(ours, own)
+				theirs = append(theirs, *reported)
+				differences = append(differences, own-*reported)
+				sizes = append(sizes, math.Abs(own-*reported))
 			}
 		}
 		if len(ours) == requests {
@@ -105,7 +130,8 @@ func (b *bench) agreement(ctx context.Context, args []string) error {
 func (p pair) reported(r *meter.Record, before, after metrics) (name string, value *float64) {
 	for _, name := range p.histograms {
 		if before[name] != nil && after[name] != nil {
-			was, is := before[name].GetMetric()[0].GetHistogram(), after[name].GetMetric()[0].GetHistogram()
+			was := before[name].GetMetric()[0].GetHistogram()
+			is := after[name].GetMetric()[0].GetHistogram()
 			if samples := is.GetSampleCount() - was.GetSampleCount(); samples > 0 {
 				return name, new((is.GetSampleSum() - was.GetSampleSum()) * 1000 / float64(samples))
 			}
@@ -119,11 +145,13 @@ func (p pair) reported(r *meter.Record, before, after metrics) (name string, val
 
 // generateText asks for 200 tokens after a new prompt, and gives the record's id.
 func generateText(ctx context.Context, address, model string) (string, error) {
+	question := fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", 100))
 	body, _ := json.Marshal(engine.ChatRequest{ // it has only plain fields
 		Model: model, MaxTokens: 200, IgnoreEOS: true, Stream: true,
-		Messages: []engine.Message{{Role: "user", Content: fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", 100))}},
+		Messages: []engine.Message{{Role: "user", Content: question}},
 	})
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+engine.ChatPath, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+engine.ChatPath,
+		bytes.NewReader(body))
 	if err != nil {
 		return "", err
 	}

@@ -33,14 +33,16 @@ func (p *process) awaitRecords(requests int) error {
 		Records        store.WriterStats
 		ExplainSkipped int64 `json:"explain_skipped"`
 	}
-	for deadline := time.Now().Add(time.Minute); status.Records.Stored+status.Records.Dropped < int64(requests) && time.Now().Before(deadline); {
+	deadline := time.Now().Add(time.Minute)
+	for status.Records.Stored+status.Records.Dropped < int64(requests) && time.Now().Before(deadline) {
 		time.Sleep(50 * time.Millisecond)
 		if err := p.ask("status", &status); err != nil {
 			return err
 		}
 	}
 	if status.Records.Stored != int64(requests) || status.ExplainSkipped > 0 {
-		return fmt.Errorf("of %d requests, %d were stored and %d not explained", requests, status.Records.Stored, status.ExplainSkipped)
+		return fmt.Errorf("of %d requests, %d were stored and %d not explained",
+			requests, status.Records.Stored, status.ExplainSkipped)
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func TestTheSoakFailsOnHarmOrAWrongRecord(t *testing.T) {
 			if c.outcome != "" {
 				records["a"] = &meter.Record{Outcome: c.outcome}
 			}
-			err := (&bench{out: io.Discard}).judgeVisits([]visit{{&habits[0], "a", c.status, at(c.began), at(c.began + 2), c.err, c.err == nil}}, records, outages)
+			err := (&bench{out: io.Discard}).judgeRequests([]soakRequest{{&behaviours[0], "a", c.status, at(c.began), at(c.began + 2), c.err, c.err == nil}}, records, outages)
 			if (err == nil) != (c.want == "") || (err != nil && !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("error %v, want %q", err, c.want)
 			}

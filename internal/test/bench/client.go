@@ -27,7 +27,10 @@ type client struct {
 }
 
 func newClient(address string) client {
-	return client{"http://" + address + "/v1/chat/completions", &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true}}
+	return client{
+		url:       "http://" + address + "/v1/chat/completions",
+		transport: &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true},
+	}
 }
 
 // A reply is what a client saw of one request.
@@ -59,15 +62,20 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 		return r, err
 	}
 	defer res.Body.Close()
-	if r.id, r.status = res.Header.Get("X-Streamgauge-Id"), res.StatusCode; r.status != http.StatusOK || s.Chunks == 0 {
+	r.id = res.Header.Get("X-Streamgauge-Id")
+	r.status = res.StatusCode
+	if r.status != http.StatusOK || s.Chunks == 0 {
 		answer, err := io.ReadAll(res.Body)
-		if r.read = []time.Time{time.Now()}; r.status != http.StatusOK {
+		r.read = []time.Time{time.Now()}
+		if r.status != http.StatusOK {
 			err = fmt.Errorf("status %d: %.200s", r.status, answer)
 		}
 		return r, err
 	}
-	if err = r.readStream(res.Body, after); r.done && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
-		err = fmt.Errorf("%w: %d of %d events came, with checksum %d for %d", errHarmed, len(r.read)-1, s.Chunks, r.seen, r.events)
+	err = r.readStream(res.Body, after)
+	if r.done && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
+		err = fmt.Errorf("%w: %d of %d events came, with checksum %d for %d",
+			errHarmed, len(r.read)-1, s.Chunks, r.seen, r.events)
 	}
 	return r, err
 }
@@ -89,13 +97,17 @@ func (r *reply) readStream(body io.Reader, after func(events int) error) error {
 		const digits = 19
 		sent, err := strconv.ParseInt(string(marked[:min(len(marked), digits)]), 10, 64)
 		if err != nil {
-			return cmp.Or(lines.Err(), fmt.Errorf("%w: an event has no time", errHarmed)) // a broken stream may end in the middle of a line
+			// a broken stream may end in the middle of a line
+			return cmp.Or(lines.Err(), fmt.Errorf("%w: an event has no time", errHarmed))
 		}
-		if r.written = append(r.written, time.Unix(0, sent)); bytes.HasPrefix(line, []byte(`data: {"ended"`)) {
-			r.events, r.request = uint32(gjson.GetBytes(line, "events").Uint()), uint32(gjson.GetBytes(line, "request").Uint())
+		r.written = append(r.written, time.Unix(0, sent))
+		if bytes.HasPrefix(line, []byte(`data: {"ended"`)) {
+			r.events = uint32(gjson.GetBytes(line, "events").Uint())
+			r.request = uint32(gjson.GetBytes(line, "request").Uint())
 			continue
 		}
-		if r.seen = crc32.Update(crc32.Update(r.seen, crc32.IEEETable, line), crc32.IEEETable, []byte("\n\n")); after != nil {
+		r.seen = crc32.Update(crc32.Update(r.seen, crc32.IEEETable, line), crc32.IEEETable, []byte("\n\n"))
+		if after != nil {
 			if err := after(len(r.read)); err != nil {
 				return err
 			}
@@ -107,7 +119,8 @@ func (r *reply) readStream(body io.Reader, after func(events int) error) error {
 	return lines.Err()
 }
 
-var words = strings.Fields(`the of and to in is that for it as with was on be by func return if err != nil { } := \"quoted\" line\n \t(x) é`)
+var words = strings.Fields(`the of and to in is that for it as with was on be by func return if err != nil { } := ` +
+	`\"quoted\" line\n \t(x) é`)
 
 // prompt is a new history of about so many bytes. As some clients do, it puts the model and stream last.
 func prompt(size int, settings string) []byte {

@@ -14,7 +14,8 @@ import (
 
 // A script tells the engine what to send. It travels in a header, so that the engine need not parse the prompt.
 type script struct {
-	// Chunks is the number of output events, of which the first Reasoning are reasoning. With none the answer is not streamed.
+	// Chunks is the number of output events, of which the first Reasoning are reasoning. With none the
+	// answer is not streamed.
 	Chunks, Reasoning int
 	Prefill, Gap      time.Duration
 	// Uneven varies the gaps by half, and makes every twentieth about four times as long.
@@ -27,9 +28,11 @@ type script struct {
 
 const (
 	scriptHeader = "X-Script"
-	// An ordinary event is 230 bytes and, as with vLLM, differs from the last only in its text. That is the time just before it is written.
-	eventFormat = `data: {"id":"chatcmpl-0123456789abcdef01234567","object":"chat.completion.chunk","created":1,"model":"bench",` +
-		`"choices":[{"index":0,"delta":{"%s":"` + timeMark + `%d%s"},"logprobs":null,"finish_reason":null}]}` + "\n\n"
+	// An ordinary event is 230 bytes and, as with vLLM, differs from the last only in its text. That is
+	// the time just before it is written.
+	eventFormat = `data: {"id":"chatcmpl-0123456789abcdef01234567","object":"chat.completion.chunk",` +
+		`"created":1,"model":"bench","choices":[{"index":0,"delta":{"%s":"` + timeMark + `%d%s"},` +
+		`"logprobs":null,"finish_reason":null}]}` + "\n\n"
 	timeMark = "@"
 	usage    = `"usage":{"prompt_tokens":500,"completion_tokens":%d,"prompt_tokens_details":{"cached_tokens":0}}`
 )
@@ -52,7 +55,11 @@ func serveEngine(ctx context.Context, address string) error {
 func generate(w http.ResponseWriter, r *http.Request) {
 	var s script
 	received := crc32.NewIEEE()
-	if _, err := io.Copy(received, r.Body); err != nil || json.Unmarshal([]byte(r.Header.Get(scriptHeader)), &s) != nil {
+	_, err := io.Copy(received, r.Body)
+	if err == nil {
+		err = json.Unmarshal([]byte(r.Header.Get(scriptHeader)), &s)
+	}
+	if err != nil {
 		http.Error(w, "no body or no script", http.StatusBadRequest)
 		return
 	}
@@ -63,9 +70,12 @@ func generate(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	flusher, sent := w.(http.Flusher), crc32.NewIEEE()
+	flusher := w.(http.Flusher)
+	sent := crc32.NewIEEE()
 	flusher.Flush()
-	out, padding, due := io.MultiWriter(w, sent), strings.Repeat("x", s.Padding), time.Now().Add(s.Prefill)
+	out := io.MultiWriter(w, sent)
+	padding := strings.Repeat("x", s.Padding)
+	due := time.Now().Add(s.Prefill)
 	for i := range s.Chunks {
 		time.Sleep(time.Until(due))
 		channel := "content"
@@ -78,19 +88,23 @@ func generate(w http.ResponseWriter, r *http.Request) {
 		flusher.Flush()
 		due = due.Add(s.gapAfter(i))
 	}
-	if time.Sleep(time.Until(due)); s.Cut {
+	time.Sleep(time.Until(due))
+	if s.Cut {
 		panic(http.ErrAbortHandler)
 	}
 	// The checksums show the client that the request and the events came unchanged.
-	fmt.Fprintf(w, `data: {"ended":"`+timeMark+`%d","request":%d,"events":%d,"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+
-		`data: {"choices":[],`+usage+"}\n\ndata: [DONE]\n\n", time.Now().UnixNano(), received.Sum32(), sent.Sum32(), s.Chunks)
+	const ending = `data: {"ended":"` + timeMark + `%d","request":%d,"events":%d,` +
+		`"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}` + "\n\n" +
+		`data: {"choices":[],` + usage + "}\n\ndata: [DONE]\n\n"
+	fmt.Fprintf(w, ending, time.Now().UnixNano(), received.Sum32(), sent.Sum32(), s.Chunks)
 	flusher.Flush()
 }
 
 func (s script) gapAfter(event int) time.Duration {
 	if !s.Uneven {
 		return s.Gap
-	} else if event%20 == 10 {
+	}
+	if event%20 == 10 {
 		return 3*s.Gap + rand.N(2*s.Gap)
 	}
 	return s.Gap/3 + rand.N(s.Gap)

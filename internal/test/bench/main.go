@@ -7,6 +7,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,46 +35,84 @@ type bench struct {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := command().ExecuteContext(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		os.Exit(1)
 	}
 }
 
+// A measurement is one subcommand.
+type measurement struct {
+	use, short string
+	args       cobra.PositionalArgs
+	// repeats is the default of --repeats, or zero if the measurement has no such flag.
+	repeats int
+	// duration is the default of --duration, or zero if the measurement has no use for it.
+	duration time.Duration
+	measure  func(*bench, context.Context, []string) error
+}
+
+var measurements = []measurement{
+	{
+		use: "relay [SCENARIO...]", short: "Compare the proxy's cost with nginx's and with none",
+		repeats: 5, duration: 10 * time.Second, measure: (*bench).relay,
+	},
+	{
+		use: "accuracy", short: "Compare records with when the engine wrote each event",
+		args: cobra.NoArgs, duration: 30 * time.Second, measure: (*bench).accuracy,
+	},
+	{
+		use: "soak", short: "Mistreat the proxy for ten minutes, and check every request",
+		args: cobra.NoArgs, duration: 10 * time.Minute, measure: (*bench).soak,
+	},
+	{
+		use: "agreement URL", short: "Compare records with a real engine's own timings",
+		args: cobra.ExactArgs(1), measure: (*bench).agreement,
+	},
+}
+
 func command() *cobra.Command {
 	root := &cobra.Command{Use: "bench", SilenceUsage: true}
-	add := func(use, short string, repeats int, duration time.Duration, measure func(*bench, context.Context, []string) error) *cobra.Command {
-		b := &bench{}
-		cmd := &cobra.Command{Use: use, Short: short, RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if b.out = cmd.OutOrStdout(); b.repeats < 1 || b.duration <= 0 {
-				return errors.New("--repeats and --duration must be above 0")
-			}
-			if b.dir, err = os.MkdirTemp("", "streamgauge-bench-"); err != nil {
-				return err
-			}
-			if err = b.build(cmd.Context()); err == nil {
-				err = measure(b, cmd.Context(), args)
-			}
-			return errors.Join(err, os.RemoveAll(b.dir))
-		}}
-		cmd.Flags().StringVar(&b.program, "streamgauge", "", "the `PROGRAM` to measure (default: one built from this checkout)")
-		cmd.Flags().StringVar(&b.redis, "redis", "", "also publish each record to the Redis at this `URL`")
-		cmd.Flags().DurationVar(&b.duration, "duration", duration, "how long each load lasts")
-		if b.repeats = 1; repeats > 0 {
-			cmd.Flags().IntVar(&b.repeats, "repeats", repeats, "how many times each target takes its turn")
-			cmd.Flags().StringVar(&b.nginx, "nginx", "nginx", "that `PROGRAM`")
-		}
-		root.AddCommand(cmd)
-		return cmd
+	for _, m := range measurements {
+		root.AddCommand(m.command())
 	}
-	add("relay [SCENARIO...]", "Compare the proxy's cost with nginx's and with none", 5, 10*time.Second, (*bench).relay)
-	add("accuracy", "Compare records with when the engine wrote each event", 0, 30*time.Second, (*bench).accuracy).Args = cobra.NoArgs
-	add("soak", "Mistreat the proxy for ten minutes, and check every request", 0, 10*time.Minute, (*bench).soak).Args = cobra.NoArgs
-	agreement := add("agreement URL", "Compare records with a real engine's own timings", 0, time.Second, (*bench).agreement)
-	agreement.Args, agreement.Flag("duration").Hidden = cobra.ExactArgs(1), true
-	root.AddCommand(&cobra.Command{Use: "engine ADDRESS", Hidden: true, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-		return serveEngine(cmd.Context(), args[0])
-	}})
+	root.AddCommand(&cobra.Command{
+		Use:    "engine ADDRESS",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE:   func(cmd *cobra.Command, args []string) error { return serveEngine(cmd.Context(), args[0]) },
+	})
 	return root
+}
+
+func (m measurement) command() *cobra.Command {
+	b := &bench{repeats: 1}
+	cmd := &cobra.Command{Use: m.use, Short: m.short, Args: m.args}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		b.out = cmd.OutOrStdout()
+		if b.repeats < 1 || b.duration <= 0 {
+			return errors.New("--repeats and --duration must be above 0")
+		}
+		b.dir, err = os.MkdirTemp("", "streamgauge-bench-")
+		if err != nil {
+			return err
+		}
+		err = b.build(cmd.Context())
+		if err == nil {
+			err = m.measure(b, cmd.Context(), args)
+		}
+		return errors.Join(err, os.RemoveAll(b.dir))
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&b.program, "streamgauge", "", "the `PROGRAM` to measure (default: one built from this checkout)")
+	flags.StringVar(&b.redis, "redis", "", "also publish each record to the Redis at this `URL`")
+	flags.DurationVar(&b.duration, "duration", cmp.Or(m.duration, time.Second), "how long each load lasts")
+	flags.Lookup("duration").Hidden = m.duration == 0
+	if m.repeats > 0 {
+		flags.IntVar(&b.repeats, "repeats", m.repeats, "how many times each target takes its turn")
+		flags.StringVar(&b.nginx, "nginx", "nginx", "that `PROGRAM`")
+	}
+	return cmd
 }
 
 // build makes the program, unless one was given.
@@ -82,7 +121,8 @@ func (b *bench) build(ctx context.Context) error {
 		return nil
 	}
 	b.program = filepath.Join(b.dir, "streamgauge")
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", b.program, "github.com/streamgauge/streamgauge/cmd/streamgauge")
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", b.program,
+		"github.com/streamgauge/streamgauge/cmd/streamgauge")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build streamgauge: %w: %s; run this in a checkout, or give --streamgauge", err, out)
 	}

@@ -37,7 +37,8 @@ func (b *bench) start(ctx context.Context, cmd *exec.Cmd, address string) (*proc
 		return nil, err
 	}
 	defer func() { _ = log.Close() }() // the process has its own
-	if cmd.Stdout, cmd.Stderr = log, log; cmd.Start() != nil {
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("%s did not start: install it, or give its path with its flag", cmd.Path)
 	}
 	p := &process{cmd: cmd, address: address, ended: make(chan struct{})}
@@ -99,7 +100,8 @@ func (b *bench) startNginx(ctx context.Context, engine string) (*process, error)
 	address, err := freeAddress()
 	file := filepath.Join(b.dir, "nginx.conf")
 	if err == nil {
-		err = os.WriteFile(file, []byte(strings.NewReplacer("DIR", b.dir, "ENGINE", engine, "ADDRESS", address).Replace(nginxSettings)), 0o600)
+		settings := strings.NewReplacer("DIR", b.dir, "ENGINE", engine, "ADDRESS", address).Replace(nginxSettings)
+		err = os.WriteFile(file, []byte(settings), 0o600)
 	}
 	if err != nil {
 		return nil, err
@@ -153,6 +155,7 @@ func (p *process) footprint() (f footprint, err error) {
 	if err == nil {
 		f.descriptors, err = proc.FileDescriptorsLen()
 	}
-	f.cpu, f.residentKiB = time.Duration(stat.CPUTime()*float64(time.Second)), float64(stat.ResidentMemory())/1024
+	f.cpu = time.Duration(stat.CPUTime() * float64(time.Second))
+	f.residentKiB = float64(stat.ResidentMemory()) / 1024
 	return f, err
 }

@@ -29,27 +29,48 @@ type row struct {
 	atLeast       bool
 }
 
-func own(t turn) float64 { return t.ours }
+func direct(t turn) float64 { return t.direct }
+func nginx(t turn) float64  { return t.nginx }
+func ours(t turn) float64   { return t.ours }
 
 var rows = []row{
-	{"cpu", "CPU per chunk, µs", func(t turn) float64 { return t.ours / t.nginx }, "times nginx", 1.5, false},
-	{"delay", "Median chunk delay, µs", func(t turn) float64 { return t.ours - t.nginx }, "µs above nginx", 100, false},
-	{"short", "Small request, µs", func(t turn) float64 { return (t.ours - t.direct) / (t.nginx - t.direct) }, "times what nginx adds", 5, false},
-	{"large", "First chunk of a 1 MB prompt, µs", func(t turn) float64 { return (t.ours - t.direct) / 1000 }, "ms added", 3, false},
-	{"held", "Memory per held stream, KiB", own, "KiB", 80, false},
-	{"held-64k", "The same with 64 KB prompts, KiB", own, "KiB", 80, false},
-	{"rate", "Requests a second, 2 KB prompts", own, "a second", 500, true},
+	{
+		figure: "cpu", title: "CPU per chunk, µs", target: 1.5, unit: "times nginx",
+		judged: func(t turn) float64 { return t.ours / t.nginx },
+	},
+	{
+		figure: "delay", title: "Median chunk delay, µs", target: 100, unit: "µs above nginx",
+		judged: func(t turn) float64 { return t.ours - t.nginx },
+	},
+	{
+		figure: "short", title: "Small request, µs", target: 5, unit: "times what nginx adds",
+		judged: func(t turn) float64 { return (t.ours - t.direct) / (t.nginx - t.direct) },
+	},
+	{
+		figure: "large", title: "First chunk of a 1 MB prompt, µs", target: 3, unit: "ms added",
+		judged: func(t turn) float64 { return (t.ours - t.direct) / 1000 },
+	},
+	{figure: "held", title: "Memory per held stream, KiB", target: 80, unit: "KiB", judged: ours},
+	{figure: "held-64k", title: "The same with 64 KB prompts, KiB", target: 80, unit: "KiB", judged: ours},
+	{
+		figure: "rate", title: "Requests a second, 2 KB prompts", target: 500, unit: "a second",
+		judged: ours, atLeast: true,
+	},
 }
+
+// A starter starts a proxy in front of the engine at an address.
+type starter func(ctx context.Context, engine string) (*process, error)
 
 func (b *bench) relay(ctx context.Context, chosen []string) error {
 	all := slices.Sorted(maps.Keys(scenarios))
 	if slices.ContainsFunc(chosen, func(name string) bool { return scenarios[name] == nil }) {
 		return fmt.Errorf("the scenarios are %s", strings.Join(all, ", "))
-	} else if len(chosen) == 0 {
+	}
+	if len(chosen) == 0 {
 		chosen = all
 	}
 	// The targets take turns, in an order that rotates, so that a drifting machine favours none.
-	starts := []func(context.Context, string) (*process, error){nil, b.startNginx, b.startProxy}
+	starts := []starter{nil, b.startNginx, b.startProxy}
 	turns := map[string][]turn{}
 	for repeat := range b.repeats {
 		for _, name := range chosen {
@@ -58,12 +79,14 @@ func (b *bench) relay(ctx context.Context, chosen []string) error {
 			for i := range starts {
 				at := (i + repeat) % len(starts)
 				var err error
-				if figures[at], err = b.try(ctx, scenarios[name], starts[at]); err != nil {
+				figures[at], err = b.try(ctx, scenarios[name], starts[at])
+				if err != nil {
 					return fmt.Errorf("%s, %s: %w", name, []string{"direct", "nginx", "streamgauge"}[at], err)
 				}
 			}
-			for figure, ours := range figures[2] {
-				turns[figure] = append(turns[figure], turn{figures[0][figure], figures[1][figure], ours})
+			for figure, value := range figures[2] {
+				measured := turn{direct: figures[0][figure], nginx: figures[1][figure], ours: value}
+				turns[figure] = append(turns[figure], measured)
 			}
 		}
 	}
@@ -71,7 +94,9 @@ func (b *bench) relay(ctx context.Context, chosen []string) error {
 }
 
 // try runs a scenario on fresh processes. It fails unless streamgauge recorded and explained every request.
-func (b *bench) try(ctx context.Context, scenario func(*trial, context.Context) error, start func(context.Context, string) (*process, error)) (map[string]float64, error) {
+func (b *bench) try(
+	ctx context.Context, scenario func(*trial, context.Context) error, start starter,
+) (map[string]float64, error) {
 	engine, err := b.startEngine(ctx, "")
 	if err != nil {
 		return nil, err
@@ -79,7 +104,8 @@ func (b *bench) try(ctx context.Context, scenario func(*trial, context.Context) 
 	defer engine.stop()
 	t := &trial{client: newClient(engine.address), duration: b.duration, figures: map[string]float64{}}
 	if start != nil {
-		if t.proxy, err = start(ctx, engine.address); err != nil {
+		t.proxy, err = start(ctx, engine.address)
+		if err != nil {
 			return nil, err
 		}
 		defer t.proxy.stop()
@@ -89,7 +115,8 @@ func (b *bench) try(ctx context.Context, scenario func(*trial, context.Context) 
 	for i := 0; i < 10 && err == nil; i++ { // to warm up
 		_, err = t.send(ctx, prompt(200, streamed), script{Chunks: 2}, nil)
 	}
-	if err = errors.Join(err, t.awaitRecords()); err == nil {
+	err = errors.Join(err, t.awaitRecords())
+	if err == nil {
 		err = scenario(t, ctx)
 	}
 	if err != nil {
@@ -100,7 +127,8 @@ func (b *bench) try(ctx context.Context, scenario func(*trial, context.Context) 
 
 func (b *bench) printRelay(turns map[string][]turn) error {
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Medians of %d repeats\tdirect\tnginx\tstreamgauge\tjudged in each repeat\ttarget\t\n", b.repeats)
+	fmt.Fprintf(table, "Medians of %d repeats\tdirect\tnginx\tstreamgauge\tjudged in each repeat\ttarget\t\n",
+		b.repeats)
 	for _, r := range rows {
 		if turns[r.figure] == nil {
 			continue
@@ -112,14 +140,16 @@ func (b *bench) printRelay(turns map[string][]turn) error {
 			return values
 		}
 		fmt.Fprint(table, r.title)
-		for _, read := range []func(turn) float64{func(t turn) float64 { return t.direct }, func(t turn) float64 { return t.nginx }, own} {
+		for _, read := range []func(turn) float64{direct, nginx, ours} {
 			if median := percentile(of(read), 50); median == 0 {
 				fmt.Fprint(table, "\t-")
 			} else {
 				fmt.Fprintf(table, "\t%.1f", median)
 			}
 		}
-		judged, bound, verdict := of(r.judged), "at most", "met"
+		judged := of(r.judged)
+		bound := "at most"
+		verdict := "met"
 		median := percentile(judged, 50)
 		if r.atLeast {
 			bound = "at least"
@@ -127,7 +157,8 @@ func (b *bench) printRelay(turns map[string][]turn) error {
 		if median != r.target && (median > r.target) != r.atLeast {
 			verdict = "MISSED"
 		}
-		fmt.Fprintf(table, "\t%.2f %s (%.2f to %.2f)\t%s %v\t%s\n", median, r.unit, slices.Min(judged), slices.Max(judged), bound, r.target, verdict)
+		fmt.Fprintf(table, "\t%.2f %s (%.2f to %.2f)", median, r.unit, slices.Min(judged), slices.Max(judged))
+		fmt.Fprintf(table, "\t%s %v\t%s\n", bound, r.target, verdict)
 	}
 	return table.Flush()
 }

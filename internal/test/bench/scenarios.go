@@ -61,7 +61,8 @@ func (t *trial) paced(ctx context.Context) error {
 	used, err := t.usedBy(func() error {
 		// The odd time spreads the streams evenly within a gap, too.
 		err := staggered(ctx, streams, 7*tokenGap, func(ctx context.Context) error {
-			r, err := t.send(ctx, prompt(200, streamed), script{Chunks: max(int(t.duration/tokenGap), 1), Gap: tokenGap}, nil)
+			s := script{Chunks: max(int(t.duration/tokenGap), 1), Gap: tokenGap}
+			r, err := t.send(ctx, prompt(200, streamed), s, nil)
 			mu.Lock()
 			defer mu.Unlock()
 			for i := range r.read {
@@ -72,7 +73,8 @@ func (t *trial) paced(ctx context.Context) error {
 		return errors.Join(err, t.awaitRecords())
 	})
 	if err == nil {
-		t.figures["cpu"], t.figures["delay"] = micros(used.cpu)/float64(len(delays)), percentile(delays, 50)
+		t.figures["cpu"] = micros(used.cpu) / float64(len(delays))
+		t.figures["delay"] = percentile(delays, 50)
 	}
 	return err
 }
@@ -103,7 +105,8 @@ func (t *trial) short(ctx context.Context) (err error) {
 }
 
 func (t *trial) large(ctx context.Context) (err error) {
-	t.figures["large"], err = t.oneAtATime(ctx, func() []byte { return prompt(1_000_000, streamed) }, script{Chunks: 1}, tokenGap)
+	body := func() []byte { return prompt(1_000_000, streamed) }
+	t.figures["large"], err = t.oneAtATime(ctx, body, script{Chunks: 1}, tokenGap)
 	return err
 }
 
@@ -122,8 +125,10 @@ func (t *trial) held(ctx context.Context, figure string, promptBytes int) error 
 			ended <- staggered(ctx, streams, t.duration, func(ctx context.Context) error {
 				opened := sync.OnceFunc(opening.Done)
 				defer opened()
-				_, err := t.send(ctx, prompt(promptBytes, streamed), script{Chunks: 1e6, Gap: time.Second}, func(int) error {
-					if opened(); leave.Load() {
+				endless := script{Chunks: 1e6, Gap: time.Second}
+				_, err := t.send(ctx, prompt(promptBytes, streamed), endless, func(int) error {
+					opened()
+					if leave.Load() {
 						return errLeft
 					}
 					return nil
@@ -138,7 +143,8 @@ func (t *trial) held(ctx context.Context, figure string, promptBytes int) error 
 		time.Sleep(t.duration / 3)
 		return nil
 	})
-	if leave.Store(true); err != nil {
+	leave.Store(true)
+	if err != nil {
 		return err
 	}
 	t.figures[figure] = used.residentKiB / streams
@@ -147,7 +153,8 @@ func (t *trial) held(ctx context.Context, figure string, promptBytes int) error 
 
 // rate is 16 clients, each sending a new 2 KB prompt as soon as its last ten chunks have come.
 func (t *trial) rate(ctx context.Context) error {
-	began, before := time.Now(), t.requests.Load()
+	began := time.Now()
+	before := t.requests.Load()
 	err := staggered(ctx, 16, 0, func(ctx context.Context) (err error) {
 		for err == nil && time.Since(began) < t.duration/2 {
 			_, err = t.send(ctx, prompt(2000, streamed), script{Chunks: 10}, nil)

@@ -19,8 +19,8 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// A habit is how some clients and their engine behave.
-type habit struct {
+// A behaviour is how some clients and their engine behave.
+type behaviour struct {
 	name        string
 	clients     int
 	promptBytes int
@@ -30,29 +30,56 @@ type habit struct {
 	want        meter.Outcome
 }
 
-var habits = []habit{
-	{"ordinary", 60, 8000, script{Chunks: 50, Reasoning: 10, Gap: tokenGap, Uneven: true}, 0, nil, meter.OutcomeOK},
-	{"not streamed", 2, 2000, script{}, 100 * time.Millisecond, nil, meter.OutcomeOK},
-	{"large prompt", 1, 2_000_000, script{Chunks: 10, Gap: tokenGap}, time.Second, nil, meter.OutcomeOK},
-	// It is sent more than the sockets between can hold.
-	{"slow reader", 4, 2000, script{Chunks: 100, Padding: 128 << 10}, 0, func(events int) error {
-		time.Sleep(time.Duration(events%10/9) * 300 * time.Millisecond)
-		return nil
-	}, meter.OutcomeOK},
-	{"disconnect", 10, 2000, script{Chunks: 10_000, Gap: tokenGap}, 0, func(int) error {
-		if rand.N(25) == 0 {
-			return errLeft
-		}
-		return nil
-	}, meter.OutcomeClientAbort},
-	{"cut stream", 5, 2000, script{Chunks: 25, Gap: tokenGap, Cut: true}, 0, nil, meter.OutcomeTruncated},
-	{"8 MiB event", 1, 2000, script{Chunks: 1, Padding: 8 << 20}, 3 * time.Second, nil, meter.OutcomeOK},
-	{"24 MiB event", 1, 2000, script{Chunks: 1, Padding: 24 << 20}, 7 * time.Second, nil, meter.OutcomeOK},
+var behaviours = []behaviour{
+	{
+		name: "ordinary", clients: 60, promptBytes: 8000, want: meter.OutcomeOK,
+		script: script{Chunks: 50, Reasoning: 10, Gap: tokenGap, Uneven: true},
+	},
+	{name: "not streamed", clients: 2, promptBytes: 2000, want: meter.OutcomeOK, pause: 100 * time.Millisecond},
+	{
+		name: "large prompt", clients: 1, promptBytes: 2_000_000, want: meter.OutcomeOK,
+		script: script{Chunks: 10, Gap: tokenGap}, pause: time.Second,
+	},
+	{
+		// It is sent more than the sockets between can hold.
+		name: "slow reader", clients: 4, promptBytes: 2000, want: meter.OutcomeOK,
+		script: script{Chunks: 100, Padding: 128 << 10}, after: stallAtEveryTenth,
+	},
+	{
+		name: "disconnect", clients: 10, promptBytes: 2000, want: meter.OutcomeClientAbort,
+		script: script{Chunks: 10_000, Gap: tokenGap}, after: leaveAtRandom,
+	},
+	{
+		name: "cut stream", clients: 5, promptBytes: 2000, want: meter.OutcomeTruncated,
+		script: script{Chunks: 25, Gap: tokenGap, Cut: true},
+	},
+	{
+		name: "8 MiB event", clients: 1, promptBytes: 2000, want: meter.OutcomeOK,
+		script: script{Chunks: 1, Padding: 8 << 20}, pause: 3 * time.Second,
+	},
+	{
+		name: "24 MiB event", clients: 1, promptBytes: 2000, want: meter.OutcomeOK,
+		script: script{Chunks: 1, Padding: 24 << 20}, pause: 7 * time.Second,
+	},
 }
 
-// A visit is one request of the soak, as its client saw it.
-type visit struct {
-	habit        *habit
+func stallAtEveryTenth(events int) error {
+	if events%10 == 9 {
+		time.Sleep(300 * time.Millisecond)
+	}
+	return nil
+}
+
+func leaveAtRandom(int) error {
+	if rand.N(25) == 0 {
+		return errLeft
+	}
+	return nil
+}
+
+// A soakRequest is one request of the soak, as its client saw it.
+type soakRequest struct {
+	behaviour    *behaviour
 	id           string
 	status       int
 	began, ended time.Time
@@ -74,19 +101,20 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 	}
 	defer proxy.stop()
 
-	c, end := newClient(proxy.address), time.Now().Add(b.duration)
+	c := newClient(proxy.address)
+	end := time.Now().Add(b.duration)
 	var mu sync.Mutex
-	var visits []visit
+	var requests []soakRequest
 	var outages []outage
 	var vitals []vital
 	group, running := errgroup.WithContext(ctx)
-	for i := range habits {
+	for i := range behaviours {
 		group.Go(func() error {
-			return staggered(running, habits[i].clients, time.Second, func(ctx context.Context) error {
+			return staggered(running, behaviours[i].clients, time.Second, func(ctx context.Context) error {
 				for first := true; (first || time.Now().Before(end)) && ctx.Err() == nil; first = false {
-					v := habits[i].visit(ctx, c)
+					v := behaviours[i].send(ctx, c)
 					mu.Lock()
-					visits = append(visits, v)
+					requests = append(requests, v)
 					mu.Unlock()
 				}
 				return ctx.Err()
@@ -94,7 +122,12 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 		})
 	}
 	group.Go(func() error {
-		for every := max(b.duration/10, 2*time.Second); time.Until(end) > every && wait(running, every); {
+		every := max(b.duration/10, 2*time.Second)
+		for time.Until(end) > every {
+			wait(running, every)
+			if running.Err() != nil {
+				break
+			}
 			from := time.Now()
 			engine.stop()
 			time.Sleep(500 * time.Millisecond)
@@ -102,7 +135,8 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 			if err != nil {
 				return err
 			}
-			engine, outages = next, append(outages, outage{from, time.Now()})
+			engine = next
+			outages = append(outages, outage{from, time.Now()})
 		}
 		return nil
 	})
@@ -113,24 +147,22 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	records, err := proxy.records(len(visits))
+	records, err := proxy.records(len(requests))
 	if err != nil {
 		return err
 	}
 	c.transport.CloseIdleConnections()
-	return errors.Join(b.judgeVisits(visits, records, outages), b.judgeVitals(ctx, proxy, vitals))
+	return errors.Join(b.judgeRequests(requests, records, outages), b.judgeVitals(ctx, proxy, vitals))
 }
 
-func wait(ctx context.Context, d time.Duration) bool {
+func wait(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
-		return false
 	case <-time.After(d):
-		return true
 	}
 }
 
-func (h *habit) visit(ctx context.Context, c client) visit {
+func (h *behaviour) send(ctx context.Context, c client) soakRequest {
 	settings := []string{streamed, streamedAsking}[rand.N(2)]
 	if h.script.Chunks == 0 {
 		settings = notStreamed
@@ -140,7 +172,15 @@ func (h *habit) visit(ctx context.Context, c client) visit {
 	if err == nil && settings == streamedAsking && r.request != crc32.ChecksumIEEE(body) {
 		err = fmt.Errorf("%w: the engine got another body", errHarmed)
 	}
-	v := visit{h, r.id, r.status, r.began, time.Now(), err, r.done}
+	v := soakRequest{
+		behaviour: h,
+		id:        r.id,
+		status:    r.status,
+		began:     r.began,
+		ended:     time.Now(),
+		err:       err,
+		done:      r.done,
+	}
 	if r.status != http.StatusOK {
 		wait(ctx, 100*time.Millisecond)
 	}
@@ -149,18 +189,20 @@ func (h *habit) visit(ctx context.Context, c client) visit {
 }
 
 // rightOutcomes gives those that fit what the client saw. It is empty for a request that was harmed.
-func (v visit) rightOutcomes(outages []outage) []meter.Outcome {
-	restarted := slices.ContainsFunc(outages, func(o outage) bool { return v.ended.After(o.from) && v.began.Before(o.to) })
+func (v soakRequest) rightOutcomes(outages []outage) []meter.Outcome {
+	restarted := slices.ContainsFunc(outages, func(o outage) bool {
+		return v.ended.After(o.from) && v.began.Before(o.to)
+	})
 	left := errors.Is(v.err, errLeft)
 	switch {
-	case errors.Is(v.err, errHarmed), v.err == nil && v.habit.want != meter.OutcomeOK:
+	case errors.Is(v.err, errHarmed), v.err == nil && v.behaviour.want != meter.OutcomeOK:
 	case v.err == nil, v.done && restarted: // the engine may die between its last event and the body's end
 		return []meter.Outcome{meter.OutcomeOK}
 	case left && restarted: // either end may have gone first
 		return []meter.Outcome{meter.OutcomeClientAbort, meter.OutcomeTruncated}
 	case left:
 		return []meter.Outcome{meter.OutcomeClientAbort}
-	case v.status == http.StatusOK && (restarted || v.habit.script.Cut):
+	case v.status == http.StatusOK && (restarted || v.behaviour.script.Cut):
 		return []meter.Outcome{meter.OutcomeTruncated}
 	case v.status == http.StatusBadGateway && restarted:
 		return []meter.Outcome{meter.OutcomeUpstreamError}
@@ -168,22 +210,31 @@ func (v visit) rightOutcomes(outages []outage) []meter.Outcome {
 	return nil
 }
 
-func (b *bench) judgeVisits(visits []visit, records map[string]*meter.Record, outages []outage) (first error) {
-	outcomes, harmed, misjudged := map[string]map[meter.Outcome]int{}, 0, 0
-	for _, v := range visits {
-		right, record := v.rightOutcomes(outages), cmp.Or(records[v.id], &meter.Record{Outcome: "no record"})
+func (b *bench) judgeRequests(
+	requests []soakRequest, records map[string]*meter.Record, outages []outage,
+) (first error) {
+	outcomes := map[string]map[meter.Outcome]int{}
+	harmed := 0
+	misjudged := 0
+	for _, v := range requests {
+		right := v.rightOutcomes(outages)
+		record := cmp.Or(records[v.id], &meter.Record{Outcome: "no record"})
 		delete(records, v.id) // so that no two requests can share one
-		if outcomes[v.habit.name] == nil {
-			outcomes[v.habit.name] = map[meter.Outcome]int{}
+		if outcomes[v.behaviour.name] == nil {
+			outcomes[v.behaviour.name] = map[meter.Outcome]int{}
 		}
-		if outcomes[v.habit.name][record.Outcome]++; len(right) == 0 {
-			harmed, first = harmed+1, cmp.Or(first, fmt.Errorf("a request (%s) was harmed: status %d, %w", v.habit.name, v.status, v.err))
+		outcomes[v.behaviour.name][record.Outcome]++
+		if len(right) == 0 {
+			harmed++
+			first = cmp.Or(first, fmt.Errorf("a request (%s) was harmed: status %d, %w", v.behaviour.name, v.status,
+				v.err))
 		} else if !slices.Contains(right, record.Outcome) {
-			misjudged, first = misjudged+1, cmp.Or(first, fmt.Errorf("a request (%s) is %s, not %s", v.habit.name, record.Outcome, right))
+			misjudged++
+			first = cmp.Or(first, fmt.Errorf("a request (%s) is %s, not %s", v.behaviour.name, record.Outcome, right))
 		}
 	}
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
-	for _, h := range habits {
+	for _, h := range behaviours {
 		fmt.Fprint(table, h.name, "\t")
 		for _, outcome := range slices.Sorted(maps.Keys(outcomes[h.name])) {
 			fmt.Fprintf(table, "%d %s  ", outcomes[h.name][outcome], outcome)
@@ -191,6 +242,6 @@ func (b *bench) judgeVisits(visits []visit, records map[string]*meter.Record, ou
 		fmt.Fprintln(table)
 	}
 	fmt.Fprintf(table, "%d requests and %d engine restarts in %s: %d harmed, %d with no record or a wrong outcome.\n\n",
-		len(visits), len(outages), b.duration, harmed, misjudged)
+		len(requests), len(outages), b.duration, harmed, misjudged)
 	return errors.Join(first, table.Flush())
 }

@@ -22,7 +22,8 @@ func (p *process) vital() (vital, error) {
 	if err != nil {
 		return vital{}, err
 	}
-	return vital{f.residentKiB / 1024, metrics["go_goroutines"].GetMetric()[0].GetGauge().GetValue(), float64(f.descriptors)}, nil
+	goroutines := metrics["go_goroutines"].GetMetric()[0].GetGauge().GetValue()
+	return vital{f.residentKiB / 1024, goroutines, float64(f.descriptors)}, nil
 }
 
 const fifths, vitalsInAFifth = 5, 40
@@ -62,7 +63,8 @@ func (b *bench) judgeVitals(ctx context.Context, proxy *process, vitals []vital)
 			fmt.Fprintf(table, "\t%.0f", medians[fifth])
 		}
 		fmt.Fprintf(table, "\t%.0f\n", idle[i])
-		if b.duration >= 5*time.Minute && medians[fifths-1] > mostGrowth*medians[1] { // a shorter soak is still warming up
+		// a shorter soak is still warming up
+		if b.duration >= 5*time.Minute && medians[fifths-1] > mostGrowth*medians[1] {
 			err = errors.Join(err, fmt.Errorf("%s grew from %.0f to %.0f", name, medians[1], medians[fifths-1]))
 		}
 	}

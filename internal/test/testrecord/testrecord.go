@@ -12,7 +12,14 @@ import (
 
 // Streamed is what the meter makes of a streamed chat of 100 to 500 tokens.
 func Streamed(random *rand.Rand, id string, startedAt time.Time) meter.Record {
-	r := meter.Record{ID: id, StartedAt: startedAt, Upstream: "gpu", Source: meter.SourceLive, Client: new("OpenAI"), InFlight: 1 + random.IntN(8)}
+	r := meter.Record{
+		ID:        id,
+		StartedAt: startedAt,
+		Upstream:  "gpu",
+		Source:    meter.SourceLive,
+		Client:    new("OpenAI"),
+		InFlight:  1 + random.IntN(8),
+	}
 	m := meter.New(r, meter.Request{API: meter.APIChat, Model: "Qwen/Qwen3-32B", Stream: true})
 	at := time.Duration(2+random.IntN(20)) * time.Millisecond
 	m.Headers(at, http.StatusOK, http.Header{"Content-Type": {"text/event-stream"}})
@@ -20,7 +27,8 @@ func Streamed(random *rand.Rand, id string, startedAt time.Time) meter.Record {
 		at += time.Duration(afterMS * float64(time.Millisecond))
 		m.Feed(at, []byte("data: "+event+"\n\n"), 0)
 	}
-	prompt, output := 100+random.IntN(30_000), 100+random.IntN(400)
+	prompt := 100 + random.IntN(30_000)
+	output := 100 + random.IntN(400)
 	send(300*random.ExpFloat64(), `{"choices":[{"delta":{"reasoning":"so"}}]}`)
 	for range output - 1 {
 		send(12+2*random.ExpFloat64(), `{"choices":[{"delta":{"content":" word"}}]}`)
