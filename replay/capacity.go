@@ -10,7 +10,7 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-func (r *runner) layOutCapacity() []pass {
+func (r *runner) layOutCapacity() []step {
 	r.addChecks()
 	if r.plan.FindMax {
 		return nil
@@ -24,27 +24,31 @@ func (r *runner) layOutCapacity() []pass {
 			}
 		}
 	}
-	return interleave(r.run.Cells, r.plan.Repeat, r.cellPass)
+	return interleave(r.run.Cells, r.plan.Repeat, r.cellStep)
 }
 
 func (r *runner) addChecks() {
-	for _, check := range []struct {
-		name   string
-		wanted bool
-	}{
-		{checkRequests, !r.plan.FindMax}, // a search overloads the engine on purpose
-		{checkMaxLoad, r.plan.FindMax},
-		{checkCanary, r.plan.Canary},
-		{checkWords, r.plan.WordsPolicy == wordsStrict},
-	} {
-		if check.wanted {
-			r.addCheck(check.name, nil)
-		}
+	if r.plan.FindMax { // a search overloads the engine on purpose, so its requests may fail
+		r.addCheck(checkMaxLoad, nil)
+	} else {
+		r.addCheck(checkRequests, nil)
+	}
+	if r.plan.Canary {
+		r.addCheck(checkCanary, nil)
+	}
+	if r.plan.WordsPolicy == wordsStrict {
+		r.addCheck(checkWords, nil)
 	}
 }
 
 func (r *runner) addCell(target int, cache Cache, concurrency int, rate float64) *Cell {
-	c := &Cell{Size: r.sizeOf(target), Cache: cache, Concurrency: concurrency, Rate: nilIfZero(rate), Attempts: []Attempt{}}
+	c := &Cell{
+		Size:        r.sizeOf(target),
+		Cache:       cache,
+		Concurrency: concurrency,
+		Rate:        nilIfZero(rate),
+		Attempts:    []Attempt{},
+	}
 	c.summarize(r.plan, nil)
 	r.run.Cells = append(r.run.Cells, c)
 	return c
@@ -53,27 +57,32 @@ func (r *runner) addCell(target int, cache Cache, concurrency int, rate float64)
 func (r *runner) loadOf(c *Cell, repeat int) load {
 	const leastRequests, openSeconds = 20, 30 // 20 is the fewest that support a p95
 	l := load{
-		concurrency: c.Concurrency, poisson: r.plan.Arrival == arrivalPoisson, seed: uint64(r.plan.Seed)<<8 + uint64(repeat),
-		duration: time.Duration(r.plan.Duration), requests: cmp.Or(r.plan.Requests, max(leastRequests, 2*c.Concurrency)),
+		concurrency: c.Concurrency,
+		poisson:     r.plan.Arrival == arrivalPoisson,
+		seed:        uint64(r.plan.Seed)<<8 + uint64(repeat),
+		duration:    time.Duration(r.plan.Duration),
+		requests:    cmp.Or(r.plan.Requests, max(leastRequests, 2*c.Concurrency)),
 	}
 	switch {
 	case c.Rate != nil && l.duration > 0:
 		l.rate = *c.Rate
 		l.requests = len(l.schedule())
 	case c.Rate != nil:
-		l.rate, l.requests = *c.Rate, cmp.Or(r.plan.Requests, min(max(leastRequests, int(*c.Rate*openSeconds)), maxPassRequests))
+		l.rate = *c.Rate
+		byRate := min(max(leastRequests, int(*c.Rate*openSeconds)), maxStepRequests)
+		l.requests = cmp.Or(r.plan.Requests, byRate)
 	case r.plan.FindMax:
 		l.requests = max(l.requests, 2*c.Concurrency) // fewer would never reach the concurrency
 	}
 	return l
 }
 
-// lanes is how many prompts a warm cell uses: as few as can be, since more may
+// warmPrompts is how many prompts a warm cell uses: as few as can be, since more may
 // evict each other, but one for each client, since llama.cpp caches by slot.
-func (l load) lanes() int {
-	const openLanes = 8
+func (l load) warmPrompts() int {
+	const mostInOpenLoop = 8
 	if l.rate > 0 {
-		return min(l.concurrency, l.requests, openLanes)
+		return min(l.concurrency, l.requests, mostInOpenLoop)
 	}
 	if l.duration > 0 {
 		return l.concurrency
@@ -81,53 +90,60 @@ func (l load) lanes() int {
 	return min(l.concurrency, l.requests)
 }
 
-func (r *runner) cellPass(c *Cell, repeat int) pass {
+func (r *runner) cellStep(c *Cell, repeat int) step {
 	if c.Cache == CacheTraffic {
-		return r.trafficPass(c, repeat)
+		return r.trafficStep(c, repeat)
 	}
-	l, budget := r.loadOf(c, repeat), r.timedBudget(c.aim())
-	p := pass{name: r.passName(c.String(), repeat), part: c, unbounded: l.rate == 0 && l.duration > 0}
+	l := r.loadOf(c, repeat)
+	budget := r.timedBudget(c.aim())
+	s := step{name: r.stepName(c.String(), repeat), part: c, unbounded: l.rate == 0 && l.duration > 0}
 	if l.duration == 0 {
-		p.requests = l.requests
+		s.requests = l.requests
 	}
-	p.totals.add(l.requests, c.aim(), budget)
+	s.totals.add(l.requests, c.aim(), budget)
 	if c.Cache != CacheCold {
-		p.totals.SetupRequests = l.lanes()
+		s.totals.SetupRequests = l.warmPrompts()
 	}
 	uncached := map[Cache]float64{CacheCold: 1, CacheShared: 1 - r.plan.SharedPrefix}[c.Cache]
 	switch {
 	case l.duration > 0:
-		p.seconds, p.scheduled = l.duration.Seconds(), true
+		s.seconds = l.duration.Seconds()
+		s.scheduled = true
 	case l.rate > 0:
-		p.seconds, p.scheduled = float64(l.requests)/l.rate, true
+		s.seconds = float64(l.requests) / l.rate
+		s.scheduled = true
 	default:
-		prefills := float64(l.requests)*uncached + float64(p.totals.SetupRequests)
+		prefills := float64(l.requests)*uncached + float64(s.totals.SetupRequests)
 		// Decoding in a batch is faster than in turn, but not by its whole size.
-		p.seconds = r.speed.seconds(prefills*float64(c.aim()), float64(l.requests*budget)/math.Sqrt(float64(c.Concurrency)))
+		decoded := float64(l.requests*budget) / math.Sqrt(float64(c.Concurrency))
+		s.seconds = r.speed.seconds(prefills*float64(c.aim()), decoded)
 	}
-	p.run = func(ctx context.Context) []result { return r.runCell(ctx, c, l, repeat) }
-	return p
+	s.run = func(ctx context.Context) []result { return r.runCell(ctx, c, l, repeat) }
+	return s
 }
 
-// promptsOf returns a pass's workload: the prompt for a request and its lane.
-func (r *runner) promptsOf(ctx context.Context, c *Cell, lanes int) func(index, lane int) prompt {
-	f, order := r.filler(ctx, c.aim()), r.nextOrder()
+// promptsOf puts so many prompts in the cache, unless the cell is cold. It returns
+// what gives the prompt for each request of a client.
+func (r *runner) promptsOf(ctx context.Context, c *Cell, count int) func(index, client int) prompt {
+	f := r.filler(ctx, c.aim())
+	order := r.nextOrder()
 	fresh := func(index int) prompt { return r.promptOf(f, order+2*uint64(index)) }
-	primed := make([]prompt, lanes)
-	for lane := range primed {
-		primed[lane] = fresh(maxPassRequests + lane)
+	primed := make([]prompt, count)
+	for i := range primed {
+		primed[i] = fresh(maxStepRequests + i)
 		if c.Cache == CacheShared {
-			primed[lane].front = primed[0].front
+			primed[i].front = primed[0].front
 		}
 	}
 	if c.Cache != CacheCold {
-		load{concurrency: lanes, requests: lanes}.drive(ctx, func(index, _ int) func(time.Time) {
-			return func(time.Time) { r.send(ctx, r.ask(primed[index], 1)) } // the cell's own requests will show any failure
+		load{concurrency: count, requests: count}.drive(ctx, func(index, _ int) func(time.Time) {
+			// The cell's own requests will show any failure.
+			return func(time.Time) { r.send(ctx, r.ask(primed[index], 1)) }
 		})
 	}
-	return func(index, lane int) prompt {
+	return func(index, client int) prompt {
 		if c.Cache == CacheWarm {
-			return primed[lane%lanes]
+			return primed[client%count]
 		}
 		p := fresh(index)
 		if c.Cache == CacheShared {
@@ -137,24 +153,25 @@ func (r *runner) promptsOf(ctx context.Context, c *Cell, lanes int) func(index, 
 	}
 }
 
-// nextOrder returns a base for a pass's orders of paragraphs, apart from all others.
+// nextOrder returns a base for a step's orders of paragraphs, apart from all others.
 func (r *runner) nextOrder() uint64 {
-	r.passes++
-	return uint64(r.plan.Seed)<<44 + uint64(r.passes)<<20
+	r.steps++
+	return uint64(r.plan.Seed)<<44 + uint64(r.steps)<<20
 }
 
 func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (results []result) {
 	// An engine that refuses at once would otherwise be hammered for the whole duration.
 	const mostFailuresInARow = 100
-	promptFor := r.promptsOf(ctx, c, l.lanes())
+	promptFor := r.promptsOf(ctx, c, l.warmPrompts())
 	starting, stop := context.WithCancel(ctx)
 	defer stop()
 	var mu sync.Mutex
 	var attempts []Attempt
 	failuresInARow := 0
 	live := r.countLive()
-	l.drive(starting, func(index, lane int) func(time.Time) {
-		p, marker := promptFor(index, lane), r.marker(int(r.serial.Add(1)))
+	l.drive(starting, func(index, client int) func(time.Time) {
+		p := promptFor(index, client)
+		marker := r.marker(int(r.serial.Add(1)))
 		p.task = r.plan.task(marker)
 		body := r.encode(r.timed(p, c.aim()))
 		return func(due time.Time) {
@@ -163,13 +180,17 @@ func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (resu
 				return
 			}
 			attempt := r.gradeTimed(res, marker)
-			attempt.Repeat, res.reply = repeat, meter.Reply{}
+			attempt.Repeat = repeat
+			res.reply = meter.Reply{}
 			r.tracker.requestEnded()
 			mu.Lock()
 			defer mu.Unlock()
-			attempts, results = append(attempts, attempt), append(results, res)
-			if failuresInARow++; res.failure == "" {
+			attempts = append(attempts, attempt)
+			results = append(results, res)
+			if res.failure == "" {
 				failuresInARow = 0
+			} else {
+				failuresInARow++
 			}
 			if res.fatal() || (l.duration > 0 && l.rate == 0 && failuresInARow >= mostFailuresInARow) {
 				stop()
@@ -182,7 +203,8 @@ func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (resu
 
 func (r *runner) addToCell(c *Cell, attempts []Attempt, live int, stopped bool) {
 	r.update(func() {
-		c.Attempts, c.LiveRequests = append(c.Attempts, attempts...), c.LiveRequests+live
+		c.Attempts = append(c.Attempts, attempts...)
+		c.LiveRequests += live
 		c.Partial = c.Partial || (stopped && len(attempts) > 0)
 		c.summarize(r.plan, r.journal.byID)
 	})

@@ -14,8 +14,11 @@ func (c *Cell) summarize(plan Plan, all records) {
 		Configuration: c.Configuration, Size: c.Size, Concurrency: c.Concurrency, Rate: c.Rate, Cache: c.Cache,
 		Partial: c.Partial, LiveRequests: c.LiveRequests, Attempts: c.Attempts,
 
-		Counts: countsOf(c.Attempts), Figures: summary.Figures, OutputFixed: outputFixed(plan, summary.Figures),
-		PrefixCacheHitMean: summary.PrefixCacheHitMean, PrefixCacheHitWeighted: summary.PrefixCacheHitWeighted,
+		Counts:                 countsOf(c.Attempts),
+		Figures:                summary.Figures,
+		OutputFixed:            outputFixed(plan, summary.Figures),
+		PrefixCacheHitMean:     summary.PrefixCacheHitMean,
+		PrefixCacheHitWeighted: summary.PrefixCacheHitWeighted,
 	}
 	c.Eligible = c.Attempted > 0 && c.Valid == c.Attempted && !c.Partial
 	c.verify(c.Figures)
@@ -45,7 +48,8 @@ func (c *Cell) verifyCache(plan Plan, valid []*meter.Record) {
 		return
 	}
 	c.CacheVerified = new(c.agrees(plan, *c.PrefixCacheHitMean))
-	if !slices.ContainsFunc(valid, func(r *meter.Record) bool { return r.PrefixCacheHit != nil && !c.agrees(plan, *r.PrefixCacheHit) }) {
+	disagrees := func(r *meter.Record) bool { return r.PrefixCacheHit != nil && !c.agrees(plan, *r.PrefixCacheHit) }
+	if !slices.ContainsFunc(valid, disagrees) {
 		return
 	}
 	byHit := map[string][]*meter.Record{}
@@ -70,7 +74,8 @@ func (c *Cell) fillRates(plan Plan, all records) {
 	var wall, busy, good float64
 	s := series{}
 	for _, repeat := range byRepeat(c.Attempts) {
-		ms, valid := wallMS(all.of(repeat)), all.of(validOf(repeat))
+		ms := wallMS(all.of(repeat))
+		valid := all.of(validOf(repeat))
 		wall += ms
 		for _, a := range repeat {
 			busy += all[a.ID].E2EMS
@@ -87,16 +92,20 @@ func (c *Cell) fillRates(plan Plan, all records) {
 			s.add("throughput_tok_s", tokenRate(figures, len(valid), ms))
 		}
 	}
-	if c.Intervals = s.intervals(); c.Attempted == 0 {
+	c.Intervals = s.intervals()
+	if c.Attempted == 0 {
 		return
 	}
-	c.WallMS, c.MeanInFlight = &wall, perSecond(busy/1000, wall)
-	c.RequestsS, c.ValidTokS = perSecond(float64(c.Valid), wall), tokenRate(c.Figures, c.Valid, wall)
+	c.WallMS = &wall
+	c.MeanInFlight = perSecond(busy/1000, wall)
+	c.RequestsS = perSecond(float64(c.Valid), wall)
+	c.ValidTokS = tokenRate(c.Figures, c.Valid, wall)
 	if c.Eligible {
 		c.ThroughputTokS = c.ValidTokS
 	}
 	if plan.SLO != (SLO{}) {
-		c.SLOMet, c.GoodputRequestsS = new(good/float64(c.Attempted)), perSecond(good, wall)
+		c.SLOMet = new(good / float64(c.Attempted))
+		c.GoodputRequestsS = perSecond(good, wall)
 	}
 }
 
@@ -116,9 +125,10 @@ func (c *Cell) fillAnswers(plan Plan) {
 			canaries++
 		}
 		if a.WordsExact != nil {
-			if counted++; *a.WordsExact {
-				exact++
-			}
+			counted++
+		}
+		if a.WordsExact != nil && *a.WordsExact {
+			exact++
 		}
 	}
 	if plan.Canary && c.Attempted > 0 {

@@ -50,15 +50,25 @@ func (c *Check) summarize(plan Plan, all records) {
 		return
 	}
 	c.Figures = summaryOf(all.of(c.Attempts)).Figures
-	switch {
-	case c.Group != "":
+	if c.Group != "" {
 		c.summarizeGate(plan, all)
-	case c.Name == checkThinking && (c.Failures[string(meter.ClassBadRequest)] > 0 || c.Failures[string(meter.ClassUnsupported)] > 0):
-		c.Status, c.Detail = CheckUnsupported, "the engine refused the request for thinking"
-	case c.Name == checkThinking && c.Status == CheckPassed && !slices.ContainsFunc(all.of(c.Attempts), reasoned):
-		c.Status, c.Detail = CheckUnsupported, "no reasoning came with thinking on"
-	case c.Name == checkThinking && c.Status == CheckPassed:
+	} else if c.Name == checkThinking {
+		c.summarizeThinking(all)
+	}
+}
+
+func (c *Check) summarizeThinking(all records) {
+	refused := c.Failures[string(meter.ClassBadRequest)] > 0 || c.Failures[string(meter.ClassUnsupported)] > 0
+	switch {
+	case refused:
+		c.Status = CheckUnsupported
+		c.Detail = "the engine refused the request for thinking"
+	case c.Status != CheckPassed:
+	case slices.ContainsFunc(all.of(c.Attempts), reasoned):
 		c.Detail = "reasoning came with thinking on"
+	default:
+		c.Status = CheckUnsupported
+		c.Detail = "no reasoning came with thinking on"
 	}
 }
 
@@ -80,14 +90,20 @@ func (c *Check) judge(attempts []Attempt, verdict func(Attempt) (covered bool, f
 		}
 	}
 	if c.Attempted == 0 {
-		c.Status, c.Detail, c.PassRate = CheckNotRun, "nothing was answered that it could judge", nil
+		c.Status = CheckNotRun
+		c.Detail = "nothing was answered that it could judge"
+		c.PassRate = nil
 		return
 	}
-	c.Status, c.Detail = CheckPassed, fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
+	c.Status = CheckPassed
+	c.Detail = fmt.Sprintf("%d of %d", c.Valid, c.Attempted)
 	c.PassRate = new(float64(c.Valid) / float64(c.Attempted))
 	for _, class := range slices.Sorted(maps.Keys(c.Failures)) {
 		c.Status = CheckFailed
-		c.Detail += strings.TrimSuffix(fmt.Sprintf("; %d %s (%s)", c.Failures[class], class, cmp.Or(notesOf(attempts, class), fixOfFailure[class])), " ()")
+		c.Detail += fmt.Sprintf("; %d %s", c.Failures[class], class)
+		if why := cmp.Or(notesOf(attempts, class), fixOfFailure[class]); why != "" {
+			c.Detail += " (" + why + ")"
+		}
 	}
 }
 
@@ -97,7 +113,8 @@ func notesOf(attempts []Attempt, class string) string {
 	var notes []string
 	for _, a := range attempts {
 		if a.Failure == class && a.Note != "" && !slices.Contains(notes, a.Note) {
-			if notes = append(notes, a.Note); len(notes) > most {
+			notes = append(notes, a.Note)
+			if len(notes) > most {
 				notes[most] = "..."
 				break
 			}
@@ -107,7 +124,8 @@ func notesOf(attempts []Attempt, class string) string {
 }
 
 func (c *Counts) count(failure string) {
-	if c.Attempted++; failure == "" {
+	c.Attempted++
+	if failure == "" {
 		c.Valid++
 	} else {
 		c.Failures[failure]++

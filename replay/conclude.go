@@ -3,7 +3,9 @@ package replay
 // conclude works out what spans cells, rungs and samples.
 func (run *Run) conclude() {
 	timed := run.timedAttempts()
-	run.MaxLoads, run.GPUs, run.UsableContextTokens = run.maxLoads(), peaksOf(run.Samples), nil
+	run.MaxLoads = run.maxLoads()
+	run.GPUs = peaksOf(run.Samples)
+	run.UsableContextTokens = nil
 	run.EffectiveContextTokens = effectiveContext(run.Checks)
 	for _, c := range run.Checks {
 		switch c.Name {
@@ -16,11 +18,18 @@ func (run *Run) conclude() {
 		case checkMaxLoad:
 			c.judgeSearches(run.MaxLoads)
 		case checkNeedle:
-			size := c.Figures["prompt_tokens"].Min
-			if c.Status == CheckPassed && size != nil && (run.UsableContextTokens == nil || int(*size) > *run.UsableContextTokens) {
-				run.UsableContextTokens = new(int(*size))
-			}
+			run.raiseUsableContext(c)
 		}
+	}
+}
+
+func (run *Run) raiseUsableContext(needle *Check) {
+	size := needle.Figures["prompt_tokens"].Min
+	if needle.Status != CheckPassed || size == nil {
+		return
+	}
+	if run.UsableContextTokens == nil || int(*size) > *run.UsableContextTokens {
+		run.UsableContextTokens = new(int(*size))
 	}
 }
 

@@ -75,12 +75,19 @@ func sinceDue(r meter.Record) *meter.Record {
 		return &r
 	}
 	wait := *r.RunnerWaitMS
-	for _, ms := range []**float64{&r.TimeToHeadersMS, &r.TimeToFirstByteMS, &r.TimeToFirstOutputMS, &r.TTFTMS, &r.TimeToFirstToolCallMS} {
-		if *ms != nil {
-			*ms = new(**ms + wait)
+	delayed := func(ms *float64) *float64 {
+		if ms == nil {
+			return nil
 		}
+		return new(*ms + wait)
 	}
-	r.StartedAt, r.E2EMS = r.StartedAt.Add(-fromMillis(wait)), r.E2EMS+wait
+	r.TimeToHeadersMS = delayed(r.TimeToHeadersMS)
+	r.TimeToFirstByteMS = delayed(r.TimeToFirstByteMS)
+	r.TimeToFirstOutputMS = delayed(r.TimeToFirstOutputMS)
+	r.TTFTMS = delayed(r.TTFTMS)
+	r.TimeToFirstToolCallMS = delayed(r.TimeToFirstToolCallMS)
+	r.StartedAt = r.StartedAt.Add(-fromMillis(wait))
+	r.E2EMS += wait
 	return &r
 }
 
@@ -120,7 +127,8 @@ func summaryOf(records []*meter.Record) meter.Summary {
 
 // wallMS runs from the first request's start to the last one's end.
 func wallMS(records []*meter.Record) float64 {
-	first, last := records[0].StartedAt, records[0].StartedAt
+	first := records[0].StartedAt
+	last := records[0].StartedAt
 	for _, r := range records {
 		if r.StartedAt.Before(first) {
 			first = r.StartedAt
@@ -175,7 +183,8 @@ func (s series) add(name string, value *float64) {
 }
 
 func (s series) addMedians(prefix string, figures meter.Figures) {
-	for _, name := range []string{"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "uncached_prefill_tok_s"} {
+	names := []string{"time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s", "uncached_prefill_tok_s"}
+	for _, name := range names {
 		s.add(prefix+name, figures[name].P50)
 	}
 }
@@ -196,9 +205,12 @@ func (s series) intervals() map[string]Interval {
 func (rung *Rung) summarize(plan Plan, all records) {
 	figuresOf := func(attempts []Attempt) meter.Figures { return summaryOf(all.of(validOf(attempts))).Figures }
 	rung.Counts = countsOf(rung.ColdAttempts, rung.CachedAttempts)
-	rung.Cold, rung.Cached = figuresOf(rung.ColdAttempts), figuresOf(rung.CachedAttempts)
+	rung.Cold = figuresOf(rung.ColdAttempts)
+	rung.Cached = figuresOf(rung.CachedAttempts)
 	rung.verify(rung.Cold)
-	rung.OutputFixed, rung.ColdVerified, rung.CachedVerified = outputFixed(plan, rung.Cold), nil, nil
+	rung.OutputFixed = outputFixed(plan, rung.Cold)
+	rung.ColdVerified = nil
+	rung.CachedVerified = nil
 	if hit := rung.Cold["prefix_cache_hit"].Mean; hit != nil {
 		rung.ColdVerified = new(*hit < coldHit)
 	}

@@ -59,13 +59,13 @@ func longSizes(window int) []int {
 	return []int{baseline, window}
 }
 
-func (r *runner) layOutGates() (passes []pass) {
+func (r *runner) layOutGates() (steps []step) {
 	r.plan.Contexts = orElse(r.plan.Contexts, longSizes(r.window)...)
 	add := func(g gate, target *int, depth *float64, repeats int) {
 		c := r.addCheck(g.name, target)
 		c.Group, c.Depth = g.group, depth
 		for repeat := 1; repeat <= repeats; repeat++ {
-			passes = append(passes, r.gatePass(g, c, repeat))
+			steps = append(steps, r.gateStep(g, c, repeat))
 		}
 	}
 	for _, g := range gates {
@@ -88,17 +88,17 @@ func (r *runner) layOutGates() (passes []pass) {
 			add(g, nil, nil, r.plan.Repeat)
 		}
 	}
-	return passes
+	return steps
 }
 
-func (r *runner) gatePass(g gate, c *Check, repeat int) pass {
+func (r *runner) gateStep(g gate, c *Check, repeat int) step {
 	tokens := shortPrompt
 	if c.TargetTokens != nil {
 		tokens = r.sizeOf(*c.TargetTokens).aim()
 	}
-	p := pass{name: "the gate " + c.String(), part: c, seconds: r.speed.seconds(float64(tokens), float64(g.requests*r.plan.AnswerTokens))}
-	p.totals.add(g.requests, tokens, r.answerBudget(tokens))
-	p.run = func(ctx context.Context) []result {
+	s := step{name: "the gate " + c.String(), part: c, seconds: r.speed.seconds(float64(tokens), float64(g.requests*r.plan.AnswerTokens))}
+	s.totals.add(g.requests, tokens, r.answerBudget(tokens))
+	s.run = func(ctx context.Context) []result {
 		// A refusal would be the same again, but a thinking switch may work only at times.
 		if c.Status == CheckUnsupported && g.name != checkThinking {
 			return nil
@@ -107,7 +107,7 @@ func (r *runner) gatePass(g gate, c *Check, repeat int) pass {
 		g.try(t)
 		return t.results
 	}
-	return p
+	return s
 }
 
 // randomFor gives each gate and repeat its own questions, whichever others are run.

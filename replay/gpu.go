@@ -42,7 +42,8 @@ func peaksOf(samples []Sample) (peaks []GPUPeaks) {
 		for _, g := range s.GPUs {
 			at := slices.IndexFunc(peaks, func(p GPUPeaks) bool { return p.Index == g.Index })
 			if at < 0 {
-				at, peaks = len(peaks), append(peaks, GPUPeaks{Index: g.Index, Name: g.Name})
+				at = len(peaks)
+				peaks = append(peaks, GPUPeaks{Index: g.Index, Name: g.Name})
 			}
 			p := &peaks[at]
 			extreme(math.Max, &p.PeakMemoryUsedMiB, g.MemoryUsedMiB)
@@ -50,7 +51,9 @@ func peaksOf(samples []Sample) (peaks []GPUPeaks) {
 			extreme(math.Max, &p.PeakTemperatureC, g.TemperatureC)
 			extreme(math.Max, &p.PeakPowerW, g.PowerW)
 			if g.Throttled != nil {
-				p.Throttled = append([]string{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Throttled, g.Throttled))))...)
+				reasons := slices.Concat(p.Throttled, g.Throttled)
+				slices.Sort(reasons)
+				p.Throttled = append([]string{}, slices.Compact(reasons)...) // an empty list, and not null
 			}
 		}
 	}

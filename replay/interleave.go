@@ -8,7 +8,7 @@ import (
 )
 
 // ExecuteInterleaved is [Execute] for several plans, usually one plan on several
-// upstreams. They take turns pass by pass, so that a drift in the machine falls
+// upstreams. They take turns step by step, so that a drift in the machine falls
 // on all alike. If one cannot start, none does.
 func ExecuteInterleaved(ctx context.Context, config Config, plans []Plan) ([]*Run, error) {
 	if config.Proxy == nil {
@@ -17,12 +17,14 @@ func ExecuteInterleaved(ctx context.Context, config Config, plans []Plan) ([]*Ru
 	runners := make([]*runner, len(plans))
 	for i, plan := range plans {
 		var err error
-		if runners[i], err = newRunner(ctx, config, plan); err != nil {
+		runners[i], err = newRunner(ctx, config, plan)
+		if err != nil {
 			return nil, err
 		}
 	}
-	runs, errs := make([]*Run, len(plans)), make([]error, len(plans))
-	var all []*turns
+	runs := make([]*Run, len(plans))
+	errs := make([]error, len(plans))
+	var all []*turnSignals
 	var running sync.WaitGroup
 	for _, r := range runners {
 		for _, other := range runners {
@@ -30,12 +32,13 @@ func ExecuteInterleaved(ctx context.Context, config Config, plans []Plan) ([]*Ru
 				r.run.InterleavedWith = append(r.run.InterleavedWith, other.run.ID)
 			}
 		}
-		r.turns, r.tracker.others = &turns{waiting: make(chan struct{}), proceed: make(chan struct{})}, len(runners)-1
-		all = append(all, r.turns)
+		r.turnSignals = &turnSignals{waiting: make(chan struct{}), proceed: make(chan struct{})}
+		r.tracker.others = len(runners) - 1
+		all = append(all, r.turnSignals)
 	}
 	for i, r := range runners {
 		running.Go(func() {
-			defer close(r.turns.waiting)
+			defer close(r.turnSignals.waiting)
 			runs[i], errs[i] = r.finish(ctx)
 		})
 	}
@@ -44,31 +47,37 @@ func ExecuteInterleaved(ctx context.Context, config Config, plans []Plan) ([]*Ru
 	return slices.DeleteFunc(runs, func(run *Run) bool { return run == nil }), errors.Join(errs...)
 }
 
-// turns lets a runner say that it waits, and hear when to go on. Waiting is
+// turnSignals let a runner say that it waits, and hear when to go on. Waiting is
 // closed when it has ended.
-type turns struct{ waiting, proceed chan struct{} }
+type turnSignals struct{ waiting, proceed chan struct{} }
 
 func (r *runner) awaitTurn() {
-	if r.turns != nil {
+	if r.turnSignals != nil {
 		r.tracker.say("waiting for its turn")
-		r.turns.waiting <- struct{}{}
-		<-r.turns.proceed
+		r.turnSignals.waiting <- struct{}{}
+		<-r.turnSignals.proceed
 	}
 }
 
 // giveTurns goes round in the order A B, B A, A B, so that none is always first.
-func giveTurns(all []*turns) {
-	ended := func(t *turns) bool {
-		_, open := <-t.waiting
-		return !open
-	}
-	for all = slices.DeleteFunc(all, ended); len(all) > 0; slices.Reverse(all) {
-		var left []*turns
+func giveTurns(all []*turnSignals) {
+	all = slices.DeleteFunc(all, func(t *turnSignals) bool { return !t.awaitRunner() })
+	for len(all) > 0 {
+		var left []*turnSignals
 		for _, t := range all {
-			if t.proceed <- struct{}{}; !ended(t) {
+			t.proceed <- struct{}{}
+			running := t.awaitRunner()
+			if running {
 				left = append(left, t)
 			}
 		}
+		slices.Reverse(left)
 		all = left
 	}
+}
+
+// awaitRunner blocks until the runner wants another turn, or has ended.
+func (t *turnSignals) awaitRunner() (running bool) {
+	_, running = <-t.waiting
+	return running
 }

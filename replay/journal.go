@@ -20,7 +20,8 @@ func (j *journal) add(record meter.Record) {
 	if j.byID == nil {
 		j.byID = records{}
 	}
-	j.byID[record.ID], j.pending = &record, append(j.pending, record)
+	j.byID[record.ID] = &record
+	j.pending = append(j.pending, record)
 }
 
 func (j *journal) unsaved() []meter.Record {

@@ -15,15 +15,23 @@ type idleness struct {
 // for a while and the engine reports no running request.
 func (r *runner) awaitIdle(ctx context.Context) {
 	const quiet, poll = 10 * time.Second, time.Second
-	for quietSince := time.Now(); r.plan.WhenIdle; {
-		if begun, ended := r.link.Live(); begun > ended || begun != r.idleness.liveBegun || r.engineBusy(ctx) {
-			quietSince, r.idleness = time.Now(), idleness{liveBegun: begun}
+	if !r.plan.WhenIdle {
+		return
+	}
+	quietSince := time.Now()
+	for {
+		begun, ended := r.link.Live()
+		if begun > ended || begun != r.idleness.liveBegun || r.engineBusy(ctx) {
+			quietSince = time.Now()
+			r.idleness = idleness{liveBegun: begun}
 		}
 		if r.idleness.idle || time.Since(quietSince) >= quiet {
 			r.idleness.idle = true
 			return
 		}
-		if r.tracker.say("waiting for the upstream to be idle"); !sleep(ctx, poll) {
+		r.tracker.say("waiting for the upstream to be idle")
+		sleep(ctx, poll)
+		if ctx.Err() != nil {
 			return
 		}
 	}

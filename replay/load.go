@@ -21,9 +21,9 @@ type load struct {
 }
 
 // A job prepares request number index. In a closed loop no two requests of one
-// lane overlap. The function that it returns sends the request, which was due
+// client overlap. The function that it returns sends the request, which was due
 // at a time unless that is zero.
-type job func(index, lane int) (send func(due time.Time))
+type job func(index, client int) (send func(due time.Time))
 
 // drive starts no request once starting ends, and returns when all have ended.
 func (l load) drive(starting context.Context, prepare job) {
@@ -35,14 +35,14 @@ func (l load) drive(starting context.Context, prepare job) {
 	}
 	began := time.Now()
 	var next atomic.Int64
-	for lane := range l.concurrency {
+	for client := range l.concurrency {
 		running.Go(func() {
 			for starting.Err() == nil {
 				index := int(next.Add(1) - 1)
 				if l.over(index, time.Since(began)) {
 					return
 				}
-				prepare(index, lane)(time.Time{})
+				prepare(index, client)(time.Time{})
 			}
 		})
 	}
@@ -59,7 +59,8 @@ func (l load) driveOpen(starting context.Context, prepare job, running *sync.Wai
 			began = time.Now()
 		}
 		due := began.Add(offset)
-		if !sleep(starting, time.Until(due)) {
+		sleep(starting, time.Until(due))
+		if starting.Err() != nil {
 			return
 		}
 		select {
@@ -82,7 +83,8 @@ func (l load) schedule() (offsets []time.Duration) {
 		if l.over(len(offsets), offset) {
 			return offsets
 		}
-		if offsets = append(offsets, offset); l.poisson {
+		offsets = append(offsets, offset)
+		if l.poisson {
 			gaps += random.ExpFloat64()
 		} else {
 			gaps++
@@ -92,18 +94,18 @@ func (l load) schedule() (offsets []time.Duration) {
 
 func (l load) over(index int, elapsed time.Duration) bool {
 	if l.duration > 0 {
-		return elapsed >= l.duration || index >= maxPassRequests
+		return elapsed >= l.duration || index >= maxStepRequests
 	}
 	return index >= l.requests
 }
 
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
+// sleep returns early if ctx ends.
+func sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
 	}
-	return ctx.Err() == nil
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }

@@ -166,14 +166,17 @@ func (d *Duration) UnmarshalText(text []byte) error {
 func (d Duration) millis() float64 { return time.Duration(d).Seconds() * 1000 }
 
 const (
-	arrivalConstant, arrivalPoisson = "constant", "poisson"
-	wordsObserve, wordsStrict       = "observe", "strict"
+	arrivalConstant           = "constant"
+	arrivalPoisson            = "poisson"
+	wordsObserve, wordsStrict = "observe", "strict"
 )
 
 // withDefaults fills in what does not depend on the engine.
 func (p Plan) withDefaults() Plan {
 	if p.Suite == SuiteGates {
-		p.Repeat, p.MinPassRate, p.OutputTokens = cmp.Or(p.Repeat, 3), cmp.Or(p.MinPassRate, 1), cmp.Or(p.OutputTokens, new(0))
+		p.Repeat = cmp.Or(p.Repeat, 3)
+		p.MinPassRate = cmp.Or(p.MinPassRate, 1)
+		p.OutputTokens = cmp.Or(p.OutputTokens, new(0))
 	}
 	p.Repeat = cmp.Or(p.Repeat, 1)
 	p.AnswerTokens = cmp.Or(p.AnswerTokens, max(256, 2*p.Words+32))
@@ -185,19 +188,23 @@ func (p Plan) withDefaults() Plan {
 	}
 	p.OutputTokens = cmp.Or(p.OutputTokens, new(128))
 	if p.Suite == SuiteTraffic && p.Agents > 0 {
-		p.Speed, p.Turns = cmp.Or(p.Speed, 1), cmp.Or(p.Turns, 8)
+		p.Speed = cmp.Or(p.Speed, 1)
+		p.Turns = cmp.Or(p.Turns, 8)
 	} else if p.Suite == SuiteTraffic {
-		p.Speed, p.Scale = cmp.Or(p.Speed, 1), cmp.Or(p.Scale, 1)
+		p.Speed = cmp.Or(p.Speed, 1)
+		p.Scale = cmp.Or(p.Scale, 1)
 	}
 	if p.Suite != SuiteCapacity {
 		p.Contexts = append([]int{}, p.Contexts...) // a list even before the window gives the ladder
 		return p
 	}
 
-	p.Contexts, p.Cache = orElse(p.Contexts, 2048), orElse(p.Cache, CacheCold)
+	p.Contexts = orElse(p.Contexts, 2048)
+	p.Cache = orElse(p.Cache, CacheCold)
 	switch {
 	case len(p.Rate) > 0:
-		p.Concurrency, p.Arrival = orElse(p.Concurrency, searchedConcurrency), cmp.Or(p.Arrival, arrivalConstant)
+		p.Concurrency = orElse(p.Concurrency, searchedConcurrency)
+		p.Arrival = cmp.Or(p.Arrival, arrivalConstant)
 	case p.FindMax:
 		p.Concurrency = orElse(p.Concurrency, 1)
 	default:

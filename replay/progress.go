@@ -13,7 +13,7 @@ import (
 type speed struct{ prefill, decode float64 }
 
 func speedOf(cold, warm meter.Record) speed {
-	return speed{*cmp.Or(cold.EffectivePrefillTokS, new(0.0)), *cmp.Or(warm.DecodeTokS, new(0.0))}
+	return speed{prefill: orZero(cold.EffectivePrefillTokS), decode: orZero(warm.DecodeTokS)}
 }
 
 // seconds takes a typical speed where none was seen. The tracker corrects it.
@@ -21,17 +21,17 @@ func (s speed) seconds(promptTokens, outputTokens float64) float64 {
 	return promptTokens/cmp.Or(s.prefill, 1000) + outputTokens/cmp.Or(s.decode, 50)
 }
 
-// tracker follows a run's progress, and corrects the passes' guesses at their
+// tracker follows a run's progress, and corrects the steps' guesses at their
 // length by how long the earlier ones took.
 type tracker struct {
 	mu       sync.Mutex
 	step     string
 	requests int
 	others   int // runs that take turns with this one
-	// left holds the passes that have not ended. It is empty in a search.
-	left []pass
+	// left holds the steps that have not ended. It is empty in a search.
+	left []step
 
-	began           time.Time // of the current pass; zero between passes
+	began           time.Time // of the current step; zero between steps
 	lastEnded       time.Time
 	requestsAtStart int
 	guessed, taken  float64
@@ -43,23 +43,32 @@ func (t *tracker) change(change func()) {
 	change()
 }
 
-func (t *tracker) say(step string)      { t.change(func() { t.step = step }) }
-func (t *tracker) expect(passes []pass) { t.change(func() { t.left = passes }) }
+func (t *tracker) say(doing string)    { t.change(func() { t.step = doing }) }
+func (t *tracker) expect(steps []step) { t.change(func() { t.left = steps }) }
 
 func (t *tracker) requestEnded() {
-	t.change(func() { t.requests, t.lastEnded = t.requests+1, time.Now() })
+	t.change(func() {
+		t.requests++
+		t.lastEnded = time.Now()
+	})
 }
 
-func (t *tracker) begin(p pass) {
-	t.change(func() { t.step, t.began, t.requestsAtStart = p.name, time.Now(), t.requests })
+func (t *tracker) begin(s step) {
+	t.change(func() {
+		t.step = s.name
+		t.began = time.Now()
+		t.requestsAtStart = t.requests
+	})
 }
 
 func (t *tracker) end() {
 	t.change(func() {
 		if len(t.left) > 0 && !t.left[0].scheduled {
-			t.guessed, t.taken = t.guessed+t.left[0].seconds, t.taken+time.Since(t.began).Seconds()
+			t.guessed += t.left[0].seconds
+			t.taken += time.Since(t.began).Seconds()
 		}
-		t.left, t.began = t.left[min(1, len(t.left)):], time.Time{}
+		t.left = t.left[min(1, len(t.left)):]
+		t.began = time.Time{}
 	})
 }
 
@@ -70,10 +79,14 @@ func (t *tracker) progress() *Progress {
 	if len(t.left) == 0 || t.began.IsZero() {
 		return p
 	}
-	current, elapsed := t.left[0], time.Since(t.began).Seconds()
-	guessed, taken := t.guessed, t.taken
-	if done := float64(t.requests-t.requestsAtStart) / float64(current.totals.Requests); done > 0 && !current.scheduled {
-		guessed, taken = guessed+done*current.seconds, taken+t.lastEnded.Sub(t.began).Seconds()
+	current := t.left[0]
+	elapsed := time.Since(t.began).Seconds()
+	guessed := t.guessed
+	taken := t.taken
+	done := float64(t.requests-t.requestsAtStart) / float64(current.totals.Requests)
+	if done > 0 && !current.scheduled {
+		guessed += done * current.seconds
+		taken += t.lastEnded.Sub(t.began).Seconds()
 	}
 	var left float64
 	for i, next := range t.left {

@@ -40,7 +40,8 @@ type fact struct {
 func (p prompt) String() string {
 	var text strings.Builder
 	text.Grow(p.filler.characters + 512)
-	facts, written := p.facts, 0
+	facts := p.facts
+	written := 0
 	writeFacts := func(depth float64) {
 		for ; len(facts) > 0 && facts[0].depth <= depth; facts = facts[1:] {
 			text.WriteString(facts[0].text + "\n\n")
@@ -91,7 +92,8 @@ const (
 func (p Plan) task(marker string) string {
 	task := longTask
 	if p.Words > 0 {
-		task = fmt.Sprintf("Now write the word %q exactly %d times, with spaces between and nothing else.", repeatedWord, p.Words)
+		task = fmt.Sprintf("Now write the word %q exactly %d times, with spaces between and nothing else.",
+			repeatedWord, p.Words)
 	} else if *p.OutputTokens == 0 {
 		task = shortTask
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -25,8 +24,12 @@ func user(text string) engine.Message { return engine.Message{Role: "user", Cont
 
 func (r *runner) chat(budget int, messages ...engine.Message) engine.ChatRequest {
 	request := engine.ChatRequest{
-		Model: r.plan.Model, Messages: messages,
-		MaxTokens: budget, Temperature: new(0.0), Stream: true, StreamOptions: engine.StreamOptions{IncludeUsage: true},
+		Model:         r.plan.Model,
+		Messages:      messages,
+		MaxTokens:     budget,
+		Temperature:   new(0.0),
+		Stream:        true,
+		StreamOptions: engine.StreamOptions{IncludeUsage: true},
 	}
 	request.SetThinking(r.kind, r.plan.Thinking)
 	return request
@@ -50,7 +53,9 @@ func merge(body []byte, prefix string, extra gjson.Result) []byte {
 		path := prefix + gjson.Escape(key.Str)
 		if value.IsObject() && gjson.GetBytes(body, path).IsObject() {
 			body = merge(body, path+".", value)
-		} else if merged, err := sjson.SetRawBytes(body, path, []byte(value.Raw)); err == nil { // fails only for an empty key
+			return true
+		}
+		if merged, err := sjson.SetRawBytes(body, path, []byte(value.Raw)); err == nil { // fails only for an empty key
 			body = merged
 		}
 		return true
@@ -95,8 +100,10 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 		return result{abandoned: true}
 	}
 	r.journal.add(record)
-	if at := slices.IndexFunc(record.Warnings, func(w meter.Warning) bool { return w.Code == "proxy_starved" }); at >= 0 {
-		r.note(record.Warnings[at].Code, "During some requests, %s", record.Warnings[at].Message)
+	for _, w := range record.Warnings {
+		if w.Code == "proxy_starved" {
+			r.note(w.Code, "During some requests, %s", w.Message)
+		}
 	}
 	res := result{record: record, reply: reply}
 	switch {
@@ -105,10 +112,12 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 		res.abandoned = true
 	case errors.Is(limited.Err(), context.DeadlineExceeded):
 		res.failure = failTimeout
-		res.advice = fmt.Sprintf("no end within %s. Raise --timeout if the engine is just slow", time.Duration(r.plan.Timeout))
+		limit := time.Duration(r.plan.Timeout)
+		res.advice = fmt.Sprintf("no end within %s. Raise --timeout if the engine is just slow", limit)
 	default:
 		reply.Error = quotedPrompt.ReplaceAllString(reply.Error, "...")
-		res.failure, res.advice = string(*record.ErrorClass), engine.AdviseFailure(record, reply)
+		res.failure = string(*record.ErrorClass)
+		res.advice = engine.AdviseFailure(record, reply)
 	}
 	return res
 }

@@ -206,7 +206,8 @@ func (c *Cell) String() string {
 		if *c.Rate >= 100 {
 			rate = fmt.Sprintf("%.0f", *c.Rate)
 		}
-		if rate += "/s"; c.Concurrency != searchedConcurrency {
+		rate += "/s"
+		if c.Concurrency != searchedConcurrency {
 			rate += fmt.Sprintf(" x%d", c.Concurrency)
 		}
 		return fmt.Sprintf("%s %s at %s", units.FormatSize(c.TargetTokens), c.Cache, rate)

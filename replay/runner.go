@@ -57,9 +57,9 @@ type runner struct {
 	markerPrefix string
 	markers      *regexp.Regexp
 	serial       atomic.Int64 // numbers the markers
-	passes       int
-	turns        *turns  // nil unless the run is interleaved
-	longText     *prompt // of the gate tool_long
+	steps        int
+	turnSignals  *turnSignals // nil unless the run is interleaved
+	longText     *prompt      // of the gate tool_long
 	workload     *Workload
 	ruler        *ruler
 	idleness     idleness
@@ -109,20 +109,18 @@ func (r *runner) finish(ctx context.Context) (*Run, error) {
 	r.abort = func(err error) { cancel(failure{err}) }
 	var background sync.WaitGroup
 	background.Go(func() { r.sample(ctx) })
-	background.Go(func() {
-		for sleep(ctx, saveEvery) {
-			_ = r.save(saving) // the next one takes the same records, and the last one reports
-		}
-	})
+	background.Go(func() { r.keepSaving(ctx) })
 	r.execute(ctx)
 	stopped := context.Cause(ctx)
 	cancel(nil)
 	background.Wait()
 
 	r.update(func() {
-		r.run.Status, r.run.EndedAt = StatusCompleted, new(time.Now().UTC())
+		r.run.Status = StatusCompleted
+		r.run.EndedAt = new(time.Now().UTC())
 		if failed, ok := errors.AsType[failure](stopped); ok {
-			r.run.Status, r.run.Error = StatusFailed, new(failed.Error())
+			r.run.Status = StatusFailed
+			r.run.Error = new(failed.Error())
 		} else if stopped != nil {
 			r.run.Status = StatusInterrupted
 		}
@@ -148,12 +146,17 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 	}
 	r := &runner{config: config, plan: plan.withDefaults(), markerPrefix: "K" + digits(5) + "-"}
 	r.markers = regexp.MustCompile(r.markerPrefix + `\d{7}`)
-	r.window, r.ignoreEOS = r.plan.Window, *r.plan.OutputTokens > 0
+	r.window = r.plan.Window
+	r.ignoreEOS = *r.plan.OutputTokens > 0
 	r.sizer = sizer{corpus: newCorpus(plan.Seed), charactersPerToken: 4, sized: map[int]filler{}}
 	r.run = &Run{
-		Schema: Schema, ID: strings.ToLower(rand.Text()[:12]), Suite: plan.Suite, Status: StatusPlanned, StartedAt: time.Now().UTC(),
-		Identity: Identity{StreamgaugeVersion: config.Version, Labels: map[string]string{}, Command: config.Command},
-		MaxLoads: []MaxLoad{}, Cells: []*Cell{}, Rungs: []*Rung{}, Checks: []*Check{}, Samples: []Sample{},
+		Schema:    Schema,
+		ID:        strings.ToLower(rand.Text()[:12]),
+		Suite:     plan.Suite,
+		Status:    StatusPlanned,
+		StartedAt: time.Now().UTC(),
+		Identity:  Identity{StreamgaugeVersion: config.Version, Labels: map[string]string{}, Command: config.Command},
+		MaxLoads:  []MaxLoad{}, Cells: []*Cell{}, Rungs: []*Rung{}, Checks: []*Check{}, Samples: []Sample{},
 	}
 	if plan.Labels != nil {
 		r.run.Identity.Labels = plan.Labels
@@ -173,17 +176,18 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 func (r *runner) execute(ctx context.Context) {
 	r.awaitTurn()
 	r.awaitIdle(ctx)
-	if r.warmUp(ctx); ctx.Err() != nil {
+	r.warmUp(ctx)
+	if ctx.Err() != nil {
 		return
 	}
-	passes := r.layOut()
+	steps := r.layOut()
 	if r.plan.FindMax {
 		r.findMaxLoads(ctx)
 		return
 	}
-	r.tracker.expect(passes)
-	for _, p := range passes {
-		r.runPass(ctx, p)
+	r.tracker.expect(steps)
+	for _, s := range steps {
+		r.runStep(ctx, s)
 	}
 }
 
@@ -214,6 +218,16 @@ func (r *runner) save(ctx context.Context) error {
 	return nil
 }
 
+func (r *runner) keepSaving(ctx context.Context) {
+	for {
+		sleep(ctx, saveEvery)
+		if ctx.Err() != nil {
+			return
+		}
+		_ = r.save(context.WithoutCancel(ctx)) // the next one takes the same records, and the last one reports
+	}
+}
+
 // saveLast tries a few times, since no later save will take its records.
 func (r *runner) saveLast(ctx context.Context) error {
 	const tries = 3
@@ -231,4 +245,11 @@ func nilIfZero[T comparable](v T) *T {
 		return nil
 	}
 	return &v
+}
+
+func orZero[T any](v *T) (value T) {
+	if v != nil {
+		value = *v
+	}
+	return value
 }

@@ -31,9 +31,16 @@ type EngineReading struct {
 
 // sample takes readings until ctx ends. A source that fails its first is dropped.
 func (r *runner) sample(ctx context.Context) {
-	gpus, queue := true, r.plan.SampleEngine
+	gpus := true
+	queue := r.plan.SampleEngine
 	var metrics metricsReader
-	for first := true; first || ((gpus || queue) && sleep(ctx, sampleEvery)); first = false {
+	for first := true; gpus || queue; first = false {
+		if !first {
+			sleep(ctx, sampleEvery)
+			if ctx.Err() != nil {
+				return
+			}
+		}
 		s := Sample{AtMS: float64(time.Since(r.run.StartedAt).Milliseconds())}
 		if gpus {
 			s.GPUs, gpus = r.sampleGPUs(ctx, first)

@@ -18,38 +18,55 @@ const (
 // A search is over a number of clients or a rate.
 type search struct {
 	start, least, most float64
-	open               bool
+	byRate             bool
 	addCell            func(load float64) *Cell
 }
 
 func (r *runner) findMaxLoads(ctx context.Context) {
 	if r.plan.Suite == SuiteTraffic {
-		r.findMaxLoad(ctx, search{float64(r.plan.clients()), 1, float64(r.mostClients()), false,
-			func(load float64) *Cell { return r.addTrafficCell(int(load)) }})
+		r.findMaxLoad(ctx, search{
+			start:   float64(r.plan.clients()),
+			least:   1,
+			most:    float64(r.mostClients()),
+			addCell: func(load float64) *Cell { return r.addTrafficCell(int(load)) },
+		})
 	}
 	for _, target := range r.plan.Contexts {
 		for _, cache := range r.plan.Cache {
-			clients := r.plan.Concurrency[0]
-			s := search{float64(clients), 1, float64(max(searchedConcurrency, clients)), false,
-				func(load float64) *Cell { return r.addCell(target, cache, int(load), 0) }}
-			if len(r.plan.Rate) > 0 {
-				// At a low rate each try takes long, and a miss is not from load.
-				s = search{r.plan.Rate[0], r.plan.Rate[0] / 8, maxRate, true,
-					func(load float64) *Cell { return r.addCell(target, cache, clients, load) }}
-			}
-			r.findMaxLoad(ctx, s)
+			r.findMaxLoad(ctx, r.capacitySearch(target, cache))
 		}
+	}
+}
+
+func (r *runner) capacitySearch(target int, cache Cache) search {
+	clients := r.plan.Concurrency[0]
+	if len(r.plan.Rate) == 0 {
+		return search{
+			start:   float64(clients),
+			least:   1,
+			most:    float64(max(searchedConcurrency, clients)),
+			addCell: func(load float64) *Cell { return r.addCell(target, cache, int(load), 0) },
+		}
+	}
+	return search{
+		start:   r.plan.Rate[0],
+		least:   r.plan.Rate[0] / 8, // at a low rate each try takes long, and a miss is not from load
+		most:    maxRate,
+		byRate:  true,
+		addCell: func(load float64) *Cell { return r.addCell(target, cache, clients, load) },
 	}
 }
 
 // findMaxLoad doubles the load until it misses the SLO, and then bisects.
 func (r *runner) findMaxLoad(ctx context.Context, s search) {
-	next, least, most, open := s.start, s.least, s.most, s.open
-	for met, missed := 0.0, math.Inf(1); ; {
+	next := s.start
+	met := 0.0
+	missed := math.Inf(1)
+	for {
 		var c *Cell
 		r.update(func() { c = s.addCell(next) })
 		for repeat := 1; repeat <= r.plan.Repeat; repeat++ {
-			r.runPass(ctx, r.cellPass(c, repeat))
+			r.runStep(ctx, r.cellStep(c, repeat))
 		}
 		if ctx.Err() != nil {
 			return
@@ -59,14 +76,14 @@ func (r *runner) findMaxLoad(ctx context.Context, s search) {
 		} else {
 			missed = next
 		}
-		next = min((met+missed)/2, most)
+		next = min((met+missed)/2, s.most)
 		if math.IsInf(missed, 1) {
-			next = min(2*met, most)
+			next = min(2*met, s.most)
 		}
-		if !open {
+		if !s.byRate {
 			next = math.Floor(next)
 		}
-		if next <= met || next < least || (open && missed <= met*(1+ratePrecision)) {
+		if next <= met || next < s.least || (s.byRate && missed <= met*(1+ratePrecision)) {
 			return
 		}
 	}

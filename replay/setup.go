@@ -33,10 +33,12 @@ func (r *runner) engineAnswers(ctx context.Context) bool {
 
 // identify finds the engine, the model and the window.
 func (r *runner) identify(ctx context.Context) (err error) {
-	if r.link, err = r.config.Proxy.Link(r.plan.Upstream); err != nil {
+	r.link, err = r.config.Proxy.Link(r.plan.Upstream)
+	if err != nil {
 		return &PlanError{"upstream", err.Error()}
 	}
-	r.plan.Upstream, r.engine = r.link.Name(), engine.Client{Transport: r.link}
+	r.plan.Upstream = r.link.Name()
+	r.engine = engine.Client{Transport: r.link}
 	info, err := r.describe(ctx)
 	if err != nil && (!answered(err) || r.plan.Model == "") {
 		return fmt.Errorf("upstream %s (%s): %s", r.link.Name(), r.link.URL(), engine.Advise(err))
@@ -47,7 +49,8 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	}
 	if r.plan.Model == "" && len(names) == 0 {
 		return &PlanError{"model", "the engine lists none; load one, or name one"}
-	} else if r.plan.Model == "" {
+	}
+	if r.plan.Model == "" {
 		r.plan.Model = info.Default().ID
 		if len(names) > 1 {
 			r.note("model_chosen", "The engine has %d models, and this run took %s. Choose with --model.",
@@ -56,13 +59,18 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	}
 	model, listed := info.Find(r.plan.Model)
 	if !listed && info.Kind != "" && len(names) > 0 {
-		return &PlanError{"model", fmt.Sprintf("the engine has no %q; it serves %s", r.plan.Model, strings.Join(names, ", "))}
+		problem := fmt.Sprintf("the engine has no %q; it serves %s", r.plan.Model, strings.Join(names, ", "))
+		return &PlanError{"model", problem}
 	}
-	r.kind, r.window = info.Kind, cmp.Or(r.plan.Window, model.Window)
+	r.kind = info.Kind
+	r.window = cmp.Or(r.plan.Window, model.Window)
 	id := &r.run.Identity
-	id.Upstream, id.URL = r.link.Name(), r.link.URL()
-	id.Engine, id.Version = nilIfZero(string(info.Kind)), nilIfZero(info.Version)
-	id.Model, id.Window = nilIfZero(model.ID), nilIfZero(model.Window)
+	id.Upstream = r.link.Name()
+	id.URL = r.link.URL()
+	id.Engine = nilIfZero(string(info.Kind))
+	id.Version = nilIfZero(info.Version)
+	id.Model = nilIfZero(model.ID)
+	id.Window = nilIfZero(model.Window)
 	return r.identifyVoice(ctx)
 }
 
@@ -74,7 +82,8 @@ func (r *runner) checkWindow() error {
 	if *r.plan.OutputTokens >= r.plan.AnswerTokens/2 {
 		field = "output_tokens"
 	}
-	return &PlanError{field, fmt.Sprintf("replies this long leave no room for a prompt in a window of %d tokens; lower it", r.window)}
+	const problem = "replies this long leave no room for a prompt in a window of %d tokens; lower it"
+	return &PlanError{field, fmt.Sprintf(problem, r.window)}
 }
 
 const (
@@ -118,7 +127,8 @@ func (r *runner) warmUp(ctx context.Context) {
 	counted, err := r.tokenize(ctx, request)
 	r.sizer.tokenizer = err == nil
 	if actual := first.record.PromptTokens; actual != nil && r.sizer.tokenizer {
-		if r.sizer.offset = *actual - counted; r.sizer.offset < -tolerance(counted) {
+		r.sizer.offset = *actual - counted
+		if r.sizer.offset < -tolerance(counted) {
 			r.sizer.offset = 0 // the engine cut the prompt, which says nothing of shorter ones
 		}
 	} else if actual != nil {
@@ -134,23 +144,32 @@ func (r *runner) warmUp(ctx context.Context) {
 func (r *runner) findWindow(ctx context.Context) {
 	info, _ := r.describe(ctx) // without an answer the window stays as it was
 	if model, _ := info.Find(r.plan.Model); model.Window > 0 {
-		r.update(func() { r.window, r.run.Identity.Window = cmp.Or(r.plan.Window, model.Window), &model.Window })
+		r.update(func() {
+			r.window = cmp.Or(r.plan.Window, model.Window)
+			r.run.Identity.Window = &model.Window
+		})
 	}
 	if r.window == 0 {
-		r.note("window_unknown", "The engine does not report its window, so no size was clamped. Give it with --window.")
+		r.note("window_unknown", "The engine does not report its window, so no size was clamped. "+
+			"Give it with --window.")
 	}
 	if err := r.checkWindow(); err != nil {
 		r.abort(err)
 	}
 }
 
-// engineReturns gives an engine that went away a moment to come back.
-func (r *runner) engineReturns(ctx context.Context) bool {
+// awaitEngine gives an engine that went away a moment to come back.
+func (r *runner) awaitEngine(ctx context.Context) bool {
 	const tries, pause = 10, time.Second
 	r.tracker.say("waiting for the engine to come back")
-	for try := 0; try < tries && sleep(ctx, pause); try++ {
+	for range tries {
+		sleep(ctx, pause)
+		if ctx.Err() != nil {
+			break
+		}
 		if r.engineAnswers(ctx) {
-			r.note("engine_restarted", "The engine went away during the run and came back, perhaps with other settings.")
+			r.note("engine_restarted", "The engine went away during the run and came back, "+
+				"perhaps with other settings.")
 			r.warmUp(ctx)
 			return true
 		}

@@ -12,6 +12,8 @@ import (
 // tolerance is how far a prompt may be from its aim.
 func tolerance(tokens int) int { return max(tokens/100, 16) }
 
+func distance(a, b int) int { return max(a-b, b-a) }
+
 // sizer finds how much text makes a prompt of so many tokens.
 type sizer struct {
 	corpus             *corpus
@@ -54,23 +56,29 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	}
 	p := r.promptOf(filler{}, 0)
 	characters := int(float64(tokens) * r.sizer.charactersPerToken)
-	best, bestMiss := r.fillerOf(characters), math.MaxInt
-	tooFew, tooMany := -1, math.MaxInt
+	best := r.fillerOf(characters)
+	bestMiss := math.MaxInt
+	tooFew := -1
+	tooMany := math.MaxInt
 	var last struct{ characters, tokens int }
 	for range rounds {
 		p.filler = r.fillerOf(characters)
 		counted, failure := r.count(ctx, r.ask(p, 1))
 		if failure == string(meter.ClassContextOverflow) && tokens < r.window {
-			tooMany, characters = characters, max(characters*9/10, (tooFew+characters)/2)
+			tooMany = characters
+			characters = max(characters*9/10, (tooFew+characters)/2)
 			continue
-		} else if failure != "" {
+		}
+		if failure != "" {
 			return best // and try again next time
-		} else if counted == 0 {
+		}
+		if counted == 0 {
 			break
 		}
-		miss := max(counted-tokens, tokens-counted)
+		miss := distance(counted, tokens)
 		if miss < bestMiss {
-			best, bestMiss = p.filler, miss
+			best = p.filler
+			bestMiss = miss
 		}
 		if counted < tokens {
 			tooFew = characters
@@ -79,17 +87,20 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 		}
 		slope := r.sizer.charactersPerToken
 		// Two counts far apart tell more than the warm-up did.
-		if grown := characters - last.characters; last.tokens > 0 && max(grown, -grown) > 16*tolerance(tokens) {
+		if last.tokens > 0 && distance(characters, last.characters) > 16*tolerance(tokens) {
+			grown := characters - last.characters
 			if grown > 0 && counted-last.tokens < tolerance(tokens) {
 				break // more text gives no more tokens: the engine cuts prompts
-			} else if grown*(counted-last.tokens) > 0 {
+			}
+			if grown*(counted-last.tokens) > 0 {
 				slope = min(float64(grown)/float64(counted-last.tokens), 2*slope)
 			}
 		}
 		if miss <= closeEnough || tooMany-1 <= tooFew {
 			break
 		}
-		last.characters, last.tokens = characters, counted
+		last.characters = characters
+		last.tokens = counted
 		characters = max(characters+int(float64(tokens-counted)*slope), 0)
 		if characters <= tooFew || characters >= tooMany {
 			characters = tooFew + 1 + min(tooMany-1-max(tooFew, 0), tokens)/2
@@ -111,7 +122,7 @@ func (r *runner) count(ctx context.Context, ask engine.ChatRequest) (tokens int,
 		}
 	}
 	res := r.send(ctx, ask)
-	return *cmp.Or(res.record.PromptTokens, new(0)), res.failure
+	return orZero(res.record.PromptTokens), res.failure
 }
 
 // answerRoom is what a reply that ends by itself is sure to get. In a small

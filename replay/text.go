@@ -25,8 +25,9 @@ var vocabulary = map[string][]string{
 	"did": strings.Fields(`adjusted approved checked cleaned closed compared delayed described doubled examined
 		extended inspected measured moved opened ordered painted questioned rebuilt recorded reduced rejected repaired
 		replaced reviewed sold tested visited`),
-	"do":   strings.Fields(`build check count fetch find load merge parse read rank save scan send sort split update`),
-	"when": strings.Split("After the storm,At dawn,Before winter,By noon,During the audit,In spring,Last week,That evening,Two days later", ","),
+	"do": strings.Fields(`build check count fetch find load merge parse read rank save scan send sort split update`),
+	"when": strings.Split("After the storm,At dawn,Before winter,By noon,During the audit,In spring,Last week,That "+
+		"evening,Two days later", ","),
 	"link": strings.Fields(`after although because before since until when while`),
 	"at":   strings.Fields(`above behind below beside beyond inside near outside`),
 }
@@ -46,7 +47,8 @@ var programs = []string{
 		"    kept = [r for r in rows if r.{thing} > limit]\n    return sorted(kept, key=lambda r: r.{thing})[:{n}]",
 	"func {do}(items []int) (total int) {\n\t// The {person} {did} this {thing}.\n\tfor _, item := range items {\n" +
 		"\t\tif item%{n} == 0 {\n\t\t\ttotal += {do}(item, {n})\n\t\t}\n\t}\n\treturn total\n}",
-	"SELECT {thing}_id, count(*) FROM {kind}_{thing}\nJOIN {person} USING ({thing}_id)\nWHERE {thing} < {n} GROUP BY 1 LIMIT {n};",
+	"SELECT {thing}_id, count(*) FROM {kind}_{thing}\nJOIN {person} USING ({thing}_id)\nWHERE {thing} < {n} GROUP " +
+		"BY 1 LIMIT {n};",
 	"async function {do}(id) {\n  const reply = await client.{do}(`/{thing}/` + id, { retries: {n} });\n" +
 		"  if (!reply.ok) throw new Error(\"{kind} {thing}\");\n  return reply.{thing};\n}",
 }

@@ -37,7 +37,8 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 	if r.config.Workload == nil {
 		return errors.New("no source of recorded traffic or traces was given")
 	}
-	if r.workload, err = r.config.Workload(ctx, r.plan); err != nil {
+	r.workload, err = r.config.Workload(ctx, r.plan)
+	if err != nil {
 		return &PlanError{field, err.Error()}
 	}
 	if len(r.workload.Turns) == 0 {
@@ -47,18 +48,21 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 		}
 		return &PlanError{field, problem}
 	}
-	if n := len(r.workload.Turns) * r.plan.Scale; n > maxPassRequests {
-		return &PlanError{field, fmt.Sprintf("that makes %d requests, and a run takes %d: give --limit", n, maxPassRequests)}
+	if n := len(r.workload.Turns) * r.plan.Scale; n > maxStepRequests {
+		return &PlanError{field, fmt.Sprintf("that makes %d requests, and a run takes %d: give --limit", n,
+			maxStepRequests)}
 	}
 	for i, t := range r.workload.Turns {
 		if min(t.Base, t.After, t.SharedTokens, t.PromptTokens, t.OutputTokens) < 0 || max(t.Base, t.After) > i {
 			return &PlanError{field, fmt.Sprintf("turn %d has a negative count or names a later turn", i+1)}
 		}
 	}
-	r.notes, r.run.Original = append(r.notes, r.workload.Warnings...), r.workload.Original
+	r.notes = append(r.notes, r.workload.Warnings...)
+	r.run.Original = r.workload.Original
 	again := r.plan.Scale > 1 || r.plan.Repeat > 1 || r.plan.FindMax
 	if again && slices.ContainsFunc(r.workload.Turns, func(t Turn) bool { return t.Body != nil }) {
-		r.note("bodies_repeated", "A batch file's own text is sent, so its copies and repeats find each other in the cache.")
+		r.note("bodies_repeated", "A batch file's own text is sent, so its copies and repeats find each other in "+
+			"the cache.")
 	}
 	return nil
 }
@@ -68,12 +72,19 @@ func (p Plan) agentTurns(n int) []Turn {
 	const systemTokens, taskTokens, resultTokens, pause = 3072, 512, 128, 4 * time.Second
 	random := rand.New(rand.NewPCG(uint64(p.Seed), 0))
 	turns := []Turn{{PromptTokens: systemTokens, Primer: true}}
-	for step := range p.Turns {
+	for round := range p.Turns {
 		for agent := range n {
-			t := Turn{PromptTokens: systemTokens + taskTokens, OutputTokens: *p.OutputTokens, Base: 1, SharedTokens: systemTokens}
-			if t.At = pause * time.Duration(agent) / time.Duration(n); step > 0 {
-				last := len(turns) - n + 1
-				t.Base, t.SharedTokens, t.After, t.At = last, turns[last-1].PromptTokens, last, 0
+			t := Turn{OutputTokens: *p.OutputTokens}
+			if round == 0 {
+				t.Base = 1
+				t.SharedTokens = systemTokens
+				t.PromptTokens = systemTokens + taskTokens
+				t.At = pause * time.Duration(agent) / time.Duration(n)
+			} else {
+				last := len(turns) - n + 1 // the number of this agent's last turn
+				t.Base = last
+				t.After = last
+				t.SharedTokens = turns[last-1].PromptTokens
 				t.PromptTokens = t.SharedTokens + t.OutputTokens + resultTokens*3/4 + random.IntN(resultTokens/2)
 				t.Pause = pause - pause/40 + time.Duration(random.Int64N(int64(pause/20)))
 			}
@@ -92,7 +103,8 @@ func (r *runner) turnsFor(n int) (turns []Turn, clamped int) {
 	}
 	for i := range turns {
 		t := &turns[i]
-		if room := r.window - tolerance(r.window); r.window > 0 && t.Body == nil && t.PromptTokens+t.OutputTokens > room {
+		room := r.window - tolerance(r.window)
+		if r.window > 0 && t.Body == nil && t.PromptTokens+t.OutputTokens > room {
 			t.OutputTokens = min(t.OutputTokens, room/4)
 			t.PromptTokens = min(t.PromptTokens, room-max(t.OutputTokens, 1))
 			if !t.Primer {
@@ -115,9 +127,12 @@ func (p Plan) pace(turns []Turn) []Turn {
 	for i := range turns {
 		t := &turns[i]
 		if t.At > last && p.Since.IsZero() { // a recording's are cut already, by when its requests ended
-			skipped, last = skipped+(t.At-last)-limit(t.At-last), t.At
+			silence := t.At - last
+			skipped += silence - limit(silence)
+			last = t.At
 		}
-		t.At, t.Pause = time.Duration(float64(max(t.At-skipped, 0))/p.Speed), time.Duration(float64(limit(t.Pause))/p.Speed)
+		t.At = time.Duration(float64(max(t.At-skipped, 0)) / p.Speed)
+		t.Pause = time.Duration(float64(limit(t.Pause)) / p.Speed)
 	}
 	return turns
 }
@@ -143,18 +158,18 @@ func copies(turns []Turn, n int) []Turn {
 // clients is the number of agents or copies that the plan asks for.
 func (p Plan) clients() int { return cmp.Or(p.Agents, p.Scale) }
 
-// mostClients bounds a search by what one pass may send.
+// mostClients bounds a search by what one step may send.
 func (r *runner) mostClients() int {
 	one, _ := r.turnsFor(1)
-	return max(min(searchedConcurrency, maxPassRequests/len(one)), r.plan.clients())
+	return max(min(searchedConcurrency, maxStepRequests/len(one)), r.plan.clients())
 }
 
-func (r *runner) layOutTraffic() []pass {
+func (r *runner) layOutTraffic() []step {
 	r.addChecks()
 	if r.plan.FindMax {
 		return nil
 	}
-	return interleave([]*Cell{r.addTrafficCell(r.plan.clients())}, r.plan.Repeat, r.cellPass)
+	return interleave([]*Cell{r.addTrafficCell(r.plan.clients())}, r.plan.Repeat, r.cellStep)
 }
 
 // addTrafficCell needs the run's lock. The cell's target is the mean prompt of one client.
@@ -162,10 +177,16 @@ func (r *runner) addTrafficCell(clients int) *Cell {
 	turns, clamped := r.turnsFor(1)
 	t := totalsOf(turns)
 	if clamped > 0 {
-		r.noteLocked("size_clamped_turns", "%d of %d requests do not fit the window. Their prompts are cut at the end, and their "+
-			"replies to a quarter of the window, so later turns may repeat each other.", clamped, t.Requests)
+		r.noteLocked("size_clamped_turns", "%d of %d requests do not fit the window. "+
+			"Their prompts are cut at the end, and their replies to a quarter of the window, "+
+			"so later turns may repeat each other.", clamped, t.Requests)
 	}
-	c := &Cell{Size: Size{TargetTokens: t.PromptTokens / max(t.Requests, 1)}, Cache: CacheTraffic, Concurrency: clients, Attempts: []Attempt{}}
+	c := &Cell{
+		Size:        Size{TargetTokens: t.PromptTokens / max(t.Requests, 1)},
+		Cache:       CacheTraffic,
+		Concurrency: clients,
+		Attempts:    []Attempt{},
+	}
 	c.summarize(r.plan, nil)
 	r.run.Cells = append(r.run.Cells, c)
 	return c
@@ -183,23 +204,25 @@ func totalsOf(turns []Turn) (t Totals) {
 	return t
 }
 
-func (r *runner) trafficPass(c *Cell, repeat int) pass {
+func (r *runner) trafficStep(c *Cell, repeat int) step {
 	turns, _ := r.turnsFor(c.Concurrency)
-	p := pass{name: r.passName(c.String(), repeat), part: c, totals: totalsOf(turns), scheduled: true}
+	s := step{name: r.stepName(c.String(), repeat), part: c, totals: totalsOf(turns), scheduled: true}
 	ends := make([]float64, len(turns))
 	for i, t := range turns {
-		if ends[i] = t.At.Seconds(); t.After > 0 {
+		ends[i] = t.At.Seconds()
+		if t.After > 0 {
 			ends[i] = max(ends[i], ends[t.After-1]+t.Pause.Seconds())
 		}
 		if r.speed != (speed{}) { // a dry run gives the pauses alone
 			ends[i] += r.speed.seconds(float64(t.PromptTokens-t.SharedTokens), float64(t.OutputTokens))
 		}
 	}
-	if p.seconds = slices.Max(ends); r.speed == (speed{}) {
-		p.totals.LeastSeconds = p.seconds
+	s.seconds = slices.Max(ends)
+	if r.speed == (speed{}) {
+		s.totals.LeastSeconds = s.seconds
 	}
-	p.run = func(ctx context.Context) []result { return r.runTraffic(ctx, c, turns, repeat) }
-	return p
+	s.run = func(ctx context.Context) []result { return r.runTraffic(ctx, c, turns, repeat) }
+	return s
 }
 
 // verifyTurns holds each request to its own sizes, since a traffic cell has many.
@@ -212,7 +235,9 @@ func (c *Cell) verifyTurns(all records) {
 		if a.TargetTokens == 0 || r.PromptTokens == nil || r.OutputTokens == nil {
 			continue
 		}
-		target, miss = target+float64(a.TargetTokens), miss+float64(max(*r.PromptTokens-a.TargetTokens, a.TargetTokens-*r.PromptTokens))
-		c.SizeVerified, c.OutputFixed = new(miss <= tolerance*target), new(!isFalse(c.OutputFixed) && *r.OutputTokens == a.OutputTokens)
+		target += float64(a.TargetTokens)
+		miss += float64(distance(*r.PromptTokens, a.TargetTokens))
+		c.SizeVerified = new(miss <= tolerance*target)
+		c.OutputFixed = new(!isFalse(c.OutputFixed) && *r.OutputTokens == a.OutputTokens)
 	}
 }

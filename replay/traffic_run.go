@@ -31,10 +31,13 @@ func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat i
 	var attempts []Attempt
 	var results []result
 	var running sync.WaitGroup
-	places, live, began := make(chan struct{}, searchedConcurrency), r.countLive(), time.Now()
+	places := make(chan struct{}, searchedConcurrency)
+	live := r.countLive()
+	began := time.Now()
 	var play func(i int, due time.Time)
 	play = func(i int, due time.Time) {
-		if !sleep(starting, time.Until(due)) {
+		sleep(starting, time.Until(due))
+		if starting.Err() != nil {
 			return
 		}
 		places <- struct{}{}
@@ -42,25 +45,29 @@ func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat i
 		if starting.Err() == nil {
 			res = r.sendBody(ctx, r.bodyOf(turns[i], texts, i), due)
 		}
-		if <-places; res.abandoned {
+		<-places
+		if res.abandoned {
 			return
 		}
 		ended := time.Now()
 		for _, next := range followers[i+1] {
 			running.Go(func() { play(next, later(began.Add(turns[next].At), ended.Add(turns[next].Pause))) })
 		}
-		if r.tracker.requestEnded(); res.fatal() {
+		r.tracker.requestEnded()
+		if res.fatal() {
 			stop()
 		}
 		// A reply of a token or two may have no text, which is no fault here.
 		attempt := Attempt{ID: res.record.ID, Repeat: repeat, Failure: res.failure}
 		if turns[i].Body == nil {
-			attempt.TargetTokens, attempt.OutputTokens = turns[i].PromptTokens, max(turns[i].OutputTokens, 1)
+			attempt.TargetTokens = turns[i].PromptTokens
+			attempt.OutputTokens = max(turns[i].OutputTokens, 1)
 		}
 		res.reply = meter.Reply{}
 		mu.Lock()
 		defer mu.Unlock()
-		attempts, results = append(attempts, attempt), append(results, res)
+		attempts = append(attempts, attempt)
+		results = append(results, res)
 	}
 	for _, i := range followers[0] {
 		running.Go(func() { play(i, began.Add(turns[i].At)) })

@@ -29,7 +29,8 @@ func (r *runner) measureRuler(ctx context.Context) *ruler {
 	}
 	// Measured within other text, as it will stand.
 	const lead = "Notes.\n\n"
-	u, led := &ruler{frame: ask("")}, ask(lead)
+	u := &ruler{frame: ask("")}
+	led := ask(lead)
 	tokensOf := func(text string) int {
 		if counted := ask(lead + strings.Repeat(text, times)); led > 0 && counted > led {
 			return max((counted-led+times/2)/times, 1)
@@ -44,13 +45,13 @@ func (r *runner) measureRuler(ctx context.Context) *ruler {
 	return u
 }
 
-// texts writes the prompts of one pass. Each turn has an endless text of its own,
+// texts writes the prompts of one step. Each turn has an endless text of its own,
 // and its prompt is a part of its base's prompt followed by a part of that.
 type texts struct {
 	*ruler
 	turns []Turn
 	seed  uint64
-	// nonce is fresh in each pass, so that none finds another's text in the cache.
+	// nonce is fresh in each step, so that none finds another's text in the cache.
 	nonce uint64
 }
 
@@ -66,12 +67,14 @@ func (t *texts) prompt(index int) string {
 	var stretches []stretch
 	for at, length := index, t.turns[index].PromptTokens-t.frame; length > 0; {
 		// The frame's tokens count as shared, and a turn that only repeats its base has none of its own.
-		turn, shared := t.turns[at], 0
+		turn := t.turns[at]
+		shared := 0
 		if turn.Base > 0 {
 			shared = min(max(turn.SharedTokens-t.frame, 0), length)
 		}
 		stretches = append(stretches, stretch{at, length - shared})
-		at, length = turn.Base-1, shared
+		at = turn.Base - 1
+		length = shared
 	}
 	var text strings.Builder
 	for _, s := range slices.Backward(stretches) {
@@ -83,11 +86,14 @@ func (t *texts) prompt(index int) string {
 // write adds the first tokens of a turn's own text. Fewer are a prefix of more.
 func (t *texts) write(text *strings.Builder, turn, tokens int) {
 	random := rand.New(rand.NewPCG(t.seed, uint64(turn)))
-	piece, size := markOf(rand.New(rand.NewPCG(t.nonce, uint64(turn))).Uint64()), t.mark
+	piece := markOf(rand.New(rand.NewPCG(t.nonce, uint64(turn))).Uint64())
+	size := t.mark
 	for tokens >= size {
 		text.WriteString(piece)
 		next := random.IntN(len(t.paragraphs))
-		tokens, piece, size = tokens-size, t.paragraphs[next], t.tokens[next]
+		tokens = tokens - size
+		piece = t.paragraphs[next]
+		size = t.tokens[next]
 	}
 	text.WriteString(piece[:len(piece)*tokens/size])
 }

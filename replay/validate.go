@@ -19,7 +19,7 @@ const (
 	maxConcurrency  = 4096
 	minRate         = 0.001
 	maxRate         = 10_000
-	maxPassRequests = 100_000
+	maxStepRequests = 100_000
 	maxRepeat       = 100
 	maxCells        = 1000
 	maxLabels       = 64
@@ -55,17 +55,18 @@ var thinkingLevel = regexp.MustCompile(`^(|on|off|none|minimal|low|medium|high|x
 // Validate returns the first mistake as a [*PlanError]. It needs no engine.
 func (p Plan) Validate() error {
 	var v validation
-	v.require(slices.Contains([]Suite{SuiteContext, SuiteCapacity, SuiteGates, SuiteTraffic}, p.Suite), "suite", "%q is not context, capacity, gates or traffic", p.Suite)
+	suites := []Suite{SuiteContext, SuiteCapacity, SuiteGates, SuiteTraffic}
+	v.require(slices.Contains(suites, p.Suite), "suite", "%q is not context, capacity, gates or traffic", p.Suite)
 	given := p
 	p = p.withDefaults()
-	v.require(len(p.Contexts)*max(len(p.Concurrency), 1)*max(len(p.Rate), 1)*max(len(p.Cache), 1) <= maxCells,
-		"contexts", "the plan has over %d cells; split it", maxCells)
+	cells := len(p.Contexts) * max(len(p.Concurrency), 1) * max(len(p.Rate), 1) * max(len(p.Cache), 1)
+	v.require(cells <= maxCells, "contexts", "the plan has over %d cells; split it", maxCells)
 	if v.err != nil {
 		return v.err
 	}
 	within(&v, "contexts", minContext, maxTokens, p.Contexts...)
 	within(&v, "window", 0, maxTokens, p.Window)
-	within(&v, "requests", 0, maxPassRequests, p.Requests)
+	within(&v, "requests", 0, maxStepRequests, p.Requests)
 	within(&v, "repeat", 1, maxRepeat, p.Repeat)
 	within(&v, "words", 0, 100_000, p.Words)
 	within(&v, "output_tokens", 0, maxTokens, *p.OutputTokens)
@@ -79,24 +80,37 @@ func (p Plan) Validate() error {
 	if p.Suite == SuiteGates {
 		v.gates(p)
 	} else {
-		v.require(len(p.Gates) == 0 && p.MinPassRate == 0 && p.SuiteFile == nil && p.STTUpstream+p.STTModel+p.TTSUpstream+p.TTSModel+p.Voice == "",
-			"suite", "the plan has settings that only gates takes")
+		v.require(!p.hasGatesSettings(), "suite", "the plan has settings that only gates takes")
 	}
 	if p.Suite == SuiteTraffic {
 		v.traffic(p)
-		given.FindMax, given.SLO = false, SLO{}
+		given.FindMax = false
+		given.SLO = SLO{}
 	} else {
-		v.require(p.Recording == Recording{} && p.Agents+p.Turns+len(p.Trace)+p.Scale+p.Limit == 0 && p.MaxIdle == 0 && p.Speed == 0,
-			"suite", "the plan has settings that only traffic takes")
+		v.require(!p.hasTrafficSettings(), "suite", "the plan has settings that only traffic takes")
 	}
 	if p.Suite == SuiteCapacity {
 		v.capacity(p)
 	} else {
-		v.require(len(given.Concurrency)+len(given.Cache)+len(given.Rate)+given.Words == 0 && given.Duration == 0 &&
-			!given.Canary && !given.FindMax && given.SLO == SLO{} && given.SharedPrefix == 0 && given.Arrival+given.WordsPolicy == "",
-			"suite", "the plan has settings that only capacity takes")
+		v.require(!given.hasCapacitySettings(), "suite", "the plan has settings that only capacity takes")
 	}
 	return v.err
+}
+
+func (p Plan) hasGatesSettings() bool {
+	voice := p.STTUpstream + p.STTModel + p.TTSUpstream + p.TTSModel + p.Voice
+	return len(p.Gates) > 0 || p.MinPassRate != 0 || p.SuiteFile != nil || voice != ""
+}
+
+func (p Plan) hasTrafficSettings() bool {
+	counts := p.Agents + p.Turns + len(p.Trace) + p.Scale + p.Limit
+	return p.Recording != Recording{} || counts != 0 || p.MaxIdle != 0 || p.Speed != 0
+}
+
+func (p Plan) hasCapacitySettings() bool {
+	counts := len(p.Concurrency) + len(p.Cache) + len(p.Rate) + p.Words
+	return counts != 0 || p.Duration != 0 || p.Canary || p.FindMax || p.SLO != SLO{} ||
+		p.SharedPrefix != 0 || p.Arrival != "" || p.WordsPolicy != ""
 }
 
 func (v *validation) extraBody(body []byte) {
@@ -132,7 +146,8 @@ func (v *validation) capacity(p Plan) {
 	within(v, "concurrency", 1, maxConcurrency, p.Concurrency...)
 	within(v, "rate", minRate, maxRate, p.Rate...)
 	for i, cache := range p.Cache {
-		v.require(cache == CacheCold || cache == CacheWarm || cache == CacheShared, "cache", "%q is not cold, warm or shared", cache)
+		v.require(cache == CacheCold || cache == CacheWarm || cache == CacheShared,
+			"cache", "%q is not cold, warm or shared", cache)
 		v.require(!slices.Contains(p.Cache[:i], cache), "cache", "%s is given twice", cache)
 	}
 	if p.SharedPrefix != 0 {
@@ -140,21 +155,27 @@ func (v *validation) capacity(p Plan) {
 		v.require(slices.Contains(p.Cache, CacheShared), "shared_prefix", "it needs shared among the cache states")
 	}
 	v.require(p.Arrival == "" || len(p.Rate) > 0, "arrival", "it needs a rate")
-	v.require(slices.Contains([]string{"", arrivalConstant, arrivalPoisson}, p.Arrival), "arrival", "%q is not constant or poisson", p.Arrival)
+	v.require(slices.Contains([]string{"", arrivalConstant, arrivalPoisson}, p.Arrival),
+		"arrival", "%q is not constant or poisson", p.Arrival)
 	v.require(p.Duration >= 0, "duration", "it must be positive")
 	v.require(p.Duration == 0 || p.Requests == 0, "duration", "give a duration or a number of requests, not both")
 	for _, rate := range p.Rate {
-		v.require(rate*p.Duration.millis()/1000 <= maxPassRequests, "duration", "at rate %v it makes over %d requests; shorten it", rate, maxPassRequests)
+		v.require(rate*p.Duration.millis()/1000 <= maxStepRequests,
+			"duration", "at rate %v it makes over %d requests; shorten it", rate, maxStepRequests)
 	}
 	v.require(p.WordsPolicy == "" || p.Words > 0, "words_policy", "it needs a number of words")
-	v.require(slices.Contains([]string{"", wordsObserve, wordsStrict}, p.WordsPolicy), "words_policy", "%q is not observe or strict", p.WordsPolicy)
-	v.require(p.Words == 0 || *p.OutputTokens == 0, "words", "a reply of fixed length cannot stop after its words; leave out output_tokens")
+	v.require(slices.Contains([]string{"", wordsObserve, wordsStrict}, p.WordsPolicy),
+		"words_policy", "%q is not observe or strict", p.WordsPolicy)
+	v.require(p.Words == 0 || *p.OutputTokens == 0,
+		"words", "a reply of fixed length cannot stop after its words; leave out output_tokens")
 	v.slo(p)
-	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1), "find_max", "give one concurrency or one rate to start from")
+	v.require(!p.FindMax || (len(p.Concurrency) == 1 && len(p.Rate) <= 1),
+		"find_max", "give one concurrency or one rate to start from")
 }
 
 func (v *validation) slo(p Plan) {
-	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0, "slo", "its limits must be positive")
+	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0,
+		"slo", "its limits must be positive")
 	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
 }
 
@@ -171,28 +192,34 @@ func (v *validation) gates(p Plan) {
 	within(v, "contexts", minRetrieval, maxTokens, p.Contexts...)
 	within(v, "min_pass_rate", 0.01, 1, p.MinPassRate)
 	v.require(p.Requests == 0 && *p.OutputTokens == 0, "suite", "gates takes neither requests nor output_tokens")
-	v.require(p.SuiteFile != nil || !slices.Contains(p.Gates, gateSuiteFile), "gates", "%s needs a suite file", gateSuiteFile)
+	v.require(p.SuiteFile != nil || !slices.Contains(p.Gates, gateSuiteFile),
+		"gates", "%s needs a suite file", gateSuiteFile)
 	if p.SuiteFile != nil && v.err == nil {
-		v.require(p.selects(gateSuiteFile, groupQuality), "gates", "it leaves out the suite file: add %s", gateSuiteFile)
+		v.require(p.selects(gateSuiteFile, groupQuality),
+			"gates", "it leaves out the suite file: add %s", gateSuiteFile)
 		v.err = cmp.Or(v.err, p.SuiteFile.Validate())
 	}
 }
 
 func (v *validation) traffic(p Plan) {
-	recorded, traced := p.Recording != Recording{}, len(p.Trace) > 0
-	v.require(p.Agents > 0 || traced || !p.Since.IsZero(), "since", "say what to replay: --since 2h, --agents N or --trace FILE")
+	recorded := p.Recording != Recording{}
+	traced := len(p.Trace) > 0
+	v.require(p.Agents > 0 || traced || !p.Since.IsZero(),
+		"since", "say what to replay: --since 2h, --agents N or --trace FILE")
 	v.require(!traced || !recorded, "trace", "give a trace or filters on recorded traffic, and not both")
-	v.require(p.Agents == 0 || (!traced && !recorded && p.Scale+p.Limit == 0), "agents", "agents take no recording, trace, scale or limit")
+	v.require(p.Agents == 0 || (!traced && !recorded && p.Scale+p.Limit == 0),
+		"agents", "agents take no recording, trace, scale or limit")
 	v.require(p.Agents > 0 || p.Turns == 0, "turns", "it needs agents")
 	v.require(p.Until.IsZero() || p.Until.After(p.Since), "until", "it is before since")
 	within(v, "agents", 0, searchedConcurrency, p.Agents)
 	within(v, "scale", 0, searchedConcurrency, p.Scale)
-	within(v, "turns", 0, maxPassRequests/max(p.Agents, 1), p.Turns)
-	within(v, "limit", 0, maxPassRequests, p.Limit)
+	within(v, "turns", 0, maxStepRequests/max(p.Agents, 1), p.Turns)
+	within(v, "limit", 0, maxStepRequests, p.Limit)
 	within(v, "speed", 0.001, 1e6, p.Speed)
 	v.require(p.MaxIdle >= 0, "max_idle", "it must be positive")
 	v.require(len(p.Contexts)+p.Requests == 0, "suite", "traffic takes neither contexts nor requests")
 	v.require(*p.OutputTokens > 0, "output_tokens", "traffic needs replies of a set length")
-	v.require(p.Agents > 0 || *p.OutputTokens == *Plan{}.withDefaults().OutputTokens, "output_tokens", "it needs agents: other replies keep their own lengths")
+	v.require(p.Agents > 0 || *p.OutputTokens == *Plan{}.withDefaults().OutputTokens,
+		"output_tokens", "it needs agents: other replies keep their own lengths")
 	v.slo(p)
 }

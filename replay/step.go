@@ -10,8 +10,8 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// A pass is one repeat of a cell, rung or check.
-type pass struct {
+// A step is one repeat of a cell, rung or check.
+type step struct {
 	name   string
 	part   fmt.Stringer // the cell, rung or check
 	totals Totals
@@ -25,83 +25,93 @@ type pass struct {
 	run       func(context.Context) []result
 }
 
-func (r *runner) passName(part string, repeat int) string {
+func (r *runner) stepName(part string, repeat int) string {
 	if r.plan.Repeat == 1 {
 		return part
 	}
 	return fmt.Sprintf("%s, repeat %d", part, repeat)
 }
 
-// layOut gives the run its cells, rungs and checks, and returns their passes.
-func (r *runner) layOut() (passes []pass) {
+// layOut gives the run its cells, rungs and checks, and returns their steps.
+func (r *runner) layOut() (steps []step) {
 	r.update(func() {
 		if r.window > 0 && r.plan.Suite != SuiteTraffic {
 			r.run.MaxPromptTokens = new(r.maxPrompt())
 		}
 		switch r.plan.Suite {
 		case SuiteContext:
-			passes = r.layOutContext()
+			steps = r.layOutContext()
 		case SuiteCapacity:
-			passes = r.layOutCapacity()
+			steps = r.layOutCapacity()
 		case SuiteGates:
-			passes = r.layOutGates()
+			steps = r.layOutGates()
 		case SuiteTraffic:
-			passes = r.layOutTraffic()
+			steps = r.layOutTraffic()
 		}
-		if r.plan.FindMax || slices.ContainsFunc(passes, func(p pass) bool { return p.unbounded }) {
+		if r.plan.FindMax || slices.ContainsFunc(steps, func(s step) bool { return s.unbounded }) {
 			return
 		}
-		if n := passes[0].requests; !slices.ContainsFunc(passes, func(p pass) bool { return p.requests != n && p.requests != 0 }) {
-			r.plan.Requests = n
+		requests := steps[0].requests
+		differs := func(s step) bool { return s.requests != requests && s.requests != 0 }
+		if !slices.ContainsFunc(steps, differs) {
+			r.plan.Requests = requests
 		}
-		t := Totals{SetupRequests: warmUpRequests}
-		for _, p := range passes {
-			t.Requests, t.SetupRequests = t.Requests+p.totals.Requests, t.SetupRequests+p.totals.SetupRequests
-			t.PromptTokens, t.OutputTokens = t.PromptTokens+p.totals.PromptTokens, t.OutputTokens+p.totals.OutputTokens
-			t.SharedTokens, t.LeastSeconds = t.SharedTokens+p.totals.SharedTokens, t.LeastSeconds+p.totals.LeastSeconds
-		}
-		if r.plan.Suite == SuiteTraffic && t.PromptTokens > 0 {
-			t.BestCacheHit = new(float64(t.SharedTokens) / float64(t.PromptTokens))
-		}
-		r.plan.Totals = &t
+		r.plan.Totals = r.sumTotals(steps)
 	})
-	return passes
+	return steps
+}
+
+func (r *runner) sumTotals(steps []step) *Totals {
+	t := &Totals{SetupRequests: warmUpRequests}
+	for _, s := range steps {
+		t.Requests += s.totals.Requests
+		t.SetupRequests += s.totals.SetupRequests
+		t.PromptTokens += s.totals.PromptTokens
+		t.OutputTokens += s.totals.OutputTokens
+		t.SharedTokens += s.totals.SharedTokens
+		t.LeastSeconds += s.totals.LeastSeconds
+	}
+	if r.plan.Suite == SuiteTraffic && t.PromptTokens > 0 {
+		t.BestCacheHit = new(float64(t.SharedTokens) / float64(t.PromptTokens))
+	}
+	return t
 }
 
 // interleave takes every item once in each repeat, backwards in every other, so
 // that a drift in the engine's speed falls on all alike.
-func interleave[T any](items []T, repeats int, passOf func(item T, repeat int) pass) (passes []pass) {
+func interleave[T any](items []T, repeats int, stepOf func(item T, repeat int) step) (steps []step) {
 	items = slices.Clone(items)
 	for repeat := 1; repeat <= repeats; repeat++ {
 		for _, item := range items {
-			passes = append(passes, passOf(item, repeat))
+			steps = append(steps, stepOf(item, repeat))
 		}
 		slices.Reverse(items)
 	}
-	return passes
+	return steps
 }
 
-func (r *runner) runPass(ctx context.Context, p pass) {
+func (r *runner) runStep(ctx context.Context, s step) {
 	r.awaitTurn()
-	if r.awaitIdle(ctx); ctx.Err() != nil {
+	r.awaitIdle(ctx)
+	if ctx.Err() != nil {
 		return
 	}
-	r.tracker.begin(p)
+	r.tracker.begin(s)
 	within := ctx
 	if r.config.Observer != nil {
-		within = r.config.Observer.BeginPart(ctx, p.part)
+		within = r.config.Observer.BeginPart(ctx, s.part)
 	}
-	results := p.run(within)
+	results := s.run(within)
 	r.tracker.end()
 	for _, res := range results {
 		if res.failure != "" {
-			r.note("failed_"+res.failure, "A request of %s failed: %s.", p.name, strings.TrimSuffix(res.advice, "."))
+			r.note("failed_"+res.failure, "A request of %s failed: %s.", s.name, strings.TrimSuffix(res.advice, "."))
 		}
 	}
 	r.checkEngine(ctx, results)
 }
 
-// checkEngine ends the run, or makes the engine ready again, if a pass's
+// checkEngine ends the run, or makes the engine ready again, if a step's
 // failures call for it.
 func (r *runner) checkEngine(ctx context.Context, results []result) {
 	var worst result
@@ -109,8 +119,9 @@ func (r *runner) checkEngine(ctx context.Context, results []result) {
 	for _, res := range results {
 		class := meter.ErrorClass(res.failure)
 		lost = lost || class == meter.ClassConnectionLost
-		// The latter two are also how a dead engine looks from behind a gateway.
-		if res.fatal() || (!worst.fatal() && (class == meter.ClassConnectionLost || class == meter.ClassUnavailable)) {
+		// This is also how a dead engine looks from behind a gateway.
+		maybeDead := class == meter.ClassConnectionLost || class == meter.ClassUnavailable
+		if res.fatal() || (maybeDead && !worst.fatal()) {
 			worst = res
 		}
 	}
@@ -119,7 +130,8 @@ func (r *runner) checkEngine(ctx context.Context, results []result) {
 	case worst.failure == string(meter.ClassAuth):
 		r.abort(errors.New(worst.advice))
 	case worst.fatal() || !r.engineAnswers(ctx):
-		if !r.engineReturns(ctx) {
+		returned := r.awaitEngine(ctx)
+		if !returned {
 			r.abort(errors.New(worst.advice))
 		}
 	case lost:
