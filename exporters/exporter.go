@@ -37,7 +37,6 @@ const scopeName = "github.com/streamgauge/streamgauge"
 type Config struct {
 	Version string
 	// Logger hears of settings that are ignored, and of export stopping and resuming.
-	// If set, it also takes the SDK's own messages, for the whole process.
 	Logger *slog.Logger
 	// Dropped counts the requests that have no stored record, by what lost them.
 	Dropped func() (store, meter int64)
