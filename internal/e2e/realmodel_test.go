@@ -159,7 +159,8 @@ func (m realModel) context(t *testing.T) {
 }
 
 func (m realModel) capacity(t *testing.T) {
-	r := m.replay(t, "capacity --contexts 768 --concurrency 2 --cache cold,warm --requests 2 --output-tokens 8 --sample-engine")
+	r := m.replay(t, "capacity --contexts 768 --concurrency 2 --cache cold,warm --requests 2 --output-tokens 8 "+
+		"--sample-engine")
 	if len(r.Cells) != 2 {
 		t.Fatalf("the cells are %v", r.Cells)
 	}
@@ -190,7 +191,11 @@ func (m realModel) gates(t *testing.T) {
 	}
 	// The engine enforces the schema, whatever the model can do. The model has no eyes.
 	is(t, "json_schema", &r.Checks[0].Status, replay.CheckPassed)
-	is(t, "vision", &r.Checks[1].Status, replay.CheckUnsupported)
+	vision := replay.CheckUnsupported
+	if m.kind == engine.Ollama { // it answers as if there were no image
+		vision = replay.CheckFailed
+	}
+	is(t, "vision", &r.Checks[1].Status, vision)
 }
 
 func (m realModel) traffic(t *testing.T) {

@@ -29,7 +29,8 @@ func TestLlamaCppsRouterIsMeasuredByModelAndNothingElseIsLoaded(t *testing.T) {
 	}
 
 	for model, window := range map[string]int{"tiny": 32768, "other": 4096} {
-		plan := result[replay.Run](t, t.TempDir(), "replay", "context", "--dry-run", "--model", model, "--upstream", router.URL)
+		plan := result[replay.Run](t, t.TempDir(), "replay", "context", "--dry-run",
+			"--model", model, "--upstream", router.URL)
 		is(t, model+"'s window", plan.Identity.Window, window)
 	}
 	is(t, "the states after asking", states(), `["unloaded","unloaded"]`)
