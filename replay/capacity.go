@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 func (r *runner) layOutCapacity() []step {
@@ -124,15 +125,15 @@ func (r *runner) cellStep(c *Cell, repeat int) step {
 
 // promptsOf puts so many prompts in the cache, unless the cell is cold. It returns
 // what gives the prompt for each request of a client.
-func (r *runner) promptsOf(ctx context.Context, c *Cell, count int) func(index, client int) prompt {
+func (r *runner) promptsOf(ctx context.Context, c *Cell, count int) func(index, client int) text.Prompt {
 	f := r.filler(ctx, c.aim())
 	order := r.nextOrder()
-	fresh := func(index int) prompt { return r.promptOf(f, order+2*uint64(index)) }
-	primed := make([]prompt, count)
+	fresh := func(index int) text.Prompt { return r.promptOf(f, order+2*uint64(index)) }
+	primed := make([]text.Prompt, count)
 	for i := range primed {
 		primed[i] = fresh(maxStepRequests + i)
 		if c.Cache == CacheShared {
-			primed[i].front = primed[0].front
+			primed[i].Front = primed[0].Front
 		}
 	}
 	if c.Cache != CacheCold {
@@ -141,13 +142,13 @@ func (r *runner) promptsOf(ctx context.Context, c *Cell, count int) func(index, 
 			return func(time.Time) { r.send(ctx, r.ask(primed[index], 1)) }
 		})
 	}
-	return func(index, client int) prompt {
+	return func(index, client int) text.Prompt {
 		if c.Cache == CacheWarm {
 			return primed[client%count]
 		}
 		p := fresh(index)
 		if c.Cache == CacheShared {
-			p.front = primed[0].front
+			p.Front = primed[0].Front
 		}
 		return p
 	}
@@ -172,7 +173,7 @@ func (r *runner) runCell(ctx context.Context, c *Cell, l load, repeat int) (resu
 	l.drive(starting, func(index, client int) func(time.Time) {
 		p := promptFor(index, client)
 		marker := r.marker(int(r.serial.Add(1)))
-		p.task = r.plan.task(marker)
+		p.Task = r.plan.task(marker)
 		body := r.encode(r.timed(p, c.aim()))
 		return func(due time.Time) {
 			res := r.sendBody(ctx, body, due)

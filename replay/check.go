@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
 )
 
 // The names of checks.
@@ -44,7 +45,7 @@ func (r *runner) addAttempt(c *Check, res result, a Attempt) {
 
 // summarize judges a check by its own attempts.
 func (c *Check) summarize(plan Plan, all records) {
-	c.judge(c.Attempts, func(a Attempt) (bool, string) { return a.Failure != failNotOffered, a.Failure })
+	c.judge(c.Attempts, func(a Attempt) (bool, string) { return a.Failure != grade.FailNotOffered, a.Failure })
 	c.Figures = nil
 	if len(c.Attempts) == 0 {
 		return
@@ -64,7 +65,7 @@ func (c *Check) summarizeThinking(all records) {
 		c.Status = CheckUnsupported
 		c.Detail = "the engine refused the request for thinking"
 	case c.Status != CheckPassed:
-	case slices.ContainsFunc(all.of(c.Attempts), reasoned):
+	case slices.ContainsFunc(all.of(c.Attempts), grade.Reasoned):
 		c.Detail = "reasoning came with thinking on"
 	default:
 		c.Status = CheckUnsupported
@@ -73,12 +74,12 @@ func (c *Check) summarizeThinking(all records) {
 }
 
 var fixOfFailure = map[string]string{
-	failReasoningBudget:  "raise --reasoning-headroom",
-	failCompletionBudget: "raise --reasoning-headroom or --answer-tokens",
-	failAnswerBudget:     "raise --answer-tokens",
-	failWrongAnswer:      "a wrong answer",
-	failCanaryCrossed:    "another request's marker",
-	failNoOutput:         "raise --output-tokens",
+	grade.FailReasoningBudget:  "raise --reasoning-headroom",
+	grade.FailCompletionBudget: "raise --reasoning-headroom or --answer-tokens",
+	grade.FailAnswerBudget:     "raise --answer-tokens",
+	grade.FailWrongAnswer:      "a wrong answer",
+	grade.FailCanaryCrossed:    "another request's marker",
+	grade.FailNoOutput:         "raise --output-tokens",
 }
 
 // judge passes a check if none of the attempts that it covers has a failure.

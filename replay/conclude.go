@@ -1,5 +1,7 @@
 package replay
 
+import "github.com/streamgauge/streamgauge/replay/internal/grade"
+
 // conclude works out what spans cells, rungs and samples.
 func (run *Run) conclude() {
 	timed := run.timedAttempts()
@@ -14,7 +16,7 @@ func (run *Run) conclude() {
 		case checkCanary:
 			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.CanaryPassed, a.Failure) })
 		case checkWords:
-			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.WordsExact, failWords) })
+			c.judge(timed, func(a Attempt) (bool, string) { return judgeText(a, a.WordsExact, grade.FailWords) })
 		case checkMaxLoad:
 			c.judgeSearches(run.MaxLoads)
 		case checkNeedle:
@@ -34,7 +36,7 @@ func (run *Run) raiseUsableContext(needle *Check) {
 }
 
 func (a Attempt) unanswered() bool {
-	return a.Failure == failReasoningBudget || a.Failure == failNoAnswer
+	return a.Failure == grade.FailReasoningBudget || a.Failure == grade.FailNoAnswer
 }
 
 // judgeRequest leaves what a reply said to the checks of its text, if there are any.

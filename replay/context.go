@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 // followUpTokens is room for a follow-up turn and its template.
@@ -88,12 +89,12 @@ func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples
 		return res, res.failure == ""
 	}
 
-	var asked prompt
+	var asked text.Prompt
 	var passphrase string
 	for sample := range samples {
 		p := r.promptOf(f, order+2*uint64(sample))
 		secret := newPassphrase()
-		p.needle = needleOf(secret)
+		p.Needle = needleOf(secret)
 		request := r.timed(p, r.heldFor(rung))
 		cold, ok := turn(request, &rung.ColdAttempts)
 		if cold.fatal() || cold.abandoned {
@@ -115,7 +116,7 @@ func (r *runner) runRung(ctx context.Context, rung *Rung, needle *Check, samples
 		return results
 	}
 	// The needle is in the last prompt, so asking for it costs next to no prefill.
-	asked.task = needleTask
+	asked.Task = text.NeedleTask
 	if r.config.Observer != nil {
 		ctx = r.config.Observer.BeginPart(ctx, needle)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
 )
 
 // A thinkingSwitch is a path in the request, with its two values in JSON.
@@ -20,7 +21,7 @@ var thinkingSwitches = []thinkingSwitch{
 }
 
 // tryThinking looks for a switch that works, and in later repeats holds the engine to it.
-func tryThinking(t *trial) {
+func tryThinking(t *gateRun) {
 	question := fmt.Sprintf("What is %d times %d?", 13+t.random.IntN(70), 13+t.random.IntN(70))
 	known := t.check.Switch
 	var last result
@@ -29,23 +30,24 @@ func tryThinking(t *trial) {
 		if known != "" && s.name != known {
 			continue
 		}
-		on, off := t.flip(s, question)
+		on, off := t.askOnAndOff(s, question)
 		last = off
 		a := Attempt{Item: question, Failure: off.failure}
 		switch {
-		case off.failure == failNotOffered && known == "":
-			seen = append(seen, reasoned(&on.record))
+		case off.failure == grade.FailNotOffered && known == "":
+			seen = append(seen, grade.Reasoned(&on.record))
 			continue
-		case off.failure == failNotOffered:
-			a.Failure = failSwitchIgnored
+		case off.failure == grade.FailNotOffered:
+			a.Failure = grade.FailSwitchIgnored
 		case off.failure != "" || off.abandoned:
-		case reasoned(&on.record) && !reasoned(&off.record):
+		case grade.Reasoned(&on.record) && !grade.Reasoned(&off.record):
 			t.update(func() { t.check.foundSwitch(s.name) })
 		case known == "":
-			seen = append(seen, reasoned(&on.record), reasoned(&off.record))
+			seen = append(seen, grade.Reasoned(&on.record), grade.Reasoned(&off.record))
 			continue
 		default:
-			a.Failure, a.Note = failSwitchIgnored, "it worked before"
+			a.Failure = grade.FailSwitchIgnored
+			a.Note = "it worked before"
 		}
 		if on.record.ID == off.record.ID {
 			t.conclude(off, a)
@@ -55,13 +57,13 @@ func tryThinking(t *trial) {
 		return
 	}
 
-	a := Attempt{Item: question, Failure: failNotOffered, Note: "no switch turns reasoning on"}
+	a := Attempt{Item: question, Failure: grade.FailNotOffered, Note: "no switch turns reasoning on"}
 	always := slices.Contains(seen, true)
 	if always {
 		a.Note = "no switch turns reasoning off"
 	}
 	if t.plan.Thinking != "" && thinkingOff(t.plan.Thinking) == always { // the plan relies on one
-		a.Failure = failSwitchIgnored
+		a.Failure = grade.FailSwitchIgnored
 	}
 	t.conclude(last, a)
 }
@@ -70,17 +72,19 @@ func tryThinking(t *trial) {
 func (c *Check) foundSwitch(name string) {
 	c.Switch = name
 	for i := range c.Attempts {
-		if a := &c.Attempts[i]; a.Failure == failNotOffered {
-			a.Failure, a.Note = failSwitchIgnored, "it worked later"
+		if a := &c.Attempts[i]; a.Failure == grade.FailNotOffered {
+			a.Failure = grade.FailSwitchIgnored
+			a.Note = "it worked later"
 		}
 	}
 }
 
-// flip asks with the switch on and then off, whatever the plan and its extra
+// askOnAndOff asks with the switch on and then off, whatever the plan and its extra
 // body say of thinking. If the first fails, it is both results.
-func (t *trial) flip(s thinkingSwitch, question string) (on, off result) {
+func (t *gateRun) askOnAndOff(s thinkingSwitch, question string) (on, off result) {
 	request := t.request(user(question))
-	request.ReasoningEffort, request.Template = "", engine.TemplateOptions{}
+	request.ReasoningEffort = ""
+	request.Template = engine.TemplateOptions{}
 	neutral := t.encode(request)
 	for _, other := range thinkingSwitches {
 		neutral, _ = sjson.DeleteBytes(neutral, other.name) // fails only for a bad path
@@ -89,7 +93,8 @@ func (t *trial) flip(s thinkingSwitch, question string) (on, off result) {
 		body, _ := sjson.SetRawBytes(neutral, s.name, []byte(value)) // likewise
 		return t.keepOptional(t.sendBody(t.ctx, body, time.Time{}), aboutThinking)
 	}
-	if on = ask(s.on); on.failure != "" || on.abandoned {
+	on = ask(s.on)
+	if on.failure != "" || on.abandoned {
 		return on, on
 	}
 	return on, ask(s.off)

@@ -8,13 +8,19 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 const (
-	groupFunction, groupQuality                 = "function", "quality"
-	gateRetrieval, gateVoice, gateSuiteFile     = "retrieval", "voice", "suite_file"
-	gateToolLong                                = "tool_long"
-	shortPrompt                             int = 200 // a rough size, for totals
+	groupFunction = "function"
+	groupQuality  = "quality"
+	gateRetrieval = "retrieval"
+	gateVoice     = "voice"
+	gateSuiteFile = "suite_file"
+	gateToolLong  = "tool_long"
+	shortPrompt   = 200 // a rough size, for totals
 )
 
 // A gate checks that one thing works.
@@ -22,7 +28,7 @@ type gate struct {
 	group, name string
 	// requests is how many one repeat sends if all goes well.
 	requests int
-	try      func(*trial)
+	try      func(*gateRun)
 }
 
 var gates = []gate{
@@ -36,7 +42,7 @@ var gates = []gate{
 	{groupFunction, "tool_result", 2, tryToolResult},
 	{"session", "session", sessionTurns, trySession},
 	{checkThinking, checkThinking, 2, tryThinking},
-	{gateRetrieval, gateRetrieval, retrievalCases, tryRetrieval},
+	{gateRetrieval, gateRetrieval, text.HaystackQuestions, tryRetrieval},
 	{"vision", "vision", 4, tryVision},
 	{gateVoice, gateVoice, 4, tryVoice},
 	{groupQuality, groupQuality, diagnosticItems, tryDiagnostic},
@@ -63,7 +69,8 @@ func (r *runner) layOutGates() (steps []step) {
 	r.plan.Contexts = orElse(r.plan.Contexts, longSizes(r.window)...)
 	add := func(g gate, target *int, depth *float64, repeats int) {
 		c := r.addCheck(g.name, target)
-		c.Group, c.Depth = g.group, depth
+		c.Group = g.group
+		c.Depth = depth
 		for repeat := 1; repeat <= repeats; repeat++ {
 			steps = append(steps, r.gateStep(g, c, repeat))
 		}
@@ -96,14 +103,25 @@ func (r *runner) gateStep(g gate, c *Check, repeat int) step {
 	if c.TargetTokens != nil {
 		tokens = r.sizeOf(*c.TargetTokens).aim()
 	}
-	s := step{name: "the gate " + c.String(), part: c, seconds: r.speed.seconds(float64(tokens), float64(g.requests*r.plan.AnswerTokens))}
+	s := step{
+		name:    "the gate " + c.String(),
+		part:    c,
+		seconds: r.speed.seconds(float64(tokens), float64(g.requests*r.plan.AnswerTokens)),
+	}
 	s.totals.add(g.requests, tokens, r.answerBudget(tokens))
 	s.run = func(ctx context.Context) []result {
 		// A refusal would be the same again, but a thinking switch may work only at times.
 		if c.Status == CheckUnsupported && g.name != checkThinking {
 			return nil
 		}
-		t := &trial{runner: r, ctx: ctx, check: c, repeat: repeat, tokens: tokens, random: r.randomFor(c.String(), repeat)}
+		t := &gateRun{
+			runner: r,
+			ctx:    ctx,
+			check:  c,
+			repeat: repeat,
+			tokens: tokens,
+			random: r.randomFor(c.String(), repeat),
+		}
 		g.try(t)
 		return t.results
 	}
@@ -118,19 +136,21 @@ func (r *runner) randomFor(gate string, repeat int) *rand.Rand {
 }
 
 func (c *Check) summarizeGate(plan Plan, all records) {
-	if c.Items = nil; c.Attempted == 0 {
-		c.Status, c.Detail = CheckUnsupported, notesOf(c.Attempts, failNotOffered)
+	c.Items = nil
+	if c.Attempted == 0 {
+		c.Status = CheckUnsupported
+		c.Detail = notesOf(c.Attempts, grade.FailNotOffered)
 		return
 	}
 	if *c.PassRate >= plan.MinPassRate {
 		c.Status = CheckPassed
 	}
-	if lacking := notesOf(c.Attempts, failNotOffered); lacking != "" {
+	if lacking := notesOf(c.Attempts, grade.FailNotOffered); lacking != "" {
 		c.Detail += "; left out: " + lacking
 	}
 	passed := map[string]bool{}
 	for _, a := range c.Attempts {
-		if earlier, seen := passed[a.Item]; a.Failure != failNotOffered {
+		if earlier, seen := passed[a.Item]; a.Failure != grade.FailNotOffered {
 			passed[a.Item] = a.Failure == "" && (earlier || !seen)
 		}
 	}
@@ -141,7 +161,8 @@ func (c *Check) summarizeGate(plan Plan, all records) {
 		}
 	}
 	// Clopper and Pearson's interval, which holds for small counts too.
-	yes, no := float64(c.Items.Passed), float64(c.Items.Distinct-c.Items.Passed)
+	yes := float64(c.Items.Passed)
+	no := float64(c.Items.Distinct - c.Items.Passed)
 	if yes > 0 {
 		c.Items.Low = distuv.Beta{Alpha: yes, Beta: no + 1}.Quantile(0.025)
 	}

@@ -166,9 +166,10 @@ func (d *Duration) UnmarshalText(text []byte) error {
 func (d Duration) millis() float64 { return time.Duration(d).Seconds() * 1000 }
 
 const (
-	arrivalConstant           = "constant"
-	arrivalPoisson            = "poisson"
-	wordsObserve, wordsStrict = "observe", "strict"
+	arrivalConstant = "constant"
+	arrivalPoisson  = "poisson"
+	wordsObserve    = "observe"
+	wordsStrict     = "strict"
 )
 
 // withDefaults fills in what does not depend on the engine.

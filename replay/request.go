@@ -13,10 +13,12 @@ import (
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 // ask makes a request whose reply ends by itself, within a budget.
-func (r *runner) ask(p prompt, budget int) engine.ChatRequest {
+func (r *runner) ask(p text.Prompt, budget int) engine.ChatRequest {
 	return r.chat(budget, user(p.String()))
 }
 
@@ -36,7 +38,7 @@ func (r *runner) chat(budget int, messages ...engine.Message) engine.ChatRequest
 }
 
 // timed makes a request whose reply has the plan's length, if it fixes one.
-func (r *runner) timed(p prompt, promptTokens int) engine.ChatRequest {
+func (r *runner) timed(p text.Prompt, promptTokens int) engine.ChatRequest {
 	request := r.ask(p, r.timedBudget(promptTokens))
 	request.IgnoreEOS = r.ignoreEOS
 	return request
@@ -111,11 +113,11 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 	case ctx.Err() != nil:
 		res.abandoned = true
 	case errors.Is(limited.Err(), context.DeadlineExceeded):
-		res.failure = failTimeout
+		res.failure = grade.FailTimeout
 		limit := time.Duration(r.plan.Timeout)
 		res.advice = fmt.Sprintf("no end within %s. Raise --timeout if the engine is just slow", limit)
 	default:
-		reply.Error = quotedPrompt.ReplaceAllString(reply.Error, "...")
+		reply.Error = text.WithoutPrompt(reply.Error)
 		res.failure = string(*record.ErrorClass)
 		res.advice = engine.AdviseFailure(record, reply)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 // Config is what a run needs besides its plan.
@@ -59,9 +60,9 @@ type runner struct {
 	serial       atomic.Int64 // numbers the markers
 	steps        int
 	turnSignals  *turnSignals // nil unless the run is interleaved
-	longText     *prompt      // of the gate tool_long
+	longText     *text.Prompt // of the gate tool_long
 	workload     *Workload
-	ruler        *ruler
+	measured     *text.Measured // nil until traffic needs it
 	idleness     idleness
 
 	journal journal
@@ -144,11 +145,11 @@ func newRunner(ctx context.Context, config Config, plan Plan) (*runner, error) {
 	if err := plan.Validate(); err != nil {
 		return nil, err
 	}
-	r := &runner{config: config, plan: plan.withDefaults(), markerPrefix: "K" + digits(5) + "-"}
+	r := &runner{config: config, plan: plan.withDefaults(), markerPrefix: "K" + text.Digits(5) + "-"}
 	r.markers = regexp.MustCompile(r.markerPrefix + `\d{7}`)
 	r.window = r.plan.Window
 	r.ignoreEOS = *r.plan.OutputTokens > 0
-	r.sizer = sizer{corpus: newCorpus(plan.Seed), charactersPerToken: 4, sized: map[int]filler{}}
+	r.sizer = sizer{corpus: text.NewCorpus(plan.Seed), charactersPerToken: 4, sized: map[int]text.Filler{}}
 	r.run = &Run{
 		Schema:    Schema,
 		ID:        strings.ToLower(rand.Text()[:12]),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 // tolerance is how far a prompt may be from its aim.
@@ -16,34 +17,35 @@ func distance(a, b int) int { return max(a-b, b-a) }
 
 // sizer finds how much text makes a prompt of so many tokens.
 type sizer struct {
-	corpus             *corpus
+	corpus             *text.Corpus
 	charactersPerToken float64
 	// tokenizer says that the engine's tokenizer route works, and offset is what
 	// real requests have beyond its count.
 	tokenizer bool
 	offset    int
-	sized     map[int]filler
+	sized     map[int]text.Filler
 }
 
 // promptOf returns a prompt, as the suite sends them, around some filler.
-func (r *runner) promptOf(f filler, order uint64) prompt {
-	p := prompt{filler: f, front: freshHalf(order), back: freshHalf(order + 1), task: r.plan.task(r.marker(0))}
+func (r *runner) promptOf(f text.Filler, order uint64) text.Prompt {
+	p := text.NewPrompt(f, order)
+	p.Task = r.plan.task(r.marker(0))
 	switch r.plan.Suite {
 	case SuiteContext:
-		p.needle = needleOf(newPassphrase())
+		p.Needle = needleOf(newPassphrase())
 	case SuiteGates:
-		p.facts = newHaystack(r.randomFor("size", 0), 0).facts
+		p.Facts = text.NewHaystack(r.randomFor("size", 0), 0).Facts
 	}
 	return p
 }
 
-func (r *runner) fillerOf(characters int) filler {
-	return r.sizer.corpus.filler(characters, cmp.Or(r.plan.SharedPrefix, 0.5))
+func (r *runner) fillerOf(characters int) text.Filler {
+	return r.sizer.corpus.Filler(characters, cmp.Or(r.plan.SharedPrefix, 0.5))
 }
 
 // filler returns the text for prompts of a size. If the engine will not count,
 // it is a guess, and the records show how good a one.
-func (r *runner) filler(ctx context.Context, tokens int) filler {
+func (r *runner) filler(ctx context.Context, tokens int) text.Filler {
 	if f, ok := r.sizer.sized[tokens]; ok {
 		return f
 	}
@@ -54,7 +56,7 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	if r.sizer.tokenizer {
 		closeEnough = min(tolerance(tokens)/8, 8)
 	}
-	p := r.promptOf(filler{}, 0)
+	p := r.promptOf(text.Filler{}, 0)
 	characters := int(float64(tokens) * r.sizer.charactersPerToken)
 	best := r.fillerOf(characters)
 	bestMiss := math.MaxInt
@@ -62,7 +64,7 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 	tooMany := math.MaxInt
 	var last struct{ characters, tokens int }
 	for range rounds {
-		p.filler = r.fillerOf(characters)
+		p.Filler = r.fillerOf(characters)
 		counted, failure := r.count(ctx, r.ask(p, 1))
 		if failure == string(meter.ClassContextOverflow) && tokens < r.window {
 			tooMany = characters
@@ -77,7 +79,7 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 		}
 		miss := distance(counted, tokens)
 		if miss < bestMiss {
-			best = p.filler
+			best = p.Filler
 			bestMiss = miss
 		}
 		if counted < tokens {
@@ -106,8 +108,8 @@ func (r *runner) filler(ctx context.Context, tokens int) filler {
 			characters = tooFew + 1 + min(tooMany-1-max(tooFew, 0), tokens)/2
 		}
 	}
-	if bestMiss <= closeEnough && best.characters > warmUpCharacters {
-		r.sizer.charactersPerToken = float64(best.characters) / float64(tokens)
+	if bestMiss <= closeEnough && best.Characters > warmUpCharacters {
+		r.sizer.charactersPerToken = float64(best.Characters) / float64(tokens)
 	}
 	r.sizer.sized[tokens] = best
 	return best

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/streamgauge/streamgauge/internal/engine"
 )
 
 // SuiteFile is a user's own questions with their graders. A plan holds it whole,
@@ -69,14 +67,17 @@ func (s *SuiteFile) Validate() error {
 	}
 	at("suite")(strings.TrimSpace(s.Suite) != "", "give the suite a name")
 	at("evals")(len(s.Evals) > 0 && len(s.Evals) <= maxEvals, "list from 1 to %d questions", maxEvals)
-	at("evidence_use")(slices.Contains([]string{"", "diagnostic", "ranking"}, s.EvidenceUse), "%q is not diagnostic or ranking", s.EvidenceUse)
+	at("evidence_use")(slices.Contains([]string{"", "diagnostic", "ranking"}, s.EvidenceUse),
+		"%q is not diagnostic or ranking", s.EvidenceUse)
 	strong := s.ValidatorStrength == "exact_choice" || s.ValidatorStrength == "typed_structure"
 	at("validator_strength")(strong || s.ValidatorStrength == "" || s.ValidatorStrength == "deterministic_marker",
 		"%q is not deterministic_marker, exact_choice or typed_structure", s.ValidatorStrength)
-	at("evidence_use")(strong || s.EvidenceUse != "ranking", "ranking needs the validator_strength exact_choice or typed_structure")
+	at("evidence_use")(strong || s.EvidenceUse != "ranking",
+		"ranking needs the validator_strength exact_choice or typed_structure")
 	for i, e := range s.Evals[:min(len(s.Evals), maxEvals)] {
 		path := fmt.Sprintf("evals[%d]", i)
-		at(path)(!slices.ContainsFunc(s.Evals[:i], func(other Eval) bool { return other.ID == e.ID }), "the id %q is used twice", e.ID)
+		repeated := slices.ContainsFunc(s.Evals[:i], func(other Eval) bool { return other.ID == e.ID })
+		at(path)(!repeated, "the id %q is used twice", e.ID)
 		e.validate(s.ValidatorStrength, at(path))
 		for j, a := range e.Checks {
 			a.validate(at(fmt.Sprintf("%s.checks[%d]", path, j)))
@@ -89,21 +90,25 @@ func (e Eval) validate(strength string, require func(bool, string, ...any)) {
 	require(strings.TrimSpace(e.ID) != "", "give it an id")
 	require((strings.TrimSpace(e.Prompt) != "") != (len(e.Messages) > 0), "give it a prompt or messages, and not both")
 	for _, m := range e.Messages {
-		require(json.Valid(m) && gjson.GetBytes(m, "role").Str != "", "each message needs a role")
-		require(gjson.GetBytes(m, "content").String() != "" || gjson.GetBytes(m, "tool_calls").IsArray() || gjson.GetBytes(m, "role").Str == "tool",
-			"each message needs content")
+		role := gjson.GetBytes(m, "role").Str
+		require(json.Valid(m) && role != "", "each message needs a role")
+		hasContent := gjson.GetBytes(m, "content").String() != "" || gjson.GetBytes(m, "tool_calls").IsArray()
+		require(hasContent || role == "tool", "each message needs content")
 	}
 	require(len(e.Checks) > 0 || e.ExpectTool != nil, "it asserts nothing: give it checks or expect_tool")
-	require(min(e.MaxTokens, e.VisibleAnswerTokens, e.ReasoningHeadroomTokens) >= 0 &&
-		max(e.MaxTokens, e.VisibleAnswerTokens, e.ReasoningHeadroomTokens) <= maxTokens, "a budget is not between 0 and %d", maxTokens)
-	require(e.MaxTokens == 0 || e.VisibleAnswerTokens+e.ReasoningHeadroomTokens == 0, "give max_tokens or its two parts, and not both")
+	for _, budget := range []int{e.MaxTokens, e.VisibleAnswerTokens, e.ReasoningHeadroomTokens} {
+		require(budget >= 0 && budget <= maxTokens, "a budget is not between 0 and %d", maxTokens)
+	}
+	require(e.MaxTokens == 0 || e.VisibleAnswerTokens+e.ReasoningHeadroomTokens == 0,
+		"give max_tokens or its two parts, and not both")
 	var tools []string
 	for _, tool := range e.Tools {
 		tools = append(tools, gjson.GetBytes(tool, "function.name").Str)
 		require(json.Valid(tool) && tools[len(tools)-1] != "", "each tool needs a function with a name")
 	}
 	if e.ExpectTool != nil {
-		require(slices.Contains(tools, e.ExpectTool.Name), "expect_tool names %q, which is not among its tools", e.ExpectTool.Name)
+		require(slices.Contains(tools, e.ExpectTool.Name),
+			"expect_tool names %q, which is not among its tools", e.ExpectTool.Name)
 	}
 	anchored := len(e.Checks) == 1 && e.Checks[0].MatchesRegex != nil && spansAnswer(*e.Checks[0].MatchesRegex)
 	require(strength != "exact_choice" || anchored, "exact_choice needs one check, a regex from ^ to $ like ^(a|b)$")
@@ -118,15 +123,18 @@ func spansAnswer(pattern string) bool {
 		if r.Op == syntax.OpAlternate || r.Op == syntax.OpCapture {
 			return !slices.ContainsFunc(r.Sub, func(branch *syntax.Regexp) bool { return !spans(branch) })
 		}
-		return r.Op == syntax.OpConcat && r.Sub[0].Op == syntax.OpBeginText && r.Sub[len(r.Sub)-1].Op == syntax.OpEndText
+		return r.Op == syntax.OpConcat &&
+			r.Sub[0].Op == syntax.OpBeginText && r.Sub[len(r.Sub)-1].Op == syntax.OpEndText
 	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	return err != nil || spans(parsed) // the check itself reports the error
 }
 
 func (a Assertion) validate(require func(bool, string, ...any)) {
-	tests, texts := 0, slices.Concat(a.ContainsAll, a.ContainsAny)
-	for _, given := range []bool{a.Contains != nil, a.ContainsAll != nil, a.ContainsAny != nil, a.MatchesRegex != nil} {
+	tests := 0
+	texts := slices.Concat(a.ContainsAll, a.ContainsAny)
+	each := []bool{a.Contains != nil, a.ContainsAll != nil, a.ContainsAny != nil, a.MatchesRegex != nil}
+	for _, given := range each {
 		if given {
 			tests++
 		}
@@ -156,54 +164,4 @@ func (a Assertion) holds(text string) bool {
 		return slices.ContainsFunc(a.ContainsAny, has)
 	}
 	return !slices.ContainsFunc(a.ContainsAll, func(part string) bool { return !has(part) })
-}
-
-func trySuiteFile(t *trial) {
-	for _, e := range t.plan.SuiteFile.Evals {
-		res := t.send(t.evalRequest(e))
-		var a Attempt
-		if e.ExpectTool != nil {
-			a = gradeCall(res, e.ID, e.ExpectTool.Name, e.ExpectTool.RequiredArgs,
-				func(got gjson.Result, want string) bool { return got.String() == want })
-		}
-		if a.Failure == "" && len(e.Checks) > 0 {
-			var wrong string
-			if at := slices.IndexFunc(e.Checks, func(c Assertion) bool { return !c.holds(res.reply.Visible) }); at >= 0 {
-				wrong = e.Checks[at].Name
-			}
-			a = gradeAnswer(res, e.ID, wrong)
-		}
-		if a.Failure != "" {
-			a.Note = strings.TrimSuffix(e.ID+": "+a.Note, ": ")
-		}
-		if t.conclude(res, a); res.fatal() {
-			return
-		}
-	}
-}
-
-func (t *trial) evalRequest(e Eval) engine.ChatRequest {
-	characters := len(e.Prompt)
-	for _, part := range slices.Concat(e.Messages, e.Tools) {
-		characters += len(part)
-	}
-	// The size is a guess, so it may take the reasoning's room but not the answer's.
-	const margin = 1.2
-	budget := t.answerBudget(shortPrompt + int(margin*float64(characters)/t.sizer.charactersPerToken))
-	request := t.chat(max(budget, t.plan.AnswerTokens), user(e.Prompt))
-	if len(e.Messages) > 0 {
-		request.Messages = nil
-	}
-	for _, m := range e.Messages {
-		request.Messages = append(request.Messages, engine.Message{Raw: m})
-	}
-	if len(e.Tools) > 0 {
-		request.Tools, _ = json.Marshal(e.Tools) // each is valid
-		request = unstreamed(request)
-	}
-	if e.VisibleAnswerTokens+e.ReasoningHeadroomTokens > 0 {
-		request.MaxTokens = cmp.Or(e.VisibleAnswerTokens, t.plan.AnswerTokens) + e.ReasoningHeadroomTokens
-	}
-	request.MaxTokens = cmp.Or(e.MaxTokens, request.MaxTokens)
-	return request
 }

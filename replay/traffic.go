@@ -49,8 +49,8 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 		return &PlanError{field, problem}
 	}
 	if n := len(r.workload.Turns) * r.plan.Scale; n > maxStepRequests {
-		return &PlanError{field, fmt.Sprintf("that makes %d requests, and a run takes %d: give --limit", n,
-			maxStepRequests)}
+		problem := fmt.Sprintf("that makes %d requests, and a run takes %d: give --limit", n, maxStepRequests)
+		return &PlanError{field, problem}
 	}
 	for i, t := range r.workload.Turns {
 		if min(t.Base, t.After, t.SharedTokens, t.PromptTokens, t.OutputTokens) < 0 || max(t.Base, t.After) > i {
@@ -61,8 +61,8 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 	r.run.Original = r.workload.Original
 	again := r.plan.Scale > 1 || r.plan.Repeat > 1 || r.plan.FindMax
 	if again && slices.ContainsFunc(r.workload.Turns, func(t Turn) bool { return t.Body != nil }) {
-		r.note("bodies_repeated", "A batch file's own text is sent, so its copies and repeats find each other in "+
-			"the cache.")
+		r.note("bodies_repeated",
+			"A batch file's own text is sent, so its copies and repeats find each other in the cache.")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,15 +10,16 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/text"
 )
 
 // runTraffic sends each turn when it is due, which may hang on the one before it.
 func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat int) []result {
-	texts := r.textsOf(ctx, turns)
+	prompts := r.trafficText(ctx, turns)
 	followers := make([][]int, len(turns)+1) // by the number of the turn that they wait for
 	for i, t := range turns {
 		if t.Primer {
-			r.send(ctx, r.chat(1, user(texts.prompt(i))))
+			r.send(ctx, r.chat(1, user(prompts.Prompt(i))))
 		} else if t.After > 0 && turns[t.After-1].Primer {
 			followers[0] = append(followers[0], i)
 		} else {
@@ -43,7 +45,7 @@ func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat i
 		places <- struct{}{}
 		res := result{abandoned: true}
 		if starting.Err() == nil {
-			res = r.sendBody(ctx, r.bodyOf(turns[i], texts, i), due)
+			res = r.sendBody(ctx, r.bodyOf(turns[i], prompts, i), due)
 		}
 		<-places
 		if res.abandoned {
@@ -77,6 +79,21 @@ func (r *runner) runTraffic(ctx context.Context, c *Cell, turns []Turn, repeat i
 	return results
 }
 
+func (r *runner) trafficText(ctx context.Context, turns []Turn) *text.Traffic {
+	if r.measured == nil && slices.ContainsFunc(turns, func(t Turn) bool { return t.Body == nil }) {
+		count := func(prompt string) int {
+			tokens, _ := r.count(ctx, r.chat(1, user(prompt)))
+			return tokens
+		}
+		r.measured = r.sizer.corpus.Measure(count, r.sizer.charactersPerToken)
+	}
+	shapes := make([]text.Turn, len(turns))
+	for i, t := range turns {
+		shapes[i] = text.Turn{PromptTokens: t.PromptTokens, Base: t.Base, SharedTokens: t.SharedTokens}
+	}
+	return text.NewTraffic(r.measured, shapes, r.nextOrder())
+}
+
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
@@ -84,9 +101,9 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (r *runner) bodyOf(t Turn, texts *texts, index int) []byte {
+func (r *runner) bodyOf(t Turn, prompts *text.Traffic, index int) []byte {
 	if t.Body == nil {
-		request := r.chat(max(t.OutputTokens, 1), user(texts.prompt(index)))
+		request := r.chat(max(t.OutputTokens, 1), user(prompts.Prompt(index)))
 		request.IgnoreEOS = r.ignoreEOS
 		return r.encode(request)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
 )
 
 // note gives the run a warning, unless it has one with that code.
@@ -187,7 +188,7 @@ func thinkingOff(thinking string) bool { return thinking == "off" || thinking ==
 
 func (s subject) reasoned() bool {
 	most := s.figures["reasoning_characters"].Max
-	return most != nil && *most > emptyThinkBlock
+	return most != nil && *most > grade.EmptyThinkBlock
 }
 
 // lagged reports a wait that shows beside the time to first output.

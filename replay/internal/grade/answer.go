@@ -1,4 +1,4 @@
-package replay
+package grade
 
 import (
 	"regexp"
@@ -20,13 +20,13 @@ func plain(text string) string {
 	return grouped.ReplaceAllString(typography.Replace(strings.ToLower(text)), "$1$2$3$4")
 }
 
-// hasWord ignores case, and the marks around a word.
-func hasWord(text, word string) bool {
+// HasWord ignores case, and the marks around a word.
+func HasWord(text, word string) bool {
 	return regexp.MustCompile(`(?i)(^|[^\pL\pN])` + regexp.QuoteMeta(word) + `($|[^\pL\pN])`).MatchString(text)
 }
 
-// hasValues finds values in this order, none of them as a part of a longer number.
-func hasValues(text string, values ...string) bool {
+// HasValues finds values in this order, none of them as a part of a longer number.
+func HasValues(text string, values ...string) bool {
 	var pattern []string
 	for _, value := range values {
 		pattern = append(pattern, regexp.QuoteMeta(strings.ToLower(value)))
@@ -42,9 +42,9 @@ var (
 	countWords = strings.Fields("zero one two three four five six seven eight nine")
 )
 
-// settlesOn says whether the reply's conclusion, or else its first sentence that
+// SettlesOn says whether the reply's conclusion, or else its first sentence that
 // names a candidate, names want and no other. Asides and comparisons do not count.
-func settlesOn(text, want string, candidates func(string) []string) bool {
+func SettlesOn(text, want string, candidates func(string) []string) bool {
 	text = aside.ReplaceAllStringFunc(plain(text), func(match string) string { return match[:1] + " " })
 	parts := append(sentence.Split(conclusion.ReplaceAllString(text, ""), -1), sentence.Split(text, -1)...)
 	for _, part := range parts {
@@ -55,24 +55,24 @@ func settlesOn(text, want string, candidates func(string) []string) bool {
 	return false
 }
 
-// numbersIn takes words for numbers only where there are no digits.
-func numbersIn(text string) (numbers []string) {
+// NumbersIn takes words for numbers only where there are no digits.
+func NumbersIn(text string) (numbers []string) {
 	for _, found := range numeral.FindAllString(text, -1) {
 		n, _ := strconv.ParseFloat(found, 64) // too large a one is infinite, and so wrong
 		numbers = append(numbers, strconv.FormatFloat(n, 'f', -1, 64))
 	}
 	if numbers == nil {
-		for _, word := range among(countWords)(text) {
+		for _, word := range Among(countWords)(text) {
 			numbers = append(numbers, strconv.Itoa(slices.Index(countWords, word)))
 		}
 	}
 	return numbers
 }
 
-// among finds which of some words in lower case a text has.
-func among(words []string) func(string) []string {
+// Among finds which of some words in lower case a text has.
+func Among(words []string) func(string) []string {
 	return func(text string) []string {
-		return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !hasWord(text, word) })
+		return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !HasWord(text, word) })
 	}
 }
 
@@ -84,4 +84,21 @@ func unfenced(text string) string {
 		text = match[1]
 	}
 	return strings.Trim(text, "` \t\r\n")
+}
+
+// DigitsIn takes digits that are read out one by one for one number.
+func DigitsIn(text string) []string { return NumbersIn(strings.ReplaceAll(text, " ", "")) }
+
+// Unless returns the note if the answer is not right.
+func Unless(right bool, note string) string {
+	if right {
+		return ""
+	}
+	return note
+}
+
+// Recalls says whether a reply has the wanted values in order, and none of the wrong ones.
+func Recalls(reply string, want, wrong []string) bool {
+	has := func(value string) bool { return HasValues(reply, value) }
+	return HasValues(reply, want...) && !slices.ContainsFunc(wrong, has)
 }

@@ -1,4 +1,4 @@
-package replay
+package grade
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/picture"
 )
 
 // A realReply is what a real model said to a gate's question. Right is model-labelled.
@@ -20,8 +21,8 @@ type realReply struct {
 	Right                   bool
 }
 
-func diagnosticOf(kind string) diagnostic {
-	return diagnostics[slices.IndexFunc(diagnostics[:], func(d diagnostic) bool { return d.kind == kind })]
+func diagnosticOf(kind string) Diagnostic {
+	return Diagnostics[slices.IndexFunc(Diagnostics[:], func(d Diagnostic) bool { return d.kind == kind })]
 }
 
 func (r realReply) passes(t *testing.T) bool {
@@ -34,29 +35,30 @@ func (r realReply) passes(t *testing.T) bool {
 	case "code":
 		var perKM, perStop, base int
 		scan("fare %d %d %d", &perKM, &perStop, &base)
-		return judgeFare(r.Reply, func(km, stops int) int { return perKM*km + perStop*stops + base }) == ""
+		return Fare(r.Reply, func(km, stops int) int { return perKM*km + perStop*stops + base }) == ""
 	case "json":
 		var thing string
 		var count int
 		scan("%s %d", &thing, &count)
-		return judgeOrder(r.Reply, thing, count) == ""
+		return Order(r.Reply, thing, count) == ""
 	case "json_schema":
-		return followsCitySchema(r.Reply)
-	case "tool", "tool_stream", "tool_parallel", gateToolLong:
-		return gradeWeather(result{reply: meter.Reply{Visible: r.Reply, ToolCalls: r.Calls}}, r.Item).Failure == ""
+		return FollowsCitySchema(r.Reply)
+	case "tool", "tool_stream", "tool_parallel", "tool_long":
+		return WeatherCall(r.Calls, r.Item) == ""
 	case "tool_result", "session":
-		return hasValues(r.Reply, r.Want...)
-	case gateRetrieval:
-		return retrievalCase{want: r.Want}.answeredBy(r.Reply)
+		return HasValues(r.Reply, r.Want...)
+	case "retrieval":
+		return Recalls(r.Reply, r.Want, nil)
 	case "vision":
 		candidates := map[string]func(string) []string{
-			"text": digitsIn, "chart": among(barNames), "count": numbersIn, "compare": among(sides),
+			"text": DigitsIn, "chart": Among(picture.BarNames),
+			"count": NumbersIn, "compare": Among([]string{"first", "second"}),
 		}
-		return settlesOn(r.Reply, r.Want[0], candidates[r.Kind])
-	case gateVoice:
-		return hasWord(r.Reply, r.Want[0])
-	case groupQuality:
-		return diagnosticOf(r.Kind).judge(r.Reply, r.Want[0]) == ""
+		return SettlesOn(r.Reply, r.Want[0], candidates[r.Kind])
+	case "voice":
+		return HasWord(r.Reply, r.Want[0])
+	case "quality":
+		return diagnosticOf(r.Kind).Judge(r.Reply, r.Want[0]) == ""
 	}
 	t.Fatalf("there is no gate %q", r.Gate)
 	return false

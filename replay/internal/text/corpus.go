@@ -1,4 +1,9 @@
-package replay
+// Package text writes the prompts of a run.
+//
+// The text is varied prose and code, since one repeated word flatters
+// speculative decoding. It is made here, not by a library, because a stored
+// plan's seed must give the same text in every release.
+package text
 
 import (
 	"math/rand/v2"
@@ -6,10 +11,6 @@ import (
 	"strconv"
 	"strings"
 )
-
-// The text is varied prose and code, since one repeated word flatters
-// speculative decoding. It is made here, not by a library, because a stored
-// plan's seed must give the same text in every release.
 
 var vocabulary = map[string][]string{
 	"thing": strings.Fields(`archive balance battery bearing boiler bridge budget cable canal cargo channel circuit
@@ -26,8 +27,10 @@ var vocabulary = map[string][]string{
 		extended inspected measured moved opened ordered painted questioned rebuilt recorded reduced rejected repaired
 		replaced reviewed sold tested visited`),
 	"do": strings.Fields(`build check count fetch find load merge parse read rank save scan send sort split update`),
-	"when": strings.Split("After the storm,At dawn,Before winter,By noon,During the audit,In spring,Last week,That "+
-		"evening,Two days later", ","),
+	"when": {
+		"After the storm", "At dawn", "Before winter", "By noon", "During the audit", "In spring", "Last week",
+		"That evening", "Two days later",
+	},
 	"link": strings.Fields(`after although because before since until when while`),
 	"at":   strings.Fields(`above behind below beside beyond inside near outside`),
 }
@@ -47,23 +50,24 @@ var programs = []string{
 		"    kept = [r for r in rows if r.{thing} > limit]\n    return sorted(kept, key=lambda r: r.{thing})[:{n}]",
 	"func {do}(items []int) (total int) {\n\t// The {person} {did} this {thing}.\n\tfor _, item := range items {\n" +
 		"\t\tif item%{n} == 0 {\n\t\t\ttotal += {do}(item, {n})\n\t\t}\n\t}\n\treturn total\n}",
-	"SELECT {thing}_id, count(*) FROM {kind}_{thing}\nJOIN {person} USING ({thing}_id)\nWHERE {thing} < {n} GROUP " +
-		"BY 1 LIMIT {n};",
+	"SELECT {thing}_id, count(*) FROM {kind}_{thing}\nJOIN {person} USING ({thing}_id)\n" +
+		"WHERE {thing} < {n} GROUP BY 1 LIMIT {n};",
 	"async function {do}(id) {\n  const reply = await client.{do}(`/{thing}/` + id, { retries: {n} });\n" +
 		"  if (!reply.ok) throw new Error(\"{kind} {thing}\");\n  return reply.{thing};\n}",
 }
 
 var blank = regexp.MustCompile(`\{[a-z]+\}`)
 
-// corpus is an endless text in paragraphs, written as far as it is needed.
-type corpus struct {
+// Corpus is an endless text in paragraphs, written as far as it is needed. It is not safe for concurrent use.
+type Corpus struct {
 	random     *rand.Rand
 	paragraphs []string
 }
 
-func newCorpus(seed int) *corpus { return &corpus{random: rand.New(rand.NewPCG(uint64(seed), 0))} }
+// NewCorpus gives the same text for the same seed.
+func NewCorpus(seed int) *Corpus { return &Corpus{random: rand.New(rand.NewPCG(uint64(seed), 0))} }
 
-func (c *corpus) paragraph(i int) string {
+func (c *Corpus) paragraph(i int) string {
 	for len(c.paragraphs) <= i {
 		pattern := c.pick(sentences) + " " + c.pick(sentences) + " " + c.pick(sentences)
 		if len(c.paragraphs)%3 == 2 {
@@ -74,18 +78,18 @@ func (c *corpus) paragraph(i int) string {
 	return c.paragraphs[i]
 }
 
-func (c *corpus) fill(blank string) string {
+func (c *Corpus) fill(blank string) string {
 	if blank == "{n}" {
 		return strconv.Itoa(2 + c.random.IntN(500))
 	}
 	return c.pick(vocabulary[strings.Trim(blank, "{}")])
 }
 
-func (c *corpus) pick(from []string) string { return from[c.random.IntN(len(from))] }
+func (c *Corpus) pick(from []string) string { return from[c.random.IntN(len(from))] }
 
-// filler returns the first characters of the text, divided near a share of them.
-func (c *corpus) filler(characters int, share float64) filler {
-	f := filler{characters: characters}
+// Filler returns the first characters of the text, divided near a share of them.
+func (c *Corpus) Filler(characters int, share float64) Filler {
+	f := Filler{Characters: characters}
 	for i, used := 0, 0; ; i++ {
 		p := c.paragraph(i)
 		switch {

@@ -4,15 +4,15 @@ import (
 	"context"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
+	"github.com/streamgauge/streamgauge/replay/internal/grade"
 )
 
-// A trial is one repeat of one gate.
-type trial struct {
+// A gateRun is one repeat of one gate.
+type gateRun struct {
 	*runner
 	ctx    context.Context
 	check  *Check
@@ -24,14 +24,16 @@ type trial struct {
 	results   []result
 }
 
-func (t *trial) request(messages ...engine.Message) engine.ChatRequest {
+func (t *gateRun) request(messages ...engine.Message) engine.ChatRequest {
 	return t.chat(t.answerBudget(t.tokens), messages...)
 }
 
-func (t *trial) send(request engine.ChatRequest) result { return t.keep(t.runner.send(t.ctx, request)) }
+func (t *gateRun) send(request engine.ChatRequest) result {
+	return t.keep(t.runner.send(t.ctx, request))
+}
 
 // keep gives a result to the runner, which acts on its failure.
-func (t *trial) keep(res result) result {
+func (t *gateRun) keep(res result) result {
 	if !res.abandoned {
 		t.tracker.requestEnded()
 		t.resultsMu.Lock()
@@ -43,8 +45,9 @@ func (t *trial) keep(res result) result {
 
 // Engines say that they lack something under many statuses, so the words decide.
 var (
-	saysLacking = regexp.MustCompile(`(?i)(not|n't) support|unsupported|only supported|not implemented|not a multimodal|text-only|mmproj|` +
-		`at most \d+ image|unknown (field|variant)|unrecognized|extra inputs|input should be|missing data required for image`)
+	saysLacking = regexp.MustCompile(`(?i)(not|n't) support|unsupported|only supported|not implemented|` +
+		`not a multimodal|text-only|mmproj|at most \d+ image|unknown (field|variant)|unrecognized|extra inputs|` +
+		`input should be|missing data required for image`)
 	saysNoModel  = regexp.MustCompile(`(?i)model.*(not exist|not found|unknown)|(unknown|invalid|no such) model`)
 	saysBadInput = regexp.MustCompile(`(?i)(image|audio|file|response)[ _](format|size)|\bvoice\b`)
 
@@ -55,7 +58,7 @@ var (
 )
 
 // keepOptional is keep for a request about something that an engine may lack.
-func (t *trial) keepOptional(res result, about *regexp.Regexp) result {
+func (t *gateRun) keepOptional(res result, about *regexp.Regexp) result {
 	words := res.reply.Error
 	lacks := saysLacking.MatchString(words) && about.MatchString(words) && !saysBadInput.MatchString(words)
 	switch meter.ErrorClass(res.failure) {
@@ -69,53 +72,15 @@ func (t *trial) keepOptional(res result, about *regexp.Regexp) result {
 		return t.keep(res)
 	}
 	t.tracker.requestEnded()
-	res.failure = failNotOffered
+	res.failure = grade.FailNotOffered
 	return res
 }
 
-// ending gives the class of a reply that did not end by itself, and otherwise "".
-func (res result) ending() string {
-	switch {
-	case res.failure != "":
-		return res.failure
-	case res.outOfBudget() && !reasoned(&res.record):
-		return failAnswerBudget // as well for a call that was cut short
-	case res.outOfBudget():
-		return res.missed()
-	case res.record.FinishReason != nil && !slices.Contains([]string{"stop", "tool_calls", "eos", "eos_token"}, *res.record.FinishReason):
-		return failFinishReason
-	}
-	return ""
-}
-
-// gradeAnswer takes what is wrong with the visible text, or "" if nothing is.
-func gradeAnswer(res result, item, wrong string) Attempt {
-	a := Attempt{Item: item, Failure: res.ending()}
-	switch {
-	case a.Failure != "":
-	case res.unanswered() != "":
-		a.Failure = res.unanswered()
-	case wrong != "":
-		a.Failure, a.Note = failWrongAnswer, wrong
-	}
-	return a
-}
-
 // conclude adds an attempt, whose record is res's.
-func (t *trial) conclude(res result, a Attempt, before ...result) {
+func (t *gateRun) conclude(res result, a Attempt, before ...result) {
 	a.Repeat = t.repeat
 	for _, earlier := range before {
 		a.Before = append(a.Before, earlier.record.ID)
 	}
 	t.addAttempt(t.check, res, a)
 }
-
-// unless returns the note if the answer is not right.
-func unless(right bool, note string) string {
-	if right {
-		return ""
-	}
-	return note
-}
-
-func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
