@@ -11,17 +11,16 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/streamgauge/streamgauge/internal/runs/planfile"
-	"github.com/streamgauge/streamgauge/internal/runs/screen"
+	"github.com/streamgauge/streamgauge/internal/engine/launch"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
 func TestLlamaCppsRouterIsMeasuredByModelAndNothingElseIsLoaded(t *testing.T) {
 	fromEnvironment(t, "LLAMACPP_URL") // only to know that it is installed
-	router := must(screen.Start(t.Context(), t.Context(), planfile.Configuration{
-		Command:        []string{must(filepath.Abs("testdata/engines/start-llama-router")), planfile.PortMark},
+	router := must(launch.Start(t.Context(), t.Context(), launch.Command{
+		Args:           []string{must(filepath.Abs("testdata/engines/start-llama-router")), launch.PortMark},
 		StartupTimeout: 2 * time.Minute,
-	}, t.TempDir()))
+	}))
 	t.Cleanup(func() { _ = router.Stop(context.Background()) }) // nothing more can be done
 	states := func() *string {
 		_, body := get(router.URL + "/v1/models")
