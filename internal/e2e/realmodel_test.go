@@ -189,8 +189,11 @@ func (m realModel) gates(t *testing.T) {
 	if len(r.Checks) != 2 {
 		t.Fatalf("the checks are %v", r.Checks)
 	}
-	// The engine enforces the schema, whatever the model can do. The model has no eyes.
-	is(t, "json_schema", &r.Checks[0].Status, replay.CheckPassed)
+	// The engine keeps the reply within the schema, but that does not make so small a model end it.
+	if c := r.Checks[0]; len(c.Attempts) != 1 ||
+		(c.Status != replay.CheckPassed && c.Attempts[0].Failure != "visible_answer_budget_exhausted") {
+		t.Errorf("json_schema is %s: %+v", c.Status, c.Attempts)
+	}
 	vision := replay.CheckUnsupported
 	if m.kind == engine.Ollama { // it answers as if there were no image
 		vision = replay.CheckFailed
