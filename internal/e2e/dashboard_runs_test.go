@@ -314,7 +314,7 @@ func TestDashboardShowsEachSuite(t *testing.T) {
 	cold, cached, curves := b.rows(runPart(id, "cold")), b.rows(runPart(id, "cached")), b.plotted("First output")
 	for i, rung := range ladder.Rungs {
 		checkShown(t, "the actual size", strings.TrimRight(cold[i]["Actual"], "!?"), rung.ActualTokens)
-		checkShown(t, "cold prefill", cold[i]["Prefill tok/s"], rung.Cold["uncached_prefill_tok_s"].P50)
+		checkShown(t, "cold prefill", cold[i]["Uncached prefill tok/s"], rung.Cold["uncached_prefill_tok_s"].P50)
 		checkShown(t, "cached first output", cached[i]["First output"], rung.Cached["time_to_first_output_ms"].P50)
 		is(t, "the cold curve's size", &curves["cold"][i].X, float64(*rung.ActualTokens))
 		is(t, "the cold curve", curves["cold"][i].Y, *rung.Cold["time_to_first_output_ms"].P50)
@@ -351,7 +351,7 @@ func TestDashboardShowsEachSuite(t *testing.T) {
 		t.Fatalf("the traffic's rows are %q", got)
 	}
 	checkShown(t, "the original's first output", rows[0]["First output"], traffic.Original.Figures["time_to_first_output_ms"].P50)
-	checkShown(t, "the replay's mean prompt", rows[1]["Mean in"], traffic.Cells[0].Figures["prompt_tokens"].Mean)
+	checkShown(t, "the replay's mean prompt", rows[1]["Prompt tokens mean"], traffic.Cells[0].Figures["prompt_tokens"].Mean)
 	b.checkRunsAgain(s, id)
 }
 

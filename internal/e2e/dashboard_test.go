@@ -212,7 +212,7 @@ func TestDashboardFiltersSortsAndPagesRequests(t *testing.T) {
 			var line strings.Builder
 			report.Page{Out: &line, Now: time.Now()}.Line(r)
 			for title, format := range map[string]string{
-				"Tokens in": " %s in,", "Cache hit": " %s cached,", "Tokens out": " %s out,", "First output": "first output %s,",
+				"Prompt tokens": " %s in,", "Cache hit": " %s cached,", "Output tokens": " %s out,", "First output": "first output %s,",
 				"First visible": "visible %s,", "Decode tok/s": " %s tok/s,", "End to end": "end %s\n",
 			} {
 				if row[title] != pageDash && !strings.Contains(line.String(), fmt.Sprintf(format, row[title])) {
@@ -271,8 +271,8 @@ func TestDashboardMarksTheTurnThatBrokeTheCache(t *testing.T) {
 		t.Fatalf("the turns are %v", rows)
 	}
 	for i, r := range turns {
-		checkShown(t, "cached", rows[i]["Cached"], r.CachedTokens)
-		checkShown(t, "new", rows[i]["New"], r.UncachedTokens)
+		checkShown(t, "cached", rows[i]["Cached tokens"], r.CachedTokens)
+		checkShown(t, "new", rows[i]["Uncached tokens"], r.UncachedTokens)
 		if marked := strings.Contains(rows[i]["Cache"], "Broke the cache"); marked != (i == 2) || marked != strings.HasPrefix(rows[i]["Cache"], "System prompt changed") {
 			t.Errorf("turn %d says %q", i+1, rows[i]["Cache"])
 		}

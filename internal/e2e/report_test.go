@@ -96,7 +96,7 @@ func checkScreeningReport(t *testing.T, file string, cells int) {
 		at := slices.IndexFunc(run.Cells, func(c *replay.Cell) bool {
 			return c.Configuration == entry.Configuration && c.String() == want.Cells[0].Name
 		})
-		checkShown(t, "a cell's throughput", first[i]["Total tok/s"], entry.ThroughputTokS)
+		checkShown(t, "a cell's throughput", first[i]["Throughput tok/s"], entry.ThroughputTokS)
 		checkShown(t, "its requests", first[i]["n"], &run.Cells[at].Valid)
 	}
 	b.checkFitsAPhone()

@@ -41,9 +41,11 @@ func (p Page) Bundle(v bundle.Verdict, ledger *bundle.Ledger) {
 	for _, run := range v.Runs {
 		switch {
 		case !run.Recomputed:
-			p.bullet(doubt, "%s: NOT recomputed. It was imported without records, so its figures are only its file's word.", run.ID)
+			p.bullet(doubt, "%s: NOT recomputed. It was imported without records, "+
+				"so its figures are only its file's word.", run.ID)
 		case run.Differences > 0:
-			p.bullet(bad, "%s: %s from what its %s give.", run.ID, plural(run.Differences, "difference"), plural(run.Records, "record"))
+			p.bullet(bad, "%s: %s from what its %s give.",
+				run.ID, plural(run.Differences, "difference"), plural(run.Records, "record"))
 		default:
 			p.bullet(good, "%s: every figure follows from its %s.", run.ID, plural(run.Records, "record"))
 		}

@@ -5,183 +5,131 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-func loadOf(c *replay.Cell) float64 { return *cmp.Or(c.Rate, new(float64(c.Concurrency))) }
-
-// loadText gives a rate's limit on requests in flight only where cells differ by it.
-func loadText(plan replay.Plan, c *replay.Cell) string {
-	clients := fmt.Sprintf("x%d", c.Concurrency)
-	if c.Rate == nil {
-		return clients
+func capacitySections(run *replay.Run, cells []namedCell) (sections []Section) {
+	if len(byArm(cells)) > 1 {
+		sections = append([]Section{cacheGrids(cells)}, rivalCharts(cells)...)
+	} else if len(cells) > 1 {
+		sections = append([]Section{cacheGrids(cells)}, loadCharts(cells)...)
 	}
-	rate := fmt.Sprintf("%.3g/s", *c.Rate)
-	if *c.Rate >= 100 {
-		rate = fmt.Sprintf("%.0f/s", *c.Rate)
-	}
-	if len(plan.Concurrency) > 1 {
-		return rate + " " + clients
-	}
-	return rate
+	return append(sections,
+		cellsSection(run, cells),
+		flawsSection(cells),
+		splitsSection(cells),
+		cellIntervals(cells, firstOutput, decodeRate, throughput),
+	)
 }
 
-func nameOf(run *replay.Run, c *replay.Cell) string {
-	if c.Cache == replay.CacheTraffic {
-		return clientsOf(run.Plan, c.Concurrency)
+// cellsSection has a table for each configuration.
+func cellsSection(run *replay.Run, cells []namedCell) Section {
+	all := Table{RowKind: "cell"}
+	for _, c := range cells {
+		row := all.add(cellValues(run, c)...)
+		row.Key, row.pageOnly = c.name, c.Attempted == 0
 	}
-	load := loadText(run.Plan, c)
-	if c.Rate != nil {
-		load = "at " + load
-	}
-	return strings.TrimSpace(fmt.Sprintf("%s %s %s %s", c.Configuration, units.FormatSize(c.TargetTokens), c.Cache, load))
-}
+	all = stepTable(run, all)
 
-// armOf splits the configuration of an imported cell from its workload.
-func armOf(c *replay.Cell) (arm, workload string) {
-	arm, workload, _ = strings.Cut(c.Configuration, "/")
-	return arm, workload
-}
-
-// cellTables writes a table for each configuration, with the workloads that it has.
-func (p Page) cellTables(run *replay.Run, t table, rows []*replay.Cell) {
-	t = sparse(run, t)
-	for from, to := 0, 0; from < len(rows); from = to {
-		arm, _ := armOf(rows[from])
-		part := table{keys: t.keys, columns: slices.Concat(t.columns, []column{{"WORKLOAD", word}})}
-		workloads := false
-		for ; to < len(rows); to++ {
-			next, workload := armOf(rows[to])
-			if next != arm {
-				break
-			}
-			part.add(slices.Concat(t.rows[to], cells(workload))...)
-			workloads = workloads || workload != ""
-		}
-		if !workloads {
-			part = part.without(len(t.columns), len(part.columns))
-		}
-		if p.blank(); arm != "" {
-			p.heading("Configuration %s", arm)
-		}
-		p.table(part)
+	s := Section{ID: "cells", Title: fmt.Sprintf("All %d cells", len(cells)), About: "Load is the number of clients."}
+	if len(cells) == 1 {
+		s.Title = "The cell"
 	}
-}
-
-func requestRate(perSecond float64) string {
-	if perSecond < 9.995 {
-		return fmt.Sprintf("%.2f", perSecond)
-	}
-	return decimal(perSecond)
-}
-
-func (p Page) cells(run *replay.Run) {
-	last, hasSLO := column{"IN\nFLIGHT", number}, run.Plan.SLO != replay.SLO{}
-	if hasSLO {
-		last = column{"SLO\nMET", number}
-	}
-	t := table{keys: 4, columns: []column{
-		{"SIZE", word}, {"ACTUAL", number}, {"LOAD", number}, {"CACHE", word}, {"HIT", number}, {"VALID", number},
-		{"FIRST\nOUTPUT", number}, {"ITS\nP95", number}, {"FIRST\nVISIBLE", number}, {"DECODE\nTOK/S", number}, {"WORST\nGAP", number},
-		{"TOTAL\nTOK/S", number}, {"REQ/S", number}, last,
-	}}
-	ordered := slices.Clone(run.Cells)
-	slices.SortStableFunc(ordered, func(a, b *replay.Cell) int {
-		armA, workloadA := armOf(a)
-		armB, workloadB := armOf(b)
-		return cmp.Or(cmp.Compare(armA, armB), cmp.Compare(workloadA, workloadB), a.TargetTokens-b.TargetTokens, cmp.Compare(a.Cache, b.Cache), cmp.Compare(loadOf(a), loadOf(b)))
-	})
-	var intervals []namedIntervals
-	for _, c := range ordered {
-		cache, lastValue := flagged(string(c.Cache), c.CacheVerified), unit(decimal).of(c.MeanInFlight)
-		if c.Valid == 0 {
-			cache = cell{text: string(c.Cache)}
-		}
-		if hasSLO {
-			lastValue = unit(percent).of(c.SLOMet)
-		}
-		t.add(append([]cell{{text: units.FormatSize(c.TargetTokens)}, actualSize(c.Size), {text: loadText(run.Plan, c)}, cache},
-			cells(cacheHit.unit.of(c.PrefixCacheHitMean), fmt.Sprintf("%d/%d", c.Valid, c.Attempted),
-				firstOutput.p50(c.Figures), firstOutput.p95(c.Figures), firstVisible.p50(c.Figures), decodeRate.p50(c.Figures),
-				chunkGap.unit.of(c.Figures[chunkGap.field].Max), unit(decimal).of(c.ThroughputTokS), unit(requestRate).of(c.RequestsS), lastValue)...)...)
-		intervals = append(intervals, namedIntervals{nameOf(run, c), c.Intervals})
-	}
-	p.cellTables(run, t, ordered)
-	load := "Load is the number of clients."
 	if len(run.Plan.Rate) > 0 {
-		load = "Load is the rate sent, and req/s the rate answered."
+		s.About = "Load is the rate sent, and req/s the rate answered."
 	}
-	p.legend(t, load+" Times and decode are medians of valid requests, and a p95 needs 20 of them. "+
-		"Decode is of one request, and total of all together.")
-	p.flaws(run, ordered)
-	p.splits(run, ordered)
-	p.intervals(intervals, []figure{
-		{firstOutput.field, "FIRST OUTPUT", millis}, {decodeRate.field, "DECODE TOK/S", decimal}, {"throughput_tok_s", "TOTAL TOK/S", decimal},
-	})
+	s.About += " Times and decode are medians of valid requests, and a p95 needs 20 of them. " +
+		"Decode is of one request, and throughput of all together."
+	for _, own := range byArm(cells) {
+		part := all
+		part.Rows, all.Rows = all.Rows[:len(own)], all.Rows[len(own):]
+		if arm := own[0].arm; arm != "" {
+			part.Title = "Configuration " + arm
+		}
+		s.Tables = append(s.Tables, part)
+	}
+	return s
 }
 
-// flaws says why cells are not eligible.
-func (p Page) flaws(run *replay.Run, all []*replay.Cell) {
-	all = slices.DeleteFunc(slices.Clone(all), func(c *replay.Cell) bool { return c.Eligible })
-	if len(all) > 0 {
-		p.section("Cells without a total, which needs a whole cell and every request valid")
+func cellValues(run *replay.Run, c namedCell) []Value {
+	cache := word("Cache", string(c.Cache)).key().meaning("What the prompts were meant to find in the cache.")
+	if c.Valid > 0 {
+		cache = cache.verified(cacheState, c.CacheVerified)
 	}
-	for _, c := range all {
-		var reasons []string
-		if c.Partial {
-			reasons = append(reasons, "stopped midway")
-		}
-		for _, class := range slices.Sorted(maps.Keys(c.Failures)) {
-			reasons = append(reasons, count(c.Failures[class])+" "+class)
-		}
-		p.bullet(plain, "%s: %s", nameOf(run, c), strings.Join(reasons, ", "))
+	whyNone := whyNoFigures(c.Counts)
+	inFlight := meanInFlight.value(c.MeanInFlight, whyNone)
+	if run.Plan.SLO != (replay.SLO{}) {
+		inFlight = inFlight.pageOnly()
+	}
+	return []Value{
+		sizeValue(c.Size),
+		actualValue(c.Size, c.Counts).key(),
+		number("Load", c.load).key().meaning("The number of clients, or the rate at which requests were sent."),
+		cache,
+		cacheHit.value(c.PrefixCacheHitMean, whyNone).
+			meaning("The mean of each request's cached tokens over its prompt tokens."),
+		validValue(c.Counts),
+		firstOutput.median(c.Figures),
+		firstOutput.statistic(c.Figures, "p95").titled("Its p95"),
+		firstVisible.median(c.Figures),
+		decodeRate.median(c.Figures),
+		chunkGap.statistic(c.Figures, "max"),
+		c.value(throughput).strong(),
+		requestsPerSec.value(c.RequestsS, whyNone),
+		inFlight,
+		sloMet.value(c.SLOMet, whyNone).optional(),
+		goodput.value(c.GoodputRequestsS, whyNone).optional().pageOnly(),
+		word("Workload", c.workload).optional().meaning("A kind of reply other than the usual one."),
 	}
 }
 
-func (p Page) splits(run *replay.Run, all []*replay.Cell) {
-	t := table{keys: 2, columns: []column{
-		{"CELL", word}, {"OBSERVED", word}, {"REQUESTS", number}, {"HIT", number}, {"FIRST OUTPUT", number}, {"END TO END", number},
-	}}
-	for _, c := range all {
+func splitsSection(cells []namedCell) Section {
+	var t Table
+	for _, c := range cells {
 		for _, observed := range slices.Sorted(maps.Keys(c.FiguresByHit)) {
-			f := c.FiguresByHit[observed]
-			t.add(cells(nameOf(run, c), observed, count(f[endToEnd.field].N), cacheHit.p50(f), firstOutput.p50(f), endToEnd.p50(f))...)
+			figures := c.FiguresByHit[observed]
+			t.add(
+				word("Cell", c.name).key(),
+				word("Observed", observed).key(),
+				number("Requests", count(figures[endToEnd.Field].N)),
+				cacheHit.median(figures),
+				firstOutput.median(figures),
+				endToEnd.median(figures),
+			)
 		}
 	}
-	if len(t.rows) > 0 {
-		p.section("Cells whose hits were not as meant, split by observed hit")
-		p.table(t)
-	}
+	const title = "Cells whose hits were not as meant, split by observed hit"
+	return Section{ID: "splits", Title: title, Tables: []Table{t}}
 }
 
-type namedIntervals struct {
-	name string
-	all  map[string]replay.Interval
-}
-
-func (p Page) intervals(rows []namedIntervals, figures []figure) {
-	t := table{keys: 1, columns: []column{{"", word}}}
-	for _, f := range figures {
-		t.columns = append(t.columns, column{f.label, number})
+// capacityTiles give the best of each figure. Warm cells are the best case, so cold ones speak for a run that has any.
+func capacityTiles(cells []namedCell) (tiles []Tile) {
+	among, which := where(cells, namedCell.isSound), " "
+	cold := where(among, func(c namedCell) bool { return c.Cache == replay.CacheCold })
+	if len(cold) > 0 && len(cold) < len(among) {
+		among, which = cold, " cold "
 	}
-	for _, r := range rows {
-		row := cells(r.name)
-		for _, f := range figures {
-			text := unknown
-			if i, ok := r.all[f.field]; ok {
-				text = fmt.Sprintf("%s (%s to %s)", f.unit(i.Mean), f.unit(i.Low), f.unit(i.High))
-			}
-			row = append(row, cell{text: text})
+	for _, f := range []Figure{throughput, latencyOf(cells), decodeRate} {
+		known := where(among, func(c namedCell) bool { return c.number(f) != nil })
+		if len(known) == 0 {
+			continue
 		}
-		if len(r.all) > 0 {
-			t.add(row...)
+		byNumber := func(a, b namedCell) int { return cmp.Compare(*a.number(f), *b.number(f)) }
+		best, extreme := slices.MaxFunc(known, byNumber), "Highest"
+		if f.isTime() {
+			best, extreme = slices.MinFunc(known, byNumber), "Lowest"
 		}
+		tile := f.value(best.number(f), "").tile(best.name + ", " + best.evidence(f))
+		if len(among) > 1 {
+			tile.Label = extreme + which + f.Label
+		}
+		tiles = append(tiles, tile)
 	}
-	if len(t.rows) > 0 {
-		p.section("Means over the repeats, with 95% intervals")
-		p.table(t)
+	if len(cells) > 1 {
+		eligible := where(cells, func(c namedCell) bool { return c.Eligible })
+		v := number("Eligible cells", fmt.Sprintf("%d of %d", len(eligible), len(cells)))
+		tiles = append(tiles, v.meaning("Cells that are whole, with every attempt valid.").tile(""))
 	}
+	return tiles
 }

@@ -3,208 +3,210 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-var (
-	totalRate       = figure{"throughput_tok_s", "throughput tok/s", decimal}
-	comparedFigures = []figure{firstOutput, firstVisible, decodeRate, engineDecode, endToEnd, totalRate}
-	verdictTones    = map[compare.Verdict]tone{compare.Better: good, compare.Worse: bad, compare.Inconclusive: doubt}
-)
-
 // Comparison writes, for each candidate, what differs, its gates, its speed and its verdict.
-func (p Page) Comparison(c compare.Comparison) {
-	for i, candidate := range c.Candidates {
-		if i > 0 {
-			p.blank()
-		}
-		p.heading("Comparing %s with %s", candidate.Name, c.Baseline.Name)
-		p.field("baseline", p.comparedSide(c.Baseline))
-		p.field("candidate", p.comparedSide(candidate.Side))
-		p.differences(candidate)
-		p.comparedGates(candidate)
-		p.comparedCells(candidate)
-		p.unmatched(candidate.Unmatched)
-		p.blank()
-		p.wrap(verdictTones[candidate.Verdict], "", fmt.Sprintf("Verdict on %s: %s", candidate.Name, candidate.Verdict))
-		p.Say("%s", candidate.Reason)
+func (p Page) Comparison(c compare.Comparison) { writeSections(p, comparisonSections(c, p.Now)) }
+
+// comparedReport is of a comparison, a ranking or both, with the runs that they are of, if any.
+func comparedReport(result compare.Result, runs []*replay.Run) Report {
+	r := Report{Name: "Comparison"}
+	var sections []Section
+	if len(result.Breaches) > 0 {
+		breaches := sentences(bad, "It fails --fail-on: "+strings.Join(result.Breaches, "; "))
+		sections = append(sections, Section{Notes: breaches, leads: true})
 	}
+	named := namedRuns(result, runs)
+	sections = append(sections, comparedCharts(named)...)
+	if c := result.Comparison; c != nil {
+		candidates := plural(len(c.Candidates), "candidate")
+		if len(c.Candidates) == 1 {
+			candidates = c.Candidates[0].Name
+		}
+		r.Title = Printable(candidates + " against " + c.Baseline.Name)
+		sections = append(sections, comparisonSections(*c, time.Time{})...)
+	}
+	if ranking := result.Ranking; ranking != nil {
+		r.Title = cmp.Or(r.Title, rankingTitle(*ranking))
+		sections = append(sections, rankingSections(*ranking)...)
+	}
+	r.Sections = pageSections(append(sections, warningsOfRuns(named), comparisonMethod(result)))
+	return r
 }
 
-func (p Page) comparedSide(s compare.Side) string {
+// namedRuns calls each run by its side or configuration.
+func namedRuns(result compare.Result, runs []*replay.Run) (named []namedRun) {
+	byID := map[string]string{}
+	add := func(name string, ids []string) {
+		for _, id := range ids {
+			byID[id] = cmp.Or(byID[id], name)
+		}
+	}
+	if result.Comparison != nil {
+		add(result.Baseline.Name, result.Baseline.RunIDs)
+		for _, c := range result.Candidates {
+			add(c.Name, c.RunIDs)
+		}
+	} else if result.Ranking != nil {
+		for _, c := range result.Ranking.Configurations {
+			add(c.Name, c.RunIDs)
+		}
+	}
+	for _, run := range runs {
+		named = append(named, namedRun{cmp.Or(byID[run.ID], run.ID), run})
+	}
+	return named
+}
+
+func comparedCharts(all []namedRun) (sections []Section) {
+	if ladders := where(all, func(one namedRun) bool { return len(one.run.Rungs) > 1 }); len(ladders) > 1 {
+		sections = contextCharts(ladders)
+	}
+	var cells []namedCell
+	for _, one := range all {
+		for _, c := range cellsOf(one.run) {
+			if c.Cache != replay.CacheTraffic {
+				c.arm = cmp.Or(c.arm, one.name)
+				cells = append(cells, c)
+			}
+		}
+	}
+	return append(sections, rivalCharts(cells)...)
+}
+
+func warningsOfRuns(all []namedRun) Section {
+	s := Section{ID: "run-warnings", Title: "Warnings of the runs"}
+	for _, one := range all {
+		for _, line := range warningLines(one.run.Warnings) {
+			if len(all) > 1 {
+				line.Label = Printable(one.name + ", " + string(one.run.Suite))
+			}
+			s.Lines = append(s.Lines, line)
+		}
+	}
+	return s
+}
+
+// comparisonSections needs the present only for the times of day in text.
+func comparisonSections(c compare.Comparison, now time.Time) (sections []Section) {
+	for i, candidate := range c.Candidates {
+		var sides facts
+		sides.add("baseline", describeSide(c.Baseline, now))
+		sides.add("candidate", describeSide(candidate.Side, now))
+		verdict := &Verdict{candidate.Verdict, toneOf(candidate.Verdict), candidate.Reason, c.Baseline, candidate.Side}
+		for _, s := range []Section{
+			{Title: "Comparing " + candidate.Name + " with " + c.Baseline.Name, Facts: sides, only: inText},
+			differencesSection(candidate),
+			comparedGates(candidate),
+			speedSection(candidate),
+			unmatchedSection(candidate),
+			{ID: "verdict", Verdict: verdict, Lines: warningLines(candidate.Warnings), leads: true},
+		} {
+			s.ID = fmt.Sprintf("%s-%d", s.ID, i)
+			if len(c.Candidates) > 1 {
+				s.Subject = candidate.Name
+			}
+			sections = append(sections, s)
+		}
+	}
+	return sections
+}
+
+func describeSide(s compare.Side, now time.Time) string {
 	text := s.Name
 	if s.Requests != nil {
-		return fmt.Sprintf("%s: %s from %s to %s", text, plural(*s.Requests, "request"), p.clock(*s.StartedAt), p.clock(*s.EndedAt))
+		return fmt.Sprintf("%s: %s from %s to %s",
+			text, plural(*s.Requests, "request"), clock(*s.StartedAt, now), clock(*s.EndedAt, now))
 	}
 	if ids := strings.Join(s.RunIDs, ", "); !strings.Contains(text, ids) {
 		text += " (" + ids + ")"
 	}
 	if s.StartedAt != nil {
-		text += ", started " + p.clock(*s.StartedAt)
+		text += ", started " + clock(*s.StartedAt, now)
 	}
 	return text
 }
 
-func (p Page) differences(c compare.Candidate) {
-	p.section("What differs")
+// differencesSection wraps values and never shortens them, since the difference may be anywhere in them.
+func differencesSection(c compare.Candidate) Section {
+	side := func(title string, value *string) Value {
+		column := Column{Title: title, Kind: prose}
+		if value == nil {
+			return column.unknown("This side has none.")
+		}
+		return column.of(*value)
+	}
+	t := Table{joiner: " -> "}
 	for _, d := range c.Differences {
-		label := d.Name
+		what := d.Name
 		if d.Kind == "label" || d.Kind == "plan" {
-			label = d.Kind + " " + label
+			what = d.Kind + " " + what
 		}
-		// Values are wrapped and never shortened, since the difference may be anywhere in them.
-		value := textOf(d.Baseline) + " -> " + textOf(d.Candidate)
-		if label = Printable(label); len(label) > 22 {
-			p.wrap(plain, "  ", label+": "+value)
-		} else {
-			p.field(label, value)
-		}
+		t.add(side("What", &what), side("Baseline", d.Baseline), side("Candidate", d.Candidate))
 	}
-	if len(c.Differences) == 0 && c.Requests != nil {
-		p.wrap(plain, "  ", "The traffic is alike in sizes, cache hits, load, models and clients.")
-	} else if len(c.Differences) == 0 {
-		p.wrap(plain, "  ", "Nothing that the runs record. Replay's --label says what an engine cannot.")
+	s := Section{ID: "differences", Title: "What differs", Layout: layoutPairs, Tables: []Table{t}}
+	if t.isEmpty() && c.Requests != nil {
+		s.Notes = sentences(plain, "The traffic is alike in sizes, cache hits, load, models and clients.")
+	} else if t.isEmpty() {
+		s.Notes = sentences(plain, "Nothing that the runs record. Replay's --label says what an engine cannot.")
 	}
-	p.doubts(c.Warnings)
+	return s
 }
 
-func (p Page) comparedGates(c compare.Candidate) {
-	if len(c.Gates)+c.GatesPassed == 0 {
-		return
-	}
-	p.section("Gates and checks")
+func comparedGates(c compare.Candidate) Section {
+	lines := []Line{}
 	var onlyBaseline, onlyCandidate []string
 	for _, g := range c.Gates {
 		switch {
 		case g.Baseline == nil && g.Candidate == nil:
-			p.bullet(verdictTones[g.Verdict], "%s: %s", g.Name, g.Detail)
+			lines = append(lines, sentences(toneOf(g.Verdict), g.Name+": "+g.Detail)...)
 		case g.Candidate == nil && *g.Baseline == replay.CheckPassed:
 			onlyBaseline = append(onlyBaseline, g.Name)
 		case g.Baseline == nil && *g.Candidate == replay.CheckPassed:
 			onlyCandidate = append(onlyCandidate, g.Name)
 		default:
-			p.bullet(cmp.Or(verdictTones[g.Verdict], bad), "%s: %s", g.Name, gateChange(g))
+			lines = append(lines, sentences(cmp.Or(toneOf(g.Verdict), bad), g.Name+": "+gateChange(g))...)
 		}
 	}
-	p.namesAfter("Passed in the baseline, and not run in the candidate", onlyBaseline)
-	p.namesAfter("Passed in the candidate, and not run in the baseline", onlyCandidate)
+	lines = append(lines, namesAfter("Passed in the baseline, and not run in the candidate", onlyBaseline)...)
+	lines = append(lines, namesAfter("Passed in the candidate, and not run in the baseline", onlyCandidate)...)
 	if c.GatesPassed > 0 {
-		p.bullet(plain, "%s passed on both sides.", plural(c.GatesPassed, "check"))
+		lines = append(lines, Line{Text: plural(c.GatesPassed, "check") + " passed on both sides."})
 	}
+	return Section{ID: "gates", Title: "Gates and checks", Layout: layoutPairs, Lines: lines}
 }
 
 // gateChange puts the detail beside the side that it is about.
 func gateChange(g compare.Gate) string {
-	// "failed (1 of 4)" would read as one failure.
-	detail := cmp.Or(g.Detail, unknown)
-	if score, rest, ok := strings.Cut(detail, ";"); ok && len(strings.Fields(score)) == 3 && strings.Contains(score, " of ") {
-		detail = score + " passed;" + rest
-	}
+	detail := cmp.Or(checkDetail(g.Detail), unknown)
 	from, to := *cmp.Or(g.Baseline, new(replay.CheckNotRun)), *cmp.Or(g.Candidate, new(replay.CheckNotRun))
-	before, after := strings.ReplaceAll(string(from), "_", " "), strings.ReplaceAll(string(to), "_", " ")
 	if from == replay.CheckFailed && to != replay.CheckFailed {
-		return detailed(before, "%s", detail) + " -> " + after
+		return detailed(spaced(from), "%s", detail) + " -> " + spaced(to)
 	}
-	return before + " -> " + detailed(after, "%s", detail)
+	return spaced(from) + " -> " + detailed(spaced(to), "%s", detail)
 }
 
-func (p Page) namesAfter(lead string, names []string) {
-	if len(names) > 0 {
-		p.bullet(plain, "%s: %s.", lead, strings.Join(names, "; "))
+func unmatchedSection(c compare.Candidate) Section {
+	onlyIn := map[string][]string{}
+	for _, u := range c.Unmatched {
+		onlyIn[u.OnlyIn] = append(onlyIn[u.OnlyIn], u.Name)
 	}
+	return Section{ID: "unmatched", Title: "Not compared", Lines: slices.Concat(
+		namesAfter("Only in the baseline", onlyIn["baseline"]),
+		namesAfter("Only in the candidate", onlyIn["candidate"]),
+	)}
 }
 
-// signed writes a change, as a multiple once a percentage is hard to read.
-func signed(change float64) string {
-	switch {
-	case change >= 999:
-		return ">1000x"
-	case change >= 9:
-		return fmt.Sprintf("%.0fx", change+1)
-	case math.Abs(change) < 0.0005:
-		return "0.0%"
-	case change >= 0.9995:
-		return fmt.Sprintf("%+.0f%%", change*100)
+// namesAfter is one sentence, or none without names.
+func namesAfter(lead string, names []string) []Line {
+	if len(names) == 0 {
+		return nil
 	}
-	return fmt.Sprintf("%+.1f%%", change*100)
-}
-
-func (p Page) comparedCells(c compare.Candidate) {
-	if len(c.Cells) == 0 {
-		return
-	}
-	t := table{keys: 2, columns: []column{
-		{"CELL", word}, {"FIGURE", word}, {"BASELINE", number}, {"CANDIDATE", number}, {"CHANGE", number}, {"95% INTERVAL", number}, {"VERDICT", word},
-	}}
-	var notes []string
-	noted, unconfirmed := map[string][]string{}, false
-	for _, compared := range c.Cells {
-		title := shorten(Printable(compared.Name), 30)
-		for _, change := range compared.Figures {
-			f := comparedFigures[slices.IndexFunc(comparedFigures, func(f figure) bool { return f.field == change.Figure })]
-			interval, verdict := unknown, cell{string(change.Verdict), verdictTones[change.Verdict]}
-			if change.Low != nil {
-				interval = signed(*change.Low) + " to " + signed(*change.High)
-			}
-			if change.Withheld {
-				verdict.text = "not judged"
-			} else if (change.Verdict == compare.Better || change.Verdict == compare.Worse) && !change.Confirmed {
-				verdict.text, unconfirmed = verdict.text+"?", true
-			}
-			t.add(append(cells(title, f.label, f.unit.of(change.Baseline), f.unit.of(change.Candidate), unit(signed).of(change.Change), interval), verdict)...)
-			title = ""
-		}
-		for _, note := range compared.Notes {
-			if noted[note] == nil {
-				notes = append(notes, note)
-			}
-			noted[note] = append(noted[note], compared.Name)
-		}
-	}
-	p.section("Speed")
-	if len(t.rows) > 0 {
-		p.table(t)
-		p.wrap(faint, "", speedLegend(c, unconfirmed))
-	}
-	for _, note := range notes {
-		p.bullet(doubt, "%s: %s.", strings.Join(noted[note], ", "), note)
-	}
-}
-
-func speedLegend(c compare.Candidate, unconfirmed bool) string {
-	legend := "Times and decode are medians. An interval needs three repeats."
-	if c.Comparisons > 0 {
-		legend += " Better and worse need a change of 3% and an interval clear of zero; same needs the whole interval within 3%."
-	}
-	switch {
-	case c.Requests != nil:
-		legend += " Equal slices of each window stand in for repeats."
-	case slices.ContainsFunc(c.Cells, func(cell compare.Cell) bool { return cell.Paired }):
-		legend += " The runs took turns, so their repeats are compared in pairs."
-	}
-	if unconfirmed {
-		legend += fmt.Sprintf(" A ? marks what could be chance among %d figures, and does not count in the verdict.", c.Comparisons)
-	}
-	return legend
-}
-
-func (p Page) unmatched(all []compare.Unmatched) {
-	if len(all) == 0 {
-		return
-	}
-	p.section("Not compared")
-	for _, side := range []string{"baseline", "candidate"} {
-		var names []string
-		for _, u := range all {
-			if u.OnlyIn == side {
-				names = append(names, u.Name)
-			}
-		}
-		p.namesAfter("Only in the "+side, names)
-	}
+	return sentences(plain, lead+": "+strings.Join(names, "; ")+".")
 }

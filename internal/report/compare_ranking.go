@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
@@ -11,33 +10,33 @@ import (
 )
 
 // Ranking writes the order in each cell, what was left out, and last the order overall.
-func (p Page) Ranking(r compare.Ranking) {
-	p.heading("Ranking of %s", plural(len(r.Configurations), "configuration"))
-	for _, w := range r.Workloads {
-		for _, ranked := range w.Cells {
-			p.rankedCell(w, ranked)
+func (p Page) Ranking(r compare.Ranking) { writeSections(p, rankingSections(r)) }
+
+func rankingTitle(r compare.Ranking) string {
+	return "Ranking of " + plural(len(r.Configurations), "configuration")
+}
+
+func rankingSections(r compare.Ranking) []Section {
+	sections := []Section{{Title: rankingTitle(r), only: inText}}
+	var overall []Section
+	for i, w := range r.Workloads {
+		for j, cell := range w.Cells {
+			sections = append(sections, rankedCell(fmt.Sprintf("ranked-%d-%d", i, j), w, cell))
+		}
+		if len(w.Overall) > 0 {
+			overall = append(overall, standings(fmt.Sprintf("overall-%d", i), w))
 		}
 	}
-	p.leftOut(r.LeftOut)
-	failing := slices.DeleteFunc(slices.Clone(r.Configurations), func(c compare.Configuration) bool { return len(c.FailedGates) == 0 })
-	if len(failing) > 0 {
-		p.section("Failed gates, which rank a configuration last whatever its speed")
-	}
-	for _, c := range failing {
-		p.bullet(bad, "%s: %s", c.Name, strings.Join(c.FailedGates, "; "))
-	}
-	contested := slices.DeleteFunc(slices.Clone(r.Workloads), func(w compare.Workload) bool { return len(w.Overall) == 0 })
-	for _, w := range contested {
-		p.standings(w)
-	}
-	p.blank()
-	if len(contested) == 0 {
-		p.Say("There is no overall order: no cell that two configurations tried can be ranked.")
+	sections = append(sections, leftOutSection(r.LeftOut), failedGates(r.Configurations))
+	sections = append(sections, overall...)
+	if len(overall) == 0 {
+		const none = "There is no overall order: no cell that two configurations tried can be ranked."
+		sections = append(sections, Section{Notes: sentences(doubt, none), leads: true})
 	} else {
-		p.wrap(faint, "", "The order is by failed gates, then by cells ranked, then by score. The score is the geometric mean of "+
-			"speed as a share of each cell's fastest; a missing cell counts as its slowest.")
+		sections = append(sections, Section{Notes: sentences(faint, rankingMethod), only: inText})
 	}
-	p.doubts(r.Warnings)
+	warnings := Section{ID: "ranking-warnings", Title: "Warnings", Lines: warningLines(r.Warnings), leads: true}
+	return append(sections, warnings)
 }
 
 func inWorkload(title, workload string) string {
@@ -47,89 +46,115 @@ func inWorkload(title, workload string) string {
 	return title + " (" + workload + ")"
 }
 
-func gateFailures(n int) cell {
+func gateFailures(n int) Value {
 	if n == 0 {
-		return cell{}
+		return word("Gates", "").optional()
 	}
-	return cell{"failed " + plural(n, "gate"), bad}
+	return word("Gates", "failed "+plural(n, "gate")).optional().badge(bad)
 }
 
-func (p Page) rankedCell(w compare.Workload, ranked compare.RankedCell) {
-	t := table{columns: []column{
-		{"#", number}, {"CONFIGURATION", name}, {"TOTAL\nTOK/S", number}, {"OF\nBEST", number},
-		{"FIRST\nOUTPUT", number}, {"DECODE\nTOK/S", number}, {"OUTPUT\nTOKENS", number}, {"", word},
-	}}
-	for _, e := range ranked.Entries {
-		t.add(append(cells(count(e.Rank), e.Configuration, totalRate.unit.of(e.ThroughputTokS), percent(e.Share),
-			firstOutput.unit.of(e.TimeToFirstOutputMS), decodeRate.unit.of(e.DecodeTokS), outputTokens.unit.of(e.OutputTokens)),
-			gateFailures(e.FailedGates))...)
+func rankedCell(id string, w compare.Workload, cell compare.RankedCell) Section {
+	var t Table
+	for _, e := range cell.Entries {
+		t.add(
+			number("#", count(e.Rank)),
+			name("Configuration", e.Configuration),
+			throughput.value(e.ThroughputTokS, "").optional(),
+			number("Of best", percent(e.Share)).strong().meaning("Its speed over the fastest's."),
+			firstOutput.value(e.TimeToFirstOutputMS, ""),
+			decodeRate.value(e.DecodeTokS, ""),
+			outputTokens.value(e.OutputTokens, ""),
+			number("n", count(e.Requests)).pageOnly().meaning("The number of requests that its figures rest on."),
+			gateFailures(e.FailedGates),
+		)
 	}
-	title := ranked.Name
+	title := cell.Name
 	if w.Suite == replay.SuiteContext {
-		t, title = t.without(2, 3), title+" in the context suite"
+		title += " in the context suite"
 	}
-	p.section(inWorkload(title, w.Name))
-	p.table(t)
-	p.lead(ranked.Entries[0].Configuration, ranked.Lead)
+	return Section{
+		ID: id, Title: inWorkload(title, w.Name), Layout: layoutPairs,
+		Tables: []Table{t.pruned()}, Notes: leadLines(cell.Entries[0].Configuration, cell.Lead),
+	}
 }
 
-func (p Page) standings(w compare.Workload) {
-	t := table{columns: []column{{"#", number}, {"CONFIGURATION", name}, {"CELLS", number}, {"WINS", number}, {"SCORE", number}, {"", word}}}
+func standings(id string, w compare.Workload) Section {
+	var t Table
 	for _, s := range w.Overall {
-		t.add(append(cells(count(s.Rank), s.Configuration, fmt.Sprintf("%d/%d", s.Cells, w.ContestedCells), count(s.Wins),
-			unit(percent).of(s.Score)), gateFailures(s.FailedGates))...)
+		score := number("Score", asPercent.of(s.Score))
+		score.Share = s.Score
+		if s.Score == nil {
+			score.Tip = "It is ranked in no cell."
+		}
+		t.add(
+			number("#", count(s.Rank)),
+			name("Configuration", s.Configuration),
+			number("Cells", fmt.Sprintf("%d/%d", s.Cells, w.ContestedCells)).
+				meaning("The cells in which it is ranked, of those that two or more tried."),
+			number("Wins", count(s.Wins)).meaning("The cells that it leads."),
+			score.meaning("The geometric mean of speed as a share of each cell's fastest."),
+			gateFailures(s.FailedGates),
+		)
 	}
-	title := "Overall, by throughput"
+	title := "Overall, by " + strings.TrimSuffix(figureNamed(w.By).Label, " tok/s")
 	if w.Suite == replay.SuiteContext {
-		title = "Overall in the context suite, by first output"
+		title = strings.Replace(title, ",", " in the context suite,", 1)
 	}
-	p.section(inWorkload(title, w.Name))
-	p.table(t)
-	p.lead(w.Overall[0].Configuration, w.Lead)
+	return Section{
+		ID: id, Title: inWorkload(title, w.Name), Layout: layoutPairs, leads: true,
+		Tables: []Table{t.pruned()}, Notes: leadLines(w.Overall[0].Configuration, w.Lead),
+	}
 }
 
-func (p Page) lead(first string, l *compare.Lead) {
+// leadLines say how far to trust first place, if there is a second.
+func leadLines(first string, l *compare.Lead) []Line {
 	if l == nil {
-		return
+		return []Line{}
 	}
-	text, t := first+" leads "+l.Over, doubt
+	text := first + " leads " + l.Over
 	if l.Change != nil {
 		text += " by " + strings.TrimPrefix(signed(math.Abs(*l.Change)), "+")
 	}
 	switch l.Basis {
 	case compare.LeadClear:
-		text, t = text+", which is more than noise.", plain
+		return sentences(plain, text+", which is more than noise.")
 	case compare.LeadWithinNoise:
-		text += ", which is within noise."
-	case compare.LeadUntested:
-		text += "; without three repeats that may be noise."
+		return sentences(doubt, text+", which is within noise.")
 	case compare.LeadByGates:
-		text, t = text+", which failed more gates.", plain
+		return sentences(plain, text+", which failed more gates.")
 	case compare.LeadByCells:
-		text, t = text+", which is ranked in fewer cells.", plain
+		return sentences(plain, text+", which is ranked in fewer cells.")
 	}
-	p.wrap(t, "", text)
+	return sentences(doubt, text+"; without three repeats that may be noise.")
 }
 
-// leftOut groups configurations by cell and reason.
-func (p Page) leftOut(all []compare.LeftOut) {
-	if len(all) == 0 {
-		return
-	}
-	var causes []string
-	names := map[string][]string{}
-	for _, l := range all {
-		cause := "nothing to rank, since " + l.Reason
-		if l.Cell != nil {
-			cause = inWorkload(*l.Cell, l.Workload) + ", since " + l.Reason
+func failedGates(all []compare.Configuration) Section {
+	var failures []string
+	for _, c := range all {
+		if len(c.FailedGates) > 0 {
+			failures = append(failures, c.Name+": "+strings.Join(c.FailedGates, "; "))
 		}
-		if names[cause] == nil {
-			causes = append(causes, cause)
+	}
+	const title = "Failed gates, which rank a configuration last whatever its speed"
+	return Section{ID: "failed-gates", Title: title, Lines: sentences(bad, failures...), leads: true}
+}
+
+// leftOutSection groups configurations by cell and reason.
+func leftOutSection(all []compare.LeftOut) Section {
+	causeOf := func(l compare.LeftOut) string {
+		if l.Cell == nil {
+			return "nothing to rank, since " + l.Reason
 		}
-		names[cause] = append(names[cause], l.Configuration)
+		return inWorkload(*l.Cell, l.Workload) + ", since " + l.Reason
 	}
-	p.section("Left out: " + plural(len(all), "measurement"))
-	for _, cause := range causes {
-		p.bullet(plain, "%s: %s", strings.Join(names[cause], ", "), cause)
+	var texts []string
+	for _, alike := range groupBy(all, causeOf) {
+		var configurations []string
+		for _, l := range alike {
+			configurations = append(configurations, l.Configuration)
+		}
+		texts = append(texts, strings.Join(configurations, ", ")+": "+causeOf(alike[0]))
 	}
+	title := "Left out: " + plural(len(all), "measurement")
+	return Section{ID: "left-out", Title: title, Lines: sentences(plain, texts...)}
 }

@@ -1,75 +1,123 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// flagged marks a label that observation contradicts, or could not confirm.
-func flagged(text string, verified *bool) cell {
-	switch {
-	case text == unknown:
-	case verified == nil:
-		return cell{text + "?", doubt}
-	case !*verified:
-		return cell{text + "!", bad}
+// A rung's turns: a new prompt, and its follow-up.
+const coldTurn, cachedTurn = "cold", "cached"
+
+func turnOf(r *replay.Rung, turn string) (figures meter.Figures, verified *bool) {
+	if turn == coldTurn {
+		return r.Cold, r.ColdVerified
 	}
-	return cell{text: text}
+	return r.Cached, r.CachedVerified
 }
 
-func actualSize(s replay.Size) cell { return flagged(countOf(s.ActualTokens), s.SizeVerified) }
-
-// legend explains the marks that a table has.
-func (p Page) legend(t table, sentence string) {
-	for _, mark := range []struct {
-		tone    tone
-		meaning string
-	}{{bad, " ! is not what was meant."}, {doubt, " ? could not be verified."}} {
-		if slices.ContainsFunc(slices.Concat(t.rows...), func(c cell) bool { return c.tone == mark.tone }) {
-			sentence += mark.meaning
-		}
-	}
-	p.wrap(faint, "", sentence)
-}
-
-func (p Page) rungs(run *replay.Run) {
-	ours := table{keys: 1, columns: []column{
-		{"SIZE", word}, {"ACTUAL", number}, {"VALID", number},
-		{"COLD: FIRST\nOUTPUT", number}, {"FIRST\nVISIBLE", number}, {"PREFILL\nTOK/S", number}, {"DECODE\nTOK/S", number},
-		{"CACHED: FIRST\nOUTPUT", number}, {"REUSED\nTOKENS", number}, {"NEW\nTOKENS", number}, {"DECODE\nTOK/S", number},
-	}}
-	engines := table{keys: 1, columns: []column{
-		{"SIZE", word}, {"COLD: PREFILL\nTOK/S", number}, {"DECODE\nTOK/S", number}, {"UNEXPLAINED", number},
-		{"CACHED: DECODE\nTOK/S", number}, {"UNEXPLAINED", number},
-	}}
-	var intervals []namedIntervals
-	for _, r := range run.Rungs {
-		ours.add(slices.Concat(
-			[]cell{{text: r.String()}, actualSize(r.Size), {text: fmt.Sprintf("%d/%d", r.Valid, r.Attempted)}, flagged(firstOutput.p50(r.Cold), r.ColdVerified)},
-			cells(firstVisible.p50(r.Cold), prefillRate.p50(r.Cold), decodeRate.p50(r.Cold)),
-			[]cell{flagged(firstOutput.p50(r.Cached), r.CachedVerified)},
-			cells(cachedTokens.p50(r.Cached), uncachedTokens.p50(r.Cached), decodeRate.p50(r.Cached)))...)
-		if r.Cold[unexplained.field].N > 0 || (r.Cold[decodeRate.field].N == 0 && r.Cold[engineDecode.field].N > 0) {
-			engines.add(cells(r.String(), enginePrefill.p50(r.Cold), engineDecode.p50(r.Cold), unexplained.p50(r.Cold),
-				engineDecode.p50(r.Cached), unexplained.p50(r.Cached))...)
-		}
-		intervals = append(intervals, namedIntervals{r.String(), r.Intervals})
-	}
-	p.blank()
-	p.table(sparse(run, ours))
-	p.legend(ours, "Medians. Cold is a new prompt, and cached is the turn after it.")
-	if len(engines.rows) > 0 {
-		title := "The engine's own figures"
-		if slices.ContainsFunc(run.Rungs, func(r *replay.Rung) bool { return r.Cold[unexplained.field].N > 0 }) {
-			title += ", and the time to first output that they do not explain"
-		}
-		p.section(title)
-		p.table(sparse(run, engines))
-	}
-	p.intervals(intervals, []figure{
-		{"cold." + firstOutput.field, "COLD FIRST OUTPUT", millis}, {"cold." + decodeRate.field, "COLD DECODE TOK/S", decimal},
-		{"cached." + firstOutput.field, "CACHED FIRST OUTPUT", millis},
+func rungsBySize(run *replay.Run) []*replay.Rung {
+	return slices.SortedStableFunc(slices.Values(run.Rungs), func(a, b *replay.Rung) int {
+		return cmp.Compare(a.TargetTokens, b.TargetTokens)
 	})
+}
+
+func tokensOf(r *replay.Rung) int { return *cmp.Or(r.ActualTokens, &r.TargetTokens) }
+
+func contextSections(run *replay.Run) []Section {
+	var cold, cached, engine, intervals Table
+	for _, r := range run.Rungs {
+		size, unmeasured := sizeValue(r.Size), r.Attempted == 0
+		cold.add(
+			size,
+			actualValue(r.Size, r.Counts),
+			validValue(r.Counts),
+			firstOutput.median(r.Cold).verified(cacheState, r.ColdVerified),
+			firstVisible.median(r.Cold),
+			prefillRate.median(r.Cold),
+			decodeRate.median(r.Cold),
+		).pageOnly = unmeasured
+		cached.add(
+			size,
+			firstOutput.median(r.Cached).verified(cacheState, r.CachedVerified),
+			cachedTokens.median(r.Cached),
+			uncachedTokens.median(r.Cached),
+			decodeRate.median(r.Cached),
+		).pageOnly = unmeasured
+		engine.add(
+			size,
+			turnMedian(enginePrefill, r, coldTurn).optional(),
+			turnMedian(engineDecode, r, coldTurn).optional(),
+			turnMedian(unexplained, r, coldTurn).optional(),
+			turnMedian(enginePrefill, r, cachedTurn).optional().pageOnly(),
+			turnMedian(engineDecode, r, cachedTurn).optional(),
+			turnMedian(unexplained, r, cachedTurn).optional(),
+		).pageOnly = unmeasured
+		if len(r.Intervals) > 0 {
+			intervals.add(
+				size,
+				firstOutput.interval(r.Intervals, coldTurn),
+				decodeRate.interval(r.Intervals, coldTurn),
+				firstOutput.interval(r.Intervals, cachedTurn),
+			)
+		}
+	}
+	tables := func(t Table) []Table {
+		t = stepTable(run, t)
+		if len(t.Columns) < 2 { // only the sizes are left
+			return nil
+		}
+		return []Table{t}
+	}
+	var sections []Section
+	if len(run.Rungs) > 1 {
+		sections = contextCharts([]namedRun{{run: run}})
+	}
+	return append(sections,
+		Section{ID: "cold", Title: "New prompts (cold)", Tables: tables(cold),
+			About: "Medians of prompts that the engine had not seen. Valid counts their follow-ups too."},
+		Section{ID: "cached", Title: "The turn after (cached)", Tables: tables(cached),
+			About: "Medians of the follow-up to each."},
+		Section{ID: "engine", Title: "The engine's own figures", Tables: tables(engine),
+			About: "Medians. Unexplained is the time to first output that they do not account for."},
+		intervalsSection(intervals),
+	)
+}
+
+func turnMedian(f Figure, r *replay.Rung, turn string) Value {
+	figures, _ := turnOf(r, turn)
+	return f.median(figures).titled(f.Title() + ", " + turn)
+}
+
+// contextTiles are of the largest size that was measured.
+func contextTiles(run *replay.Run) (tiles []Tile) {
+	measured := where(rungsBySize(run), func(r *replay.Rung) bool { return r.Valid > 0 })
+	if len(measured) == 0 {
+		return nil
+	}
+	largest := measured[len(measured)-1]
+	add := func(f Figure, turn string) {
+		if figures, verified := turnOf(largest, turn); figures[f.Field].P50 != nil {
+			note := fmt.Sprintf("at %s tokens, %s", count(tokensOf(largest)), plural(figures[f.Field].N, "sample"))
+			tiles = append(tiles, turnMedian(f, largest, turn).verified(cacheState, verified).tile(note))
+		}
+	}
+	add(firstOutput, coldTurn)
+	add(firstOutput, cachedTurn)
+	add(observedIn([]*replay.Rung{largest}, decodeRate, engineDecode), coldTurn)
+	return tiles
+}
+
+// observedIn returns the usual figure, unless the rungs have only the other, as those of an imported file may.
+func observedIn(rungs []*replay.Rung, usual, other Figure) Figure {
+	has := func(f Figure) bool {
+		return slices.ContainsFunc(rungs, func(r *replay.Rung) bool { return r.Cold[f.Field].N > 0 })
+	}
+	if !has(usual) && has(other) {
+		return other
+	}
+	return usual
 }

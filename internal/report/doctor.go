@@ -54,10 +54,10 @@ func (p Page) Diagnosis(d doctor.Diagnosis) {
 		return
 	}
 	p.section("What is measured, from two test requests to " + textOf(d.TestedModel))
-	tones := map[doctor.State]tone{doctor.Measured: good, doctor.Partly: doubt, doctor.Missing: bad}
+	tones := map[doctor.State]Tone{doctor.Measured: good, doctor.Partly: doubt, doctor.Missing: bad}
 	for _, f := range d.Figures {
 		const stateWidth = 12
-		state := runewidth.FillRight(strings.ReplaceAll(string(f.State), "_", " "), stateWidth)
+		state := runewidth.FillRight(spaced(f.State), stateWidth)
 		p.wrap(tones[f.State], "  ", state+f.Name)
 		if f.Advice != nil {
 			p.wrap(plain, strings.Repeat(" ", stateWidth+4), *f.Advice)

@@ -145,7 +145,7 @@ func cacheStory(r *meter.Record) string {
 	case meter.CauseSettingsChanged:
 		story = "The model or the thinking settings differ from those of " + previous + "."
 	case meter.CauseNotReused:
-		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that", "idle for %s", unit(millis).of(v.IdleMS),
+		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that", "idle for %s", asMillis.of(v.IdleMS),
 			"while others sent %s tokens", countOf(v.OthersTokens)) + "."
 	default:
 		story = "Why the cache did as it did is unknown: the prompt could not be compared, or was prefilled beside its like."
@@ -166,7 +166,7 @@ func cacheStory(r *meter.Record) string {
 	}
 	if v.LostTokens != nil {
 		lost := plural(*v.LostTokens, "token") + " had to be processed" + again
-		story += " " + detailed(lost, "about %s", unit(millis).of(v.LostMS)) + "."
+		story += " " + detailed(lost, "about %s", asMillis.of(v.LostMS)) + "."
 	}
 	if v.Predicted && v.Cause != meter.CauseFirstSeen && v.Cause != meter.CauseUnknown {
 		story += " This is a prediction: the engine reported no hit or miss."

@@ -75,7 +75,8 @@ func JUnit(w io.Writer, runs []*replay.Run) error {
 }
 
 func (n *junitCounts) count(c junitCase) {
-	switch n.Tests++; {
+	n.Tests++
+	switch {
 	case c.Failure != nil:
 		n.Failures++
 	case c.Error != nil:
@@ -110,7 +111,8 @@ func junitSuiteOf(run *replay.Run, nameUpstream bool) junitSuite {
 	}
 	if run.Status != replay.StatusCompleted && run.Status != replay.StatusPlanned {
 		why := *cmp.Or(run.Error, new("the run did not complete"))
-		suite.Cases = append(suite.Cases, junitCase{Name: "run", Class: suite.Name, Error: &junitProblem{Message: why, Type: string(run.Status)}})
+		problem := &junitProblem{Message: why, Type: string(run.Status)}
+		suite.Cases = append(suite.Cases, junitCase{Name: "run", Class: suite.Name, Error: problem})
 	}
 	return suite
 }

@@ -13,9 +13,7 @@ import (
 func Markdown(w io.Writer, runs []*replay.Run) error {
 	var out strings.Builder
 	for _, run := range runs {
-		var page strings.Builder
-		Page{Out: &page, Now: time.Now().UTC(), markdown: true}.Run(run)
-		out.WriteString(strings.Replace(page.String(), "###", "##", 1)) // the first heading is the run's title
+		writeSections(&markdown{out: &out}, runSections(run, time.UTC))
 	}
 	text := out.String()
 	for strings.Contains(text, "\n\n\n") {
@@ -23,6 +21,51 @@ func Markdown(w io.Writer, runs []*replay.Run) error {
 	}
 	_, err := fmt.Fprintln(w, strings.TrimSpace(text))
 	return err
+}
+
+// markdown writes one report, whose first title is a level above the rest.
+type markdown struct {
+	out    io.Writer
+	titled bool
+}
+
+func (m *markdown) blank() { fmt.Fprintln(m.out) }
+
+func (m *markdown) title(text string) {
+	level := "##"
+	if m.titled {
+		level = "###"
+	}
+	m.titled = true
+	fmt.Fprintf(m.out, "\n%s %s\n\n", level, escapeMarkdown(text))
+}
+
+func (m *markdown) fact(l Line) {
+	fmt.Fprintf(m.out, "- **%s**: %s\n", escapeMarkdown(l.Label), escapeMarkdown(l.Text))
+}
+
+func (m *markdown) item(l Line) { fmt.Fprintf(m.out, "- %s\n", escapeMarkdown(l.Text)) }
+
+func (m *markdown) paragraph(l Line) { fmt.Fprintf(m.out, "\n%s\n\n", escapeMarkdown(l.Text)) }
+
+func (m *markdown) table(t Table) {
+	var titles, rules []string
+	for _, c := range t.Columns {
+		rule := "---"
+		if c.Kind == numbers {
+			rule = "--:"
+		}
+		titles = append(titles, escapeMarkdown(strings.ToUpper(c.Title)))
+		rules = append(rules, rule)
+	}
+	fmt.Fprintf(m.out, "\n| %s |\n|%s|\n", strings.Join(titles, " | "), strings.Join(rules, "|"))
+	for _, row := range t.Rows {
+		for _, v := range row.textValues() {
+			fmt.Fprintf(m.out, "| %s ", escapeMarkdown(v.Text))
+		}
+		fmt.Fprintln(m.out, "|")
+	}
+	m.blank()
 }
 
 // escapeMarkdown keeps text from becoming markup, HTML, a link or a mention.
@@ -35,37 +78,4 @@ func escapeMarkdown(text string) string {
 		out.WriteRune(r)
 	}
 	return strings.NewReplacer("://", `\://`, "www.", `www\.`).Replace(out.String())
-}
-
-func (p Page) markdownLine(t tone, lead, text string) {
-	lead, text = strings.TrimSpace(lead), escapeMarkdown(text)
-	switch {
-	case lead == "-":
-		fmt.Fprintf(p.Out, "- %s\n", text)
-	case lead != "":
-		fmt.Fprintf(p.Out, "- **%s**: %s\n", escapeMarkdown(lead), text)
-	case t == bold:
-		fmt.Fprintf(p.Out, "\n### %s\n\n", text)
-	default:
-		fmt.Fprintf(p.Out, "\n%s\n\n", text)
-	}
-}
-
-func (p Page) markdownTable(t table) {
-	var titles, rules []string
-	for _, c := range t.columns {
-		rule := "---"
-		if c.kind == number {
-			rule = "--:"
-		}
-		titles, rules = append(titles, escapeMarkdown(c.title)), append(rules, rule)
-	}
-	fmt.Fprintf(p.Out, "\n| %s |\n|%s|\n", strings.Join(titles, " | "), strings.Join(rules, "|"))
-	for _, row := range t.rows {
-		for _, c := range row {
-			fmt.Fprintf(p.Out, "| %s ", escapeMarkdown(c.text))
-		}
-		fmt.Fprintln(p.Out, "|")
-	}
-	p.blank()
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 )
@@ -12,14 +13,41 @@ import (
 // unknown stands for what was not observed.
 const unknown = "-"
 
-// A unit writes a value to about three digits.
-type unit func(float64) string
+// Unit names a way to write a value, to about three digits. The dashboard's format.js has each under the same
+// name, for the axes of charts and for live traffic.
+type Unit string
 
-func (u unit) of(value *float64) string {
+const (
+	asMillis  Unit = "millis"
+	asDecimal Unit = "decimal"
+	asWhole   Unit = "whole"
+	asPercent Unit = "percent"
+	asRate    Unit = "requestRate"
+	// Only axes have these.
+	asSize     Unit = "plannedSize"
+	asDuration Unit = "duration"
+)
+
+func (u Unit) write(value float64) string {
+	switch u {
+	case asMillis:
+		return millis(value)
+	case asWhole:
+		return whole(value)
+	case asPercent:
+		return percent(value)
+	case asRate:
+		return requestRate(value)
+	default:
+		return decimal(value)
+	}
+}
+
+func (u Unit) of(value *float64) string {
 	if value == nil {
 		return unknown
 	}
-	return u(*value)
+	return u.write(*value)
 }
 
 func millis(ms float64) string {
@@ -58,6 +86,28 @@ func percent(ratio float64) string {
 	return fmt.Sprintf("%.0f%%", ratio*100)
 }
 
+func requestRate(perSecond float64) string {
+	if perSecond < 9.995 {
+		return fmt.Sprintf("%.2f", perSecond)
+	}
+	return decimal(perSecond)
+}
+
+// signed writes a change, as a multiple once a percentage is hard to read.
+func signed(change float64) string {
+	switch {
+	case change >= 999:
+		return ">1000x"
+	case change >= 9:
+		return fmt.Sprintf("%.0fx", change+1)
+	case math.Abs(change) < 0.0005:
+		return "0.0%"
+	case change >= 0.9995:
+		return fmt.Sprintf("%+.0f%%", change*100)
+	}
+	return fmt.Sprintf("%+.1f%%", change*100)
+}
+
 func countOf(n *int) string {
 	if n == nil {
 		return unknown
@@ -70,6 +120,14 @@ func textOf[S ~string](s *S) string {
 		return unknown
 	}
 	return string(*s)
+}
+
+// spaced writes a name of the API, such as not_run, as words.
+func spaced[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
+
+func capitalized(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + text[size:]
 }
 
 func plural(n int, noun string) string {

@@ -1,5 +1,3 @@
-// Package report writes records and summaries for people, as text that fits a
-// terminal, and for programs, as JSON and CSV.
 package report
 
 import (
@@ -11,8 +9,6 @@ import (
 
 	"github.com/mattn/go-runewidth"
 	"github.com/mitchellh/go-wordwrap"
-
-	"github.com/streamgauge/streamgauge/meter"
 )
 
 // pageWidth is the most columns that a table or paragraph takes.
@@ -27,52 +23,49 @@ type Page struct {
 	Now time.Time
 	// SeveralUpstreams makes a line name its upstream.
 	SeveralUpstreams bool
-
-	markdown bool
-	// take, if set, gets each line of prose in place of Out.
-	take func(t tone, lead, text string)
 }
 
-// A tone is an ANSI style.
-type tone string
+var ansiStyles = map[Tone]string{bold: "1", faint: "2", bad: "31", good: "32", doubt: "33"}
 
-const (
-	plain tone = ""
-	bold  tone = "1"
-	faint tone = "2"
-	bad   tone = "31"
-	good  tone = "32"
-	doubt tone = "33"
-)
-
-func (p Page) paint(t tone, text string) string {
-	if !p.Color || t == plain {
+func (p Page) paint(t Tone, text string) string {
+	if !p.Color || ansiStyles[t] == "" {
 		return text
 	}
-	return "\x1b[" + string(t) + "m" + text + "\x1b[0m"
+	return "\x1b[" + ansiStyles[t] + "m" + text + "\x1b[0m"
 }
 
 func (p Page) blank() { fmt.Fprintln(p.Out) }
 
-func (p Page) heading(format string, args ...any) { p.wrap(bold, "", fmt.Sprintf(format, args...)) }
+func (p Page) title(text string) { p.wrap(bold, "", text) }
+
+func (p Page) heading(format string, args ...any) { p.title(fmt.Sprintf(format, args...)) }
+
+func (p Page) section(title string) {
+	p.blank()
+	p.title(title)
+}
+
+func (p Page) paragraph(l Line) { p.wrap(l.Tone, "", l.Text) }
 
 // Say writes a paragraph.
 func (p Page) Say(format string, args ...any) { p.wrap(plain, "", fmt.Sprintf(format, args...)) }
 
-func (p Page) bullet(t tone, format string, args ...any) {
+func (p Page) item(l Line) { p.wrap(l.Tone, "- ", l.Text) }
+
+func (p Page) bullet(t Tone, format string, args ...any) {
 	p.wrap(t, "- ", fmt.Sprintf(format, args...))
 }
 
-// field writes a labelled value.
-func (p Page) field(label, value string) {
-	const labelWidth = 24
-	p.wrap(plain, "  "+runewidth.FillRight(label, labelWidth), value)
+func (p Page) fact(l Line) {
+	const usualLabel, longestLabel = 23, 40
+	if runewidth.StringWidth(l.Label) > longestLabel {
+		p.wrap(l.Tone, "  ", l.Label+": "+l.Text)
+		return
+	}
+	p.wrap(l.Tone, "  "+runewidth.FillRight(l.Label, usualLabel)+" ", l.Text)
 }
 
-func (p Page) section(title string) {
-	p.blank()
-	p.heading("%s", title)
-}
+func (p Page) field(label, value string) { p.fact(Line{Label: label, Text: value}) }
 
 // known writes a field unless its value is unknown.
 func (p Page) known(label, value string) {
@@ -81,30 +74,17 @@ func (p Page) known(label, value string) {
 	}
 }
 
-func (p Page) doubts(warnings []meter.Warning) {
-	for _, w := range warnings {
-		p.wrap(doubt, "! ", w.Message)
-	}
-}
-
 // clock gives the time of day for today, and otherwise the day and minute.
-func (p Page) clock(t time.Time) string {
-	t = t.In(p.Now.Location())
-	if t.Format(time.DateOnly) == p.Now.Format(time.DateOnly) {
+func clock(t, now time.Time) string {
+	t = t.In(now.Location())
+	if t.Format(time.DateOnly) == now.Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("01-02 15:04")
 }
 
 // wrap writes text after a lead, with later lines indented as far.
-func (p Page) wrap(t tone, lead, text string) {
-	if p.take != nil {
-		p.take(t, lead, text)
-		return
-	} else if p.markdown {
-		p.markdownLine(t, lead, text)
-		return
-	}
+func (p Page) wrap(t Tone, lead, text string) {
 	room := pageWidth - runewidth.StringWidth(lead)
 	// The second pass breaks long words, and lines of wide characters.
 	wrapped := runewidth.Wrap(wordwrap.WrapString(Printable(text), uint(room)), room)

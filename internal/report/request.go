@@ -15,7 +15,8 @@ func (p Page) Request(r *meter.Record) {
 	if r.Server != nil {
 		p.section("The engine's own figures")
 		p.serverFigures(r.Server)
-		p.known("unexplained", detailed(unit(millis).of(r.UnexplainedMS), "%s", "our first output, less the engine's times before it"))
+		p.known(unexplained.Label,
+			detailed(unexplained.Unit.of(r.UnexplainedMS), "%s", "our first output, less the engine's times before it"))
 	}
 	var why string
 	switch {
@@ -52,48 +53,51 @@ func (p Page) identity(r *meter.Record) {
 }
 
 func (p Page) times(r *meter.Record) {
-	ms := unit(millis).of
-	p.known("before: runner wait", ms(r.RunnerWaitMS))
-	p.field("headers", ms(r.TimeToHeadersMS))
-	p.field("first byte", ms(r.TimeToFirstByteMS))
-	p.field(firstOutput.label, detailed(ms(r.TimeToFirstOutputMS), "reasoning took %s", ms(r.ReasoningMS)))
-	p.field(firstVisible.label, ms(r.TTFTMS))
-	p.known("first tool call", detailed(ms(r.TimeToFirstToolCallMS), "took %s", ms(r.ToolMS)))
-	p.field(endToEnd.label, detailed(millis(r.E2EMS), "%s after first output", ms(r.GenerationMS)))
-	p.field(decodeRate.label, detailed(decodeRate.unit.of(r.DecodeTokS), "%s between tokens", ms(r.MeanInterTokenLatencyMS)))
-	p.field(prefillRate.label, prefillRate.unit.of(r.UncachedPrefillTokS))
-	p.field("effective prefill tok/s", detailed(prefillRate.unit.of(r.EffectivePrefillTokS), "%s", "counts cached tokens too"))
+	ms := asMillis.of
+	p.known("before: "+runnerWait.Label, ms(r.RunnerWaitMS))
+	p.field(headers.Label, ms(r.TimeToHeadersMS))
+	p.field(firstByte.Label, ms(r.TimeToFirstByteMS))
+	p.field(firstOutput.Label, detailed(ms(r.TimeToFirstOutputMS), "reasoning took %s", ms(r.ReasoningMS)))
+	p.field(firstVisible.Label, ms(r.TTFTMS))
+	p.known(firstToolCall.Label, detailed(ms(r.TimeToFirstToolCallMS), "took %s", ms(r.ToolMS)))
+	p.field(endToEnd.Label, detailed(millis(r.E2EMS), "%s after first output", ms(r.GenerationMS)))
+	p.field(decodeRate.Label, decodeRate.Unit.of(r.DecodeTokS))
+	p.known(interToken.Label, interToken.Unit.of(r.MeanInterTokenLatencyMS))
+	p.field(prefillRate.Label, prefillRate.Unit.of(r.UncachedPrefillTokS))
+	p.field(effectivePrefill.Label,
+		detailed(effectivePrefill.Unit.of(r.EffectivePrefillTokS), "%s", "counts cached tokens too"))
 	gaps := r.ChunkGapMS
 	if gaps == nil {
-		p.field(chunkGap.label, unknown)
+		p.field(chunkGap.Label, unknown)
 		return
 	}
 	longestAt := unknown
 	if r.Timeline != nil && len(r.Timeline.LongestGaps) > 0 {
 		longestAt = millis(r.Timeline.LongestGaps[0].AtMS)
 	}
-	p.field(chunkGap.label, detailed("p50 "+ms(gaps.P50), "p95 %s", ms(gaps.P95), "p99 %s", ms(gaps.P99),
+	p.field(chunkGap.Label, detailed("p50 "+ms(gaps.P50), "p95 %s", ms(gaps.P95), "p99 %s", ms(gaps.P99),
 		"longest %s", ms(gaps.Max), "beginning at %s", longestAt, "of %s", count(gaps.N)))
 }
 
 func (p Page) tokens(r *meter.Record) {
-	p.field("prompt", countOf(r.PromptTokens))
-	p.field("cached", detailed(countOf(r.CachedTokens), "%s hit", cacheHit.unit.of(r.PrefixCacheHit),
+	p.field(promptTokens.Label, countOf(r.PromptTokens))
+	p.field(cachedTokens.Label, detailed(countOf(r.CachedTokens), "%s hit", cacheHit.Unit.of(r.PrefixCacheHit),
 		"source: %s", textOf(r.CachedTokenSource)))
 	if r.Cache != nil {
 		p.field("cache verdict", string(r.Cache.Cause)+"; see `streamgauge explain "+shortID(r.ID)+"`")
 	}
-	p.field("output", detailed(outputCount(r), "%s reasoning", countOf(r.ReasoningTokens),
-		"%s per chunk", unit(decimal).of(r.TokensPerChunk), "source: %s", textOf(r.OutputTokenSource)))
-	p.known("reasoning characters", detailed(countOf(r.ReasoningCharacters), "in %s chunks", countOf(r.ReasoningChunks)))
+	p.field(outputTokens.Label, detailed(outputCount(r), "%s reasoning", countOf(r.ReasoningTokens),
+		"%s per chunk", asDecimal.of(r.TokensPerChunk), "source: %s", textOf(r.OutputTokenSource)))
+	p.known("reasoning characters",
+		detailed(countOf(r.ReasoningCharacters), "in %s chunks", countOf(r.ReasoningChunks)))
 	p.known("visible characters", detailed(countOf(r.VisibleCharacters), "in %s chunks", countOf(r.ContentChunks)))
 	p.known("tool chunks", countOf(r.ToolChunks))
-	p.known("audio seconds", unit(decimal).of(r.AudioSeconds))
+	p.known("audio seconds", asDecimal.of(r.AudioSeconds))
 	p.field("response bytes", whole(float64(r.ResponseBytes)))
 }
 
 func (p Page) serverFigures(s *meter.ServerFigures) {
-	ms, rate := unit(millis).of, unit(decimal).of
+	ms, rate := asMillis.of, asDecimal.of
 	p.known("model load", ms(s.LoadMS))
 	p.known("queue", ms(s.QueueMS))
 	p.known("prefill", detailed(ms(s.PrefillMS), "%s tok/s", rate(s.PrefillTokS)))

@@ -14,7 +14,7 @@ import (
 // shortID is enough of an id to find its request.
 func shortID(id string) string { return id[:min(len(id), 8)] }
 
-func outcomeTone(outcome meter.Outcome) tone {
+func outcomeTone(outcome meter.Outcome) Tone {
 	switch outcome {
 	case meter.OutcomeOK:
 		return good
@@ -53,14 +53,14 @@ func (p Page) Line(r *meter.Record) {
 		}
 	}
 	add("%s in", countOf(r.PromptTokens))
-	add("%s cached", cacheHit.unit.of(r.PrefixCacheHit))
+	add("%s cached", cacheHit.Unit.of(r.PrefixCacheHit))
 	if v := r.Cache; v != nil && v.LostTokens != nil && *v.LostTokens > 0 {
 		add("%s", count(*v.LostTokens)+" lost to "+string(v.Cause))
 	}
 	add("%s out", outputCount(r))
-	add("first output %s", firstOutput.unit.of(r.TimeToFirstOutputMS))
-	add("visible %s", firstVisible.unit.of(r.TTFTMS))
-	add("%s tok/s", decodeRate.unit.of(r.DecodeTokS))
+	add("first output %s", firstOutput.Unit.of(r.TimeToFirstOutputMS))
+	add("visible %s", firstVisible.Unit.of(r.TTFTMS))
+	add("%s tok/s", decodeRate.Unit.of(r.DecodeTokS))
 	add("end %s", millis(r.E2EMS))
 
 	const longestName = 40
@@ -84,38 +84,40 @@ type naming struct {
 // Requests writes a table of records, of which there must be at least one.
 func (p Page) Requests(records []meter.Record) {
 	var shared []string
-	namings := slices.DeleteFunc([]naming{
+	var namings []naming
+	for _, n := range []naming{
 		{"client", func(r *meter.Record) string { return textOf(r.Client) }},
 		{"model", func(r *meter.Record) string { return textOf(r.Model) }},
 		{"upstream", func(r *meter.Record) string { return r.Upstream }},
 		{"replica", func(r *meter.Record) string { return textOf(r.Replica) }},
-	}, func(n naming) bool {
+	} {
 		first := n.read(&records[0])
-		same := !slices.ContainsFunc(records, func(r meter.Record) bool { return n.read(&r) != first })
-		if same && (n.title != "replica" || records[0].Replica != nil) {
+		if slices.ContainsFunc(records, func(r meter.Record) bool { return n.read(&r) != first }) {
+			namings = append(namings, n)
+		} else if n.title != "replica" || records[0].Replica != nil {
 			shared = append(shared, n.title+" "+first)
 		}
-		return same
-	})
-
-	t := table{columns: []column{{"TIME", word}, {"ID", word}}}
-	for _, n := range namings {
-		t.columns = append(t.columns, column{strings.ToUpper(n.title), name})
 	}
-	t.columns = append(t.columns,
-		column{"TOKENS\nIN", number}, column{"CACHE\nHIT", number}, column{"TOKENS\nOUT", number},
-		column{"FIRST\nOUTPUT", number}, column{"FIRST\nVISIBLE", number}, column{"DECODE\nTOK/S", number},
-		column{"END TO\nEND", number}, column{"OUTCOME", name})
+
+	var t Table
 	for i := range records {
 		r := &records[i]
-		row := cells(p.clock(r.StartedAt), shortID(r.ID))
+		values := []Value{word("Time", clock(r.StartedAt, p.Now)), word("ID", shortID(r.ID))}
 		for _, n := range namings {
-			row = append(row, cell{text: n.read(r)})
+			values = append(values, name(n.title, n.read(r)))
 		}
-		row = append(row, cells(countOf(r.PromptTokens), cacheHit.unit.of(r.PrefixCacheHit), outputCount(r),
-			firstOutput.unit.of(r.TimeToFirstOutputMS), firstVisible.unit.of(r.TTFTMS),
-			decodeRate.unit.of(r.DecodeTokS), millis(r.E2EMS))...)
-		t.add(append(row, cell{string(r.Outcome), outcomeTone(r.Outcome)})...)
+		outcome := name("Outcome", string(r.Outcome))
+		outcome.Tone = outcomeTone(r.Outcome)
+		t.add(append(values,
+			promptTokens.column().of(countOf(r.PromptTokens)),
+			cacheHit.value(r.PrefixCacheHit, ""),
+			outputTokens.column().of(outputCount(r)),
+			firstOutput.value(r.TimeToFirstOutputMS, ""),
+			firstVisible.value(r.TTFTMS, ""),
+			decodeRate.value(r.DecodeTokS, ""),
+			endToEnd.value(&r.E2EMS, ""),
+			outcome,
+		)...)
 	}
 	p.table(t)
 	p.blank()

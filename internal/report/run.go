@@ -1,159 +1,216 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/streamgauge/streamgauge/internal/input/units"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
 // Run writes a run: what was measured, its tables, checks, findings and warnings.
-func (p Page) Run(run *replay.Run) {
-	if run.Status == replay.StatusPlanned {
-		p.preview(run)
-		return
+func (p Page) Run(run *replay.Run) { writeSections(p, runSections(run, p.Now.Location())) }
+
+func runReport(run *replay.Run) Report {
+	kind := capitalized(string(run.Suite)) + " run"
+	r := Report{
+		Name:     kind + " " + run.ID,
+		Title:    kind,
+		Badges:   []Value{Value{Text: string(run.Status)}.badge(toneOf(run.Status))},
+		About:    []string{run.ID},
+		Sections: pageSections(runSections(run, time.UTC)),
 	}
-	p.heading("Run %s: %s, %s", run.ID, run.Suite, detailed(string(run.Status), "%s", lengthOf(run.StartedAt, run.EndedAt)))
-	p.known("error", textOf(run.Error))
-	if run.Progress != nil {
-		p.field("progress", progress(run))
+	if arms := len(byArm(cellsOf(run))); arms > 1 {
+		r.Title += " of " + plural(arms, "configuration")
+	} else if label := run.Identity.Labels["configuration"]; label != "" {
+		r.Title += " of " + Printable(label)
+	}
+	if failed := checksThat(run, replay.CheckFailed); len(failed) > 0 {
+		r.Badges = append(r.Badges, Value{Text: plural(len(failed), "failed check")}.badge(bad))
+	}
+	if run.Identity.Model != nil {
+		r.About = append(r.About, *run.Identity.Model)
+	}
+	if run.Identity.Upstream != "" {
+		r.About = append(r.About, "on "+run.Identity.Upstream)
+	}
+	if run.Imported != nil {
+		r.About = append(r.About, "imported")
 	}
 	if !run.StartedAt.IsZero() {
-		p.field("started", run.StartedAt.In(p.Now.Location()).Format("2006-01-02 15:04:05 MST"))
+		r.StartedAt = &run.StartedAt
 	}
-	p.facts(run)
-	if run.Suite != replay.SuiteGates || len(run.Cells) > 0 {
-		p.results(run)
+	if length := lengthOf(run); length != unknown {
+		r.About = append(r.About, "took "+length)
 	}
-	p.checks(run.Checks)
-	if findings := runFindings(run); len(findings) > 0 {
-		p.section("Findings")
-		for _, finding := range findings {
-			p.bullet(plain, "%s", finding)
+	return r
+}
+
+// runSections is all that is shown of a run, in the order of text.
+func runSections(run *replay.Run, zone *time.Location) []Section {
+	warnings := Section{ID: "warnings", Title: "Warnings", Lines: warningLines(run.Warnings), leads: true}
+	if run.Status == replay.StatusPlanned {
+		title := fmt.Sprintf("Dry run of the %s suite: nothing was sent", run.Suite)
+		return []Section{{Title: title, Facts: runFacts(run)}, warnings}
+	}
+	sections := slices.Concat(
+		[]Section{runHeading(run, zone), runState(run), runTiles(run)},
+		contextSections(run),
+		cellSections(run),
+		[]Section{
+			notMeasured(run),
+			retrievalGrid(run),
+			checksSection(run),
+			{ID: "findings", Title: "Findings", Lines: sentences(plain, runFindings(run)...), leads: true},
+			warnings,
+		},
+		readingCharts(run),
+		[]Section{
+			{
+				ID: "setup", Title: "What was measured", Layout: layoutPairs, only: onPage,
+				Facts: runFacts(run), Plan: &run.Plan,
+			},
+			runMethod(run),
+		},
+	)
+	for i, s := range sections {
+		if s.ID != "" { // a page may have several runs
+			sections[i].ID = "run-" + run.ID + "-" + s.ID
 		}
 	}
-	p.runWarnings(run)
+	return sections
 }
 
-func runFindings(run *replay.Run) []string {
-	return slices.Concat(contextFindings(run), loadFindings(run), gateFindings(run))
-}
-
-// facts writes what was measured, and on what.
-func (p Page) facts(run *replay.Run) {
-	if from := run.Imported; from != nil {
-		p.field("imported", fmt.Sprintf("from a %s file (SHA-256 %.12s)", from.Shape, from.SHA256))
+// runHeading is to text what a report's title, state and setup are to a page.
+func runHeading(run *replay.Run, zone *time.Location) Section {
+	var f facts
+	f.add("error", textOf(run.Error))
+	if run.Progress != nil {
+		f.add("progress", run.Progress.Step+"; "+progressOf(run).Text)
 	}
-	p.subject(run)
-	p.gpus(run)
+	if !run.StartedAt.IsZero() {
+		f.add("started", run.StartedAt.In(zone).Format("2006-01-02 15:04:05 MST"))
+	}
+	title := fmt.Sprintf("Run %s: %s, %s", run.ID, run.Suite, detailed(string(run.Status), "%s", lengthOf(run)))
+	return Section{Title: title, Facts: append(f, runFacts(run)...), only: inText}
 }
 
-// results names the steps that have no attempts apart from the tables.
-func (p Page) results(run *replay.Run) {
+func runState(run *replay.Run) Section {
+	s := Section{only: onPage, leads: true}
+	if run.Error != nil {
+		s.Notes = sentences(bad, "The run stopped: "+*run.Error)
+	}
+	if run.Status == replay.StatusInterrupted {
+		s.Notes = append(s.Notes, sentences(doubt, "The run was interrupted, and keeps what it had finished.")...)
+	}
+	if run.Progress != nil {
+		s.Progress = new(progressOf(run))
+	}
+	return s
+}
+
+// runTiles picks figures out of the run, and works none out.
+func runTiles(run *replay.Run) Section {
+	tiles := contextTiles(run)
+	if run.Suite == replay.SuiteTraffic {
+		tiles = append(tiles, trafficTiles(cellsOf(run))...)
+	} else {
+		tiles = append(tiles, capacityTiles(cellsOf(run))...)
+	}
+	addContext := func(label, meaning string, tokens *int) {
+		if tokens != nil {
+			tiles = append(tiles, number(label, count(*tokens)).meaning(meaning).tile("tokens"))
+		}
+	}
+	addContext("Usable context", "The largest prompt whose needle was found.", run.UsableContextTokens)
+	addContext("Effective context", "The largest size at which retrieval held up.", run.EffectiveContextTokens)
+	return Section{Tiles: append(tiles, checkTiles(run)...), leads: true}
+}
+
+// notMeasured names the steps that have no attempts, for which a page has rows of dashes.
+func notMeasured(run *replay.Run) Section {
 	var left []string
-	measured := *run
-	measured.Rungs, measured.Cells = nil, nil
 	for _, r := range run.Rungs {
 		if r.Attempted == 0 {
 			left = append(left, r.String())
-		} else {
-			measured.Rungs = append(measured.Rungs, r)
 		}
 	}
 	for _, c := range run.Cells {
 		if c.Attempted == 0 {
 			left = append(left, nameOf(run, c))
-		} else {
-			measured.Cells = append(measured.Cells, c)
 		}
 	}
-	if len(measured.Rungs) > 0 {
-		p.rungs(&measured)
+	steps := len(run.Rungs) + len(run.Cells)
+	switch {
+	case run.Suite == replay.SuiteGates && steps == 0 && len(run.Checks) > 0:
+	case len(left) == steps && run.Status == replay.StatusRunning:
+		return Section{Notes: sentences(plain, "Nothing has been measured yet."), only: inText}
+	case len(left) == steps:
+		return Section{Notes: sentences(plain, "Nothing was measured.")}
+	case len(left) > 0:
+		return Section{Notes: sentences(plain, "Not measured: "+strings.Join(left, ", ")+"."), only: inText}
 	}
-	if len(measured.Cells) > 0 && run.Suite == replay.SuiteTraffic {
-		p.traffic(&measured)
-	} else if len(measured.Cells) > 0 {
-		p.cells(&measured)
-	}
-	if len(measured.Rungs)+len(measured.Cells) == 0 {
-		p.blank()
-		p.Say("Nothing was measured.")
-	} else if len(left) > 0 {
-		p.blank()
-		p.Say("Not measured: %s.", strings.Join(left, ", "))
-	}
+	return Section{}
 }
 
-func (p Page) runWarnings(run *replay.Run) {
-	if len(run.Warnings) > 0 {
-		p.section("Warnings")
-	}
-	for _, w := range run.Warnings {
-		p.bullet(doubt, "%s", w.Message)
-	}
+// isForeign reports whether a run came from another tool's file, which has few of our figures.
+func isForeign(run *replay.Run) bool {
+	return run.Imported != nil && run.Imported.Shape != string(runfile.ShapeOwn)
 }
 
-// sparse drops the columns that another tool's file has nothing for.
-func sparse(run *replay.Run, t table) table {
-	if run.Imported == nil || run.Imported.Shape == string(runfile.ShapeOwn) {
-		return t
-	}
-	return t.known()
-}
-
-func lengthOf(start time.Time, end *time.Time) string {
-	if end == nil {
+func lengthOf(run *replay.Run) string {
+	if run.EndedAt == nil || run.StartedAt.IsZero() {
 		return unknown
 	}
-	return end.Sub(start).Round(time.Second).String()
+	return run.EndedAt.Sub(run.StartedAt).Round(time.Second).String()
 }
 
-func (p Page) subject(run *replay.Run) {
-	id, plan := run.Identity, run.Plan
-	if id.URL != "" {
-		p.field("engine", detailed(*cmp.Or(id.Engine, new("unrecognised")), "%s", textOf(id.Version))+" at "+id.URL)
-		p.field("model", detailed(plan.Model, "window %s", countOf(id.Window)))
-	} else if run.Imported != nil {
-		p.known("model", textOf(id.Model))
-		p.known("window", countOf(id.Window))
-	}
-	p.known("command", cmp.Or(strings.Join(id.Command, " "), unknown))
-	p.known("labels", cmp.Or(labels(id.Labels), unknown))
-	output := "ends by itself"
-	if run.Suite == replay.SuiteTraffic && plan.Agents == 0 {
-		output = "as long as in the original"
-	} else if plan.OutputTokens != nil && *plan.OutputTokens > 0 {
-		output = plural(*plan.OutputTokens, "token")
-	} else if plan.OutputTokens == nil && run.Imported != nil {
-		output = unknown
-	}
-	p.known("output", detailed(output, "thinking %s", cmp.Or(plan.Thinking, unknown)))
-	p.known("extra body", cmp.Or(gjson.GetBytes(plan.ExtraBody, "@ugly").Raw, unknown))
-	p.known("arrivals", cmp.Or(plan.Arrival, unknown))
-	p.known("SLO", cmp.Or(limits(plan.SLO), unknown))
+// Progress says in a line where a running run is.
+func Progress(run *replay.Run) string {
+	return Printable(run.ID + ": " + run.Progress.Step + "; " + progressOf(run).Text)
 }
 
-// limits writes an SLO as --slo takes it.
-func limits(slo replay.SLO) string {
-	var all []string
-	for _, l := range []struct {
-		name  string
-		limit replay.Duration
-	}{{"first_output", slo.FirstOutput}, {"first_visible", slo.FirstVisible}, {"itl", slo.ITL}, {"e2e", slo.E2E}} {
-		if l.limit > 0 {
-			all = append(all, l.name+"="+time.Duration(l.limit).String())
+func progressOf(run *replay.Run) ProgressBar {
+	bar := ProgressBar{Step: run.Progress.Step, Done: run.Progress.Requests}
+	bar.Text = plural(bar.Done, "request")
+	if t := run.Plan.Totals; t != nil {
+		bar.Total = t.Requests
+		bar.Text = count(bar.Done) + " of " + plural(bar.Total, "request")
+	}
+	if left := run.Progress.SecondsLeft; left != nil {
+		bar.Text += fmt.Sprintf(", about %s left", time.Duration(max(*left, 1))*time.Second)
+	}
+	return bar
+}
+
+// Runs writes a table of runs.
+func (p Page) Runs(all []runs.Headline) {
+	var t Table
+	for _, h := range all {
+		started, upstream := unknown, unknown
+		if !h.StartedAt.IsZero() {
+			started = clock(h.StartedAt, p.Now)
 		}
+		if h.Identity.Upstream != "" {
+			upstream = h.Identity.Upstream
+		}
+		t.add(
+			word("Started", started),
+			word("Run", h.ID),
+			word("Suite", string(h.Suite)),
+			word("Status", string(h.Status)),
+			number("Failed checks", count(h.FailedChecks)),
+			name("Upstream", upstream),
+			name("Model", textOf(h.Identity.Model)),
+			name("Labels", labels(h.Identity.Labels)),
+			name("Replica", textOf(h.Replica)).optional(),
+		)
 	}
-	return strings.Join(all, ",")
+	p.table(t.pruned())
 }
 
 func labels(all map[string]string) string {
@@ -162,107 +219,4 @@ func labels(all map[string]string) string {
 		pairs = append(pairs, key+"="+all[key])
 	}
 	return strings.Join(pairs, ", ")
-}
-
-func (p Page) gpus(run *replay.Run) {
-	if run.GPUsUnavailable != nil {
-		p.field("GPU readings", "none: "+*run.GPUsUnavailable)
-	}
-	for _, g := range run.GPUs {
-		p.field(fmt.Sprintf("GPU %d", g.Index), detailed(cmp.Or(g.Name, "unnamed"), "peak %s MiB used", unit(whole).of(g.PeakMemoryUsedMiB),
-			"least %s MiB free", unit(whole).of(g.MinMemoryFreeMiB), "peak %s C", unit(whole).of(g.PeakTemperatureC),
-			"peak %s W", unit(whole).of(g.PeakPowerW), "held down by %s", cmp.Or(strings.Join(g.Throttled, " and "), unknown)))
-	}
-}
-
-func (p Page) preview(run *replay.Run) {
-	p.heading("Dry run of the %s suite: nothing was sent", run.Suite)
-	p.planned(run)
-	p.runWarnings(run)
-}
-
-func (p Page) planned(run *replay.Run) {
-	p.subject(run)
-	var steps []string
-	for _, rung := range run.Rungs {
-		steps = append(steps, rung.String())
-	}
-	for _, c := range run.Cells {
-		steps = append(steps, nameOf(run, c))
-	}
-	if run.Suite == replay.SuiteGates {
-		steps = gateNames(run)
-	}
-	if run.Plan.FindMax {
-		steps = searches(run.Plan)
-	}
-	p.known("steps", cmp.Or(strings.Join(steps, ", "), unknown))
-	if run.Plan.Repeat > 1 {
-		p.field("repeats", count(run.Plan.Repeat))
-	}
-	if run.Plan.Duration > 0 {
-		p.field("duration", time.Duration(run.Plan.Duration).String()+" for each step and repeat")
-	}
-	if run.MaxPromptTokens != nil {
-		p.field("room for a prompt", plural(*run.MaxPromptTokens, "token"))
-	} else if run.Identity.URL == "" {
-		p.field("window", "unknown without --upstream or --window, so a real run's sizes may differ")
-	}
-	if t := run.Plan.Totals; t != nil {
-		p.field("requests", fmt.Sprintf("%s, and %s to warm up", count(t.Requests), count(t.SetupRequests)))
-		p.field("prompt tokens", count(t.PromptTokens))
-		p.field("output tokens", "at most "+count(t.OutputTokens))
-		p.trafficTotals(t)
-	} else {
-		p.field("requests", "as many as the engine's speed allows, so there are no totals")
-	}
-}
-
-func searches(plan replay.Plan) (steps []string) {
-	for _, target := range plan.Contexts {
-		for _, cache := range plan.Cache {
-			first := replay.Cell{Concurrency: plan.Concurrency[0]}
-			if len(plan.Rate) > 0 {
-				first.Rate = &plan.Rate[0]
-			}
-			steps = append(steps, fmt.Sprintf("a search of %s %s from %s", units.FormatSize(target), cache, loadText(plan, &first)))
-		}
-	}
-	return steps
-}
-
-// Progress says in a line where a running run is.
-func Progress(run *replay.Run) string { return Printable(run.ID + ": " + progress(run)) }
-
-func progress(run *replay.Run) string {
-	done := plural(run.Progress.Requests, "request")
-	if t := run.Plan.Totals; t != nil {
-		done = count(run.Progress.Requests) + " of " + plural(t.Requests, "request")
-	}
-	if left := run.Progress.SecondsLeft; left != nil {
-		done += fmt.Sprintf(", about %s left", time.Duration(max(*left, 1))*time.Second)
-	}
-	return run.Progress.Step + "; " + done
-}
-
-// Runs writes a table of runs.
-func (p Page) Runs(all []runs.Headline) {
-	t := table{columns: []column{
-		{"STARTED", word}, {"RUN", word}, {"SUITE", word}, {"STATUS", word}, {"FAILED\nCHECKS", number},
-		{"UPSTREAM", name}, {"MODEL", name}, {"LABELS", name},
-	}}
-	inFleet := slices.ContainsFunc(all, func(h runs.Headline) bool { return h.Replica != nil })
-	if inFleet {
-		t.columns = append(t.columns, column{"REPLICA", name})
-	}
-	for _, h := range all {
-		started := unknown
-		if !h.StartedAt.IsZero() {
-			started = p.clock(h.StartedAt)
-		}
-		row := []string{started, h.ID, string(h.Suite), string(h.Status), count(h.FailedChecks),
-			cmp.Or(h.Identity.Upstream, unknown), textOf(h.Identity.Model), labels(h.Identity.Labels), textOf(h.Replica)}
-		t.add(cells(row[:len(t.columns)]...)...)
-	}
-	p.table(t)
 }

@@ -46,7 +46,8 @@ func RunsCSV(w io.Writer, runs []*replay.Run) error {
 	write, err := CSV[runRow](w)
 	for _, run := range runs {
 		for _, row := range rowsOf(run) {
-			row.RunID, row.Suite, row.RunStatus, row.Model, row.Labels = run.ID, run.Suite, run.Status, run.Identity.Model, run.Identity.Labels
+			row.RunID, row.Suite, row.RunStatus = run.ID, run.Suite, run.Status
+			row.Model, row.Labels = run.Identity.Model, run.Identity.Labels
 			row.Configuration = cmp.Or(row.Configuration, run.Identity.Labels["configuration"])
 			if err == nil {
 				err = write(row)
@@ -59,7 +60,7 @@ func RunsCSV(w io.Writer, runs []*replay.Run) error {
 // countsOf falls back on the figures for an imported rung, which lists no attempts.
 func countsOf(attempts []replay.Attempt, figures meter.Figures) replay.Counts {
 	if len(attempts) == 0 {
-		n := figures[firstOutput.field].N
+		n := figures[firstOutput.Field].N
 		return replay.Counts{Attempted: n, Valid: n}
 	}
 	counts := replay.Counts{Attempted: len(attempts), Failures: map[string]int{}}
@@ -76,9 +77,12 @@ func countsOf(attempts []replay.Attempt, figures meter.Figures) replay.Counts {
 func rowsOf(run *replay.Run) (rows []runRow) {
 	for _, c := range run.Cells {
 		rows = append(rows, runRow{
-			Kind: "cell", Name: c.String(), Configuration: c.Configuration, TargetTokens: &c.TargetTokens, ActualTokens: c.ActualTokens,
-			Concurrency: &c.Concurrency, Rate: c.Rate, Cache: c.Cache, CacheVerified: c.CacheVerified, Counts: c.Counts, Eligible: &c.Eligible,
-			ThroughputTokS: c.ThroughputTokS, RequestsS: c.RequestsS, SLOMet: c.SLOMet, GoodputRequestsS: c.GoodputRequestsS, Figures: c.Figures,
+			Kind: "cell", Name: c.String(), Configuration: c.Configuration,
+			TargetTokens: &c.TargetTokens, ActualTokens: c.ActualTokens,
+			Concurrency: &c.Concurrency, Rate: c.Rate, Cache: c.Cache, CacheVerified: c.CacheVerified,
+			Counts: c.Counts, Eligible: &c.Eligible,
+			ThroughputTokS: c.ThroughputTokS, RequestsS: c.RequestsS,
+			SLOMet: c.SLOMet, GoodputRequestsS: c.GoodputRequestsS, Figures: c.Figures,
 		})
 	}
 	for _, r := range run.Rungs {
@@ -91,8 +95,11 @@ func rowsOf(run *replay.Run) (rows []runRow) {
 	}
 	for _, c := range run.Checks {
 		rows = append(rows, runRow{
-			Kind: "check", Name: c.String(), TargetTokens: c.TargetTokens, Counts: c.Counts, Status: c.Status, PassRate: c.PassRate, Detail: c.Detail,
-			Figures: c.Figures, FirstAudio: c.Figures["voice.time_to_first_audio_ms"].P50, VoiceTurn: c.Figures["voice.turn_ms"].P50,
+			Kind: "check", Name: c.String(), TargetTokens: c.TargetTokens, Counts: c.Counts,
+			Status: c.Status, PassRate: c.PassRate, Detail: c.Detail,
+			Figures:    c.Figures,
+			FirstAudio: c.Figures["voice.time_to_first_audio_ms"].P50,
+			VoiceTurn:  c.Figures["voice.turn_ms"].P50,
 		})
 	}
 	return rows

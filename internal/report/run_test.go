@@ -108,7 +108,7 @@ func TestWhatARunSays(t *testing.T) {
 			Counts: replay.Counts{Attempted: 4, Valid: 1}}}}, "failed: 1 of 4 passed; 3 timeout", "1 of 4;"},
 		"words": {replay.Run{Plan: replay.Plan{Words: 10}, Cells: []*replay.Cell{miscounted}}, "1 of 2 replies had exactly 10 words", "best"},
 		"best beyond the SLO": {replay.Run{Cells: []*replay.Cell{cellOf(1, 100), slow}},
-			"best throughput was 900 tok/s at x8, with first output after 900ms and 80% of attempts within the SLO", "without a total"},
+			"best throughput was 900 tok/s at x8, with first output after 900ms and 80% of attempts within the SLO", "without a throughput"},
 		"the SLO":          {replay.Run{Plan: replay.Plan{SLO: replay.SLO{ITL: replay.Duration(50 * time.Millisecond)}}}, "SLO itl=50ms", "e2e"},
 		"noise":            {replay.Run{Rungs: []*replay.Rung{rungs[0], rungOf(8192, 99)}}, "decode tok/s holds steady (100 to 99.0)", "falls"},
 		"slowdown":         {replay.Run{Rungs: []*replay.Rung{rungs[0], rungOf(8192, 75)}}, "decode tok/s falls 25% (100 to 75.0)", "steady"},

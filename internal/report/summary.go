@@ -20,15 +20,16 @@ func (p Page) Summary(s store.Summary) {
 	if s.Until != nil {
 		title += " until " + s.Until.In(p.Now.Location()).Format(layout)
 	}
-	p.heading("%s", title)
+	p.title(title)
 	p.field("outcomes", tallies(s.Outcomes))
 	p.known("causes of failure", tallies(s.ErrorClasses))
 	hit := unknown
 	if s.PrefixCacheHitWeighted != nil {
-		hit = percent(*s.PrefixCacheHitWeighted) + " of prompt tokens, " + cacheHit.unit.of(s.PrefixCacheHitMean) + " as a mean over requests"
+		hit = percent(*s.PrefixCacheHitWeighted) + " of prompt tokens, " +
+			cacheHit.Unit.of(s.PrefixCacheHitMean) + " as a mean over requests"
 	}
-	p.field(cacheHit.label, hit)
-	p.field("time spent reasoning", unit(percent).of(s.ReasoningShare))
+	p.field(cacheHit.Label, hit)
+	p.field("time spent reasoning", asPercent.of(s.ReasoningShare))
 	p.blank()
 	p.figures(s.Figures)
 	if s.By != nil {
@@ -50,17 +51,20 @@ func (p Page) Summary(s store.Summary) {
 // Losses says how many records are missing, if any are.
 func (p Page) Losses(l store.Losses) {
 	if l.DroppedRecords > 0 {
-		p.bullet(bad, "%s of this period could not be stored; the server's log says why.", plural(l.DroppedRecords, "record"))
+		p.bullet(bad, "%s of this period could not be stored; the server's log says why.",
+			plural(l.DroppedRecords, "record"))
 	}
 	if l.MissedRecords > 0 {
-		p.bullet(bad, "This replica lacks up to %s of other replicas from about this period: Redis had let them go before it could read them.",
-			plural(l.MissedRecords, "record"))
+		p.bullet(bad, "This replica lacks up to %s of other replicas from about this period: "+
+			"Redis had let them go before it could read them.", plural(l.MissedRecords, "record"))
 	}
 }
 
 // tallies lists counts, largest first.
 func tallies[K ~string](counts map[K]int) string {
-	keys := slices.SortedFunc(maps.Keys(counts), func(a, b K) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b K) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 	var parts []string
 	for _, key := range keys {
 		parts = append(parts, count(counts[key])+" "+string(key))
@@ -69,25 +73,34 @@ func tallies[K ~string](counts map[K]int) string {
 }
 
 func (p Page) figures(figures meter.Figures) {
-	t := table{columns: []column{{"", word}, {"SAMPLES", number}, {"MEAN", number}, {"P50", number}, {"P95", number}, {"P99", number}}}
-	for i, f := range slices.Concat(headlineFigures, furtherFigures) {
-		if v := figures[f.field]; v.N > 0 || i < len(headlineFigures) {
-			t.add(cells("  "+f.label, count(v.N), f.unit.of(v.Mean), f.unit.of(v.P50), f.unit.of(v.P95), f.unit.of(v.P99))...)
+	observed := where(furtherFigures, func(f Figure) bool { return figures[f.Field].N > 0 })
+	var t Table
+	for _, f := range slices.Concat(headlineFigures, observed) {
+		values := []Value{word("", "  "+f.Label), number("Samples", count(figures[f.Field].N))}
+		for _, which := range []string{"mean", "p50", "p95", "p99"} {
+			values = append(values, f.statistic(figures, which).titled(which))
 		}
+		t.add(values...)
 	}
 	p.table(t)
 }
 
 func (p Page) groups(by string, groups []store.Group) {
-	t := table{columns: []column{
-		{strings.ToUpper(by), name}, {"REQUESTS", number}, {"OK", number},
-		{"FIRST OUT\nP50", number}, {"FIRST OUT\nP95", number}, {"VISIBLE\nP50", number}, {"TOK/S\nP50", number},
-		{"END\nP50", number}, {"CACHE\nHIT", number}, {"TIME\nREASONING", number},
-	}}
+	var t Table
 	for _, g := range groups {
-		t.add(cells(textOf(g.Key), count(g.Requests), count(g.Outcomes[meter.OutcomeOK]),
-			firstOutput.p50(g.Figures), firstOutput.p95(g.Figures), firstVisible.p50(g.Figures), decodeRate.p50(g.Figures),
-			endToEnd.p50(g.Figures), cacheHit.unit.of(g.PrefixCacheHitWeighted), unit(percent).of(g.ReasoningShare))...)
+		t.add(
+			name(by, textOf(g.Key)),
+			number("Requests", count(g.Requests)),
+			number("OK", count(g.Outcomes[meter.OutcomeOK])),
+			firstOutput.median(g.Figures),
+			firstOutput.statistic(g.Figures, "p95").titled("Its p95"),
+			firstVisible.median(g.Figures),
+			decodeRate.median(g.Figures),
+			endToEnd.median(g.Figures),
+			cacheHit.value(g.PrefixCacheHitWeighted, ""),
+			number("Time reasoning", asPercent.of(g.ReasoningShare)),
+		)
 	}
 	p.table(t)
+	p.paragraph(Line{Text: "Times and decode are medians.", Tone: faint})
 }

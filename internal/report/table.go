@@ -1,171 +1,191 @@
 package report
 
-import (
-	"fmt"
-	"slices"
-	"strings"
+import "slices"
 
-	"github.com/mattn/go-runewidth"
-)
+// Table is built a row at a time from values, each of which brings its column.
+type Table struct {
+	// Title tells apart the tables of one section.
+	Title string `json:"title,omitempty"`
+	// RowKind is what the rows' keys name, such as "cell".
+	RowKind string   `json:"row_kind,omitempty"`
+	Columns []Column `json:"columns"`
+	Rows    []Row    `json:"rows"`
 
-// A column's title may have two lines.
-type column struct {
-	title string
-	kind  columnKind
+	// joiner is for values too long for columns of text, which then has a labelled line for each row.
+	joiner string
 }
 
-type columnKind int
+// Column heads one value of each row.
+type Column struct {
+	Title   string     `json:"title"`
+	Meaning string     `json:"meaning,omitempty"`
+	Kind    ColumnKind `json:"kind,omitempty"`
+	// Group is a title that neighbouring columns of a grid share.
+	Group string `json:"group,omitempty"`
+
+	// key names the row, so both halves repeat it when text cuts a table in two.
+	key      bool
+	optional bool
+	pageOnly bool
+}
+
+// ColumnKind says how values are laid out.
+type ColumnKind string
 
 const (
-	number columnKind = iota // aligned right
-	word                     // aligned left
-	name                     // aligned left, and shortened if the table is too wide
+	numbers ColumnKind = ""      // aligned right
+	words   ColumnKind = "words" // aligned left
+	names   ColumnKind = "names" // chosen by others, and shortened if the table is too wide
+	prose   ColumnKind = "prose" // wrapped
 )
 
-type cell struct {
-	text string
-	tone tone
+// Row has a value for each column.
+type Row struct {
+	Key    string  `json:"key,omitempty"`
+	Values []Value `json:"values"`
+	// Continues hides the first value, which is that of the row above.
+	Continues bool `json:"continues,omitempty"`
+
+	pageOnly bool
 }
 
-type table struct {
-	columns []column
-	rows    [][]cell
-	// keys is how many columns name a row. With any, a table too wide is cut in two.
-	keys int
+// Value is one rounded figure or word. Its text is a dash where it is unknown.
+type Value struct {
+	Text  string `json:"text"`
+	Aside string `json:"aside,omitempty"`
+	Tone  Tone   `json:"tone,omitempty"`
+	Mark  *Mark  `json:"mark,omitempty"`
+
+	// Only a page shows the rest. Tip says what the value rests on, or why it is unknown.
+	Tip    string `json:"tip,omitempty"`
+	Badge  bool   `json:"badge,omitempty"`
+	Strong bool   `json:"strong,omitempty"`
+	// Details are folded away under DetailsTitle.
+	DetailsTitle string   `json:"details_title,omitempty"`
+	Details      []string `json:"details,omitempty"`
+	// Share, from 0 to 1, is a bar in a table and a shade in a grid.
+	Share *float64 `json:"share,omitempty"`
+	Span  *Span    `json:"span,omitempty"`
+
+	column Column
 }
 
-func cells(texts ...string) []cell {
-	row := make([]cell, len(texts))
-	for i, text := range texts {
-		row[i] = cell{text: text}
+// Mark flags what observation contradicts, or could not confirm.
+type Mark struct {
+	Sign string `json:"sign"`
+	Tone Tone   `json:"tone"`
+	Tip  string `json:"tip"`
+}
+
+// Span draws a point and its interval on a line from -1 to 1, over a band that reaches as far to each side of 0.
+type Span struct {
+	At   *float64 `json:"at"`
+	Low  *float64 `json:"low"`
+	High *float64 `json:"high"`
+	Band float64  `json:"band"`
+}
+
+func (c Column) of(text string) Value { return Value{Text: text, column: c} }
+
+func (c Column) unknown(reason string) Value { return Value{Text: unknown, Tip: reason, column: c} }
+
+func number(title, text string) Value { return Column{Title: title}.of(text) }
+func word(title, text string) Value   { return Column{Title: title, Kind: words}.of(text) }
+func name(title, text string) Value   { return Column{Title: title, Kind: names}.of(text) }
+
+func (v Value) titled(title string) Value {
+	v.column.Title = title
+	return v
+}
+
+func (v Value) meaning(meaning string) Value {
+	v.column.Meaning = meaning
+	return v
+}
+
+func (v Value) key() Value {
+	v.column.key = true
+	return v
+}
+
+// optional lets [Table.pruned] drop the column if no row has a value in it.
+func (v Value) optional() Value {
+	v.column.optional = true
+	return v
+}
+
+// pageOnly keeps the column out of text, which has less room.
+func (v Value) pageOnly() Value {
+	v.column.pageOnly = true
+	return v
+}
+
+func (v Value) strong() Value {
+	v.Strong = true
+	return v
+}
+
+func (v Value) badge(tone Tone) Value {
+	v.Badge, v.Tone = true, tone
+	return v
+}
+
+// verified marks a known value unless its subject, such as "The size", was seen to be as meant.
+func (v Value) verified(subject string, verified *bool) Value {
+	switch {
+	case v.Text == unknown:
+	case verified == nil:
+		v.Mark = &Mark{"?", doubt, subject + " " + markMeanings["?"]}
+	case !*verified:
+		v.Mark = &Mark{"!", bad, subject + " " + markMeanings["!"]}
 	}
-	return row
+	return v
 }
 
-func (t *table) add(row ...cell) {
-	for i := range row {
-		row[i].text = Printable(row[i].text)
-	}
-	t.rows = append(t.rows, row)
-}
+var markMeanings = map[string]string{"!": "is not what was meant.", "?": "could not be verified."}
 
-func (t *table) header() [][]cell {
-	var upper, lower []cell
-	twoLines := false
-	for _, c := range t.columns {
-		first, second, split := strings.Cut(c.title, "\n")
-		if !split {
-			first, second = "", first
+func (v Value) tile(note string) Tile { return Tile{v.column.Title, v.column.Meaning, v, note} }
+
+// add appends a row, and returns it until the next is added. Every row must have the same columns.
+func (t *Table) add(values ...Value) *Row {
+	if len(t.Rows) == 0 {
+		for _, v := range values {
+			t.Columns = append(t.Columns, v.column)
 		}
-		twoLines = twoLines || split
-		upper, lower = append(upper, cell{first, faint}), append(lower, cell{second, faint})
 	}
-	if twoLines {
-		return [][]cell{upper, lower}
-	}
-	return [][]cell{lower}
+	t.Rows = append(t.Rows, Row{Values: values})
+	return &t.Rows[len(t.Rows)-1]
 }
 
-// fit returns the columns' widths and the gap between them. It gives up the
-// second space of the gap first, and then the ends of the longest names.
-func (t *table) fit(rows [][]cell) (widths []int, gap int) {
-	const shortestName = 4
-	widths = make([]int, len(t.columns))
-	total := 0
-	for i := range widths {
-		for _, row := range rows {
-			widths[i] = max(widths[i], runewidth.StringWidth(row[i].text))
-		}
-		total += widths[i]
+func (t Table) isEmpty() bool { return len(t.Rows) == 0 }
+
+// withColumns returns a copy with the columns that pass a test.
+func (t Table) withColumns(keep func(i int) bool) Table {
+	kept := t
+	kept.Columns, kept.Rows = nil, slices.Clone(t.Rows)
+	for r := range kept.Rows {
+		kept.Rows[r].Values = nil
 	}
-	gaps := len(widths) - 1
-	if total+2*gaps <= pageWidth {
-		return widths, 2
-	}
-	for ; total+gaps > pageWidth; total-- {
-		widest := -1
-		for i, c := range t.columns {
-			if c.kind == name && widths[i] > shortestName && (widest < 0 || widths[i] > widths[widest]) {
-				widest = i
-			}
+	for i, column := range t.Columns {
+		if !keep(i) {
+			continue
 		}
-		if widest < 0 {
-			break
+		kept.Columns = append(kept.Columns, column)
+		for r, row := range t.Rows {
+			kept.Rows[r].Values = append(kept.Rows[r].Values, row.Values[i])
 		}
-		widths[widest]--
 	}
-	return widths, 1
+	return kept
 }
 
-// overflow returns the first column that ends beyond the page, or -1.
-func overflow(widths []int, gap int) int {
-	end := -gap
-	return slices.IndexFunc(widths, func(width int) bool {
-		end += gap + width
-		return end > pageWidth
+func (t Table) hasValuesIn(column int) bool {
+	return slices.ContainsFunc(t.Rows, func(row Row) bool {
+		v := row.Values[column]
+		return v.Text != "" && v.Text != unknown || len(v.Details) > 0
 	})
 }
 
-func (t *table) without(from, to int) table {
-	rest := table{columns: slices.Delete(slices.Clone(t.columns), from, to), keys: t.keys}
-	for _, row := range t.rows {
-		rest.rows = append(rest.rows, slices.Delete(slices.Clone(row), from, to))
-	}
-	return rest
-}
-
-// known leaves out the columns in which nothing was observed.
-func (t *table) known() table {
-	rest := *t
-	for i := len(t.columns) - 1; i >= 0; i-- {
-		if !slices.ContainsFunc(t.rows, func(row []cell) bool { return row[i].text != unknown }) {
-			rest = rest.without(i, i+1)
-			if i < t.keys {
-				rest.keys--
-			}
-		}
-	}
-	return rest
-}
-
-func (p Page) table(t table) {
-	if p.markdown {
-		p.markdownTable(t)
-		return
-	}
-	rows := append(t.header(), t.rows...)
-	widths, gap := t.fit(rows)
-	if cut := overflow(widths, gap); t.keys > 0 && cut > t.keys {
-		p.table(t.without(cut, len(widths)))
-		p.blank()
-		p.table(t.without(t.keys, cut))
-		return
-	}
-	for _, row := range rows {
-		var line strings.Builder
-		for i, c := range row {
-			text := shorten(c.text, widths[i])
-			padding := strings.Repeat(" ", widths[i]-runewidth.StringWidth(text))
-			if t.columns[i].kind == number {
-				line.WriteString(padding + p.paint(c.tone, text))
-			} else {
-				line.WriteString(p.paint(c.tone, text) + padding)
-			}
-			line.WriteString(strings.Repeat(" ", gap))
-		}
-		fmt.Fprintln(p.Out, strings.TrimRight(line.String(), " "))
-	}
-}
-
-// shorten drops a model's publisher and then its middle, since the end often tells it apart.
-func shorten(text string, width int) string {
-	if runewidth.StringWidth(text) > width {
-		text = text[strings.LastIndex(strings.TrimRight(text, "/"), "/")+1:]
-	}
-	full := runewidth.StringWidth(text)
-	if full <= width {
-		return text
-	}
-	head := runewidth.Truncate(text, width*2/3, "") + "…"
-	return head + runewidth.TruncateLeft(text, full-(width-runewidth.StringWidth(head)), "")
+// pruned drops the optional columns that have no values.
+func (t Table) pruned() Table {
+	return t.withColumns(func(i int) bool { return !t.Columns[i].optional || t.hasValuesIn(i) })
 }

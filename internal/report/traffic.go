@@ -3,43 +3,74 @@ package report
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// traffic sets each replay beside the original.
-func (p Page) traffic(run *replay.Run) {
-	last := column{"IN\nFLIGHT", number}
-	if run.Plan.SLO != (replay.SLO{}) {
-		last = column{"SLO\nMET", number}
+// trafficSections set each replay beside the original.
+func trafficSections(run *replay.Run, cells []namedCell) (sections []Section) {
+	slices.SortStableFunc(cells, func(a, b namedCell) int { return a.Concurrency - b.Concurrency })
+	if len(cells) > 1 {
+		all, counted := []cellSeries{{Series{Label: "replay"}, cells}}, "Copies"
+		if run.Plan.Agents > 0 {
+			counted = "Agents"
+		}
+		sections = append(sections,
+			tradeoffChart(all), loadChart(all, firstOutput, counted), loadChart(all, decodeRate, counted))
 	}
-	t := table{columns: []column{
-		{"", word}, {"VALID", number}, {"MEAN\nPROMPT", number}, {"MEAN\nOUTPUT", number}, {"CACHE\nHIT", number},
-		{"FIRST\nOUTPUT", number}, {"ITS\nP95", number}, {"DECODE\nTOK/S", number}, {"WORST\nGAP", number}, {"END TO\nEND", number}, last,
-	}}
-	add := func(name, valid string, f meter.Figures, hit *float64, last string) {
-		t.add(cells(name, valid, promptTokens.unit.of(f[promptTokens.field].Mean), outputTokens.unit.of(f[outputTokens.field].Mean),
-			cacheHit.unit.of(hit), firstOutput.p50(f), firstOutput.p95(f), decodeRate.p50(f), chunkGap.unit.of(f[chunkGap.field].Max),
-			endToEnd.p50(f), last)...)
+
+	t, title := Table{RowKind: "cell"}, "The replay"
+	add := func(name string, valid Value, figures meter.Figures, hit, inFlight *float64, slo Value) *Row {
+		row := t.add(
+			word("Traffic", name).key(),
+			valid,
+			promptTokens.statistic(figures, "mean"),
+			outputTokens.statistic(figures, "mean"),
+			cacheHit.value(hit, ""),
+			firstOutput.median(figures),
+			firstOutput.statistic(figures, "p95").titled("Its p95"),
+			decodeRate.median(figures),
+			chunkGap.statistic(figures, "max"),
+			endToEnd.median(figures),
+			meanInFlight.value(inFlight, ""),
+			slo.optional(),
+		)
+		row.Key = name
+		return row
 	}
 	if o := run.Original; o != nil {
-		add("original", count(o.Requests), o.Figures, o.PrefixCacheHitWeighted, unknown)
+		title += " beside the original"
+		slo := sloMet.value(nil, "The original was not held to the SLO.")
+		add("original", validColumn.of(count(o.Requests)), o.Figures, o.PrefixCacheHitWeighted, nil, slo)
 	}
-	var intervals []namedIntervals
-	for _, c := range slices.SortedStableFunc(slices.Values(run.Cells), func(a, b *replay.Cell) int { return a.Concurrency - b.Concurrency }) {
-		last := unit(decimal).of(c.MeanInFlight)
-		if c.SLOMet != nil {
-			last = percent(*c.SLOMet)
+	for _, c := range cells {
+		slo := sloMet.value(c.SLOMet, "Not measured.")
+		row := add(c.name, validValue(c.Counts), c.Figures, c.PrefixCacheHitWeighted, c.MeanInFlight, slo)
+		row.pageOnly = c.Attempted == 0
+	}
+	const about = "Times and decode are medians of valid requests. The cache hit is by tokens."
+	return append(sections,
+		Section{ID: "cells", Title: title, About: about, Tables: []Table{t.pruned()}},
+		flawsSection(cells),
+		cellIntervals(cells, firstOutput, decodeRate, endToEnd),
+	)
+}
+
+func trafficTiles(cells []namedCell) (tiles []Tile) {
+	if len(cells) != 1 || cells[0].Attempted == 0 {
+		return nil
+	}
+	c := cells[0]
+	for _, f := range []Figure{firstOutput, decodeRate, endToEnd} {
+		note := ""
+		if c.number(f) != nil {
+			note = "median of " + c.evidence(f)
 		}
-		add(clientsOf(run.Plan, c.Concurrency), fmt.Sprintf("%d/%d", c.Valid, c.Attempted), c.Figures, c.PrefixCacheHitWeighted, last)
-		intervals = append(intervals, namedIntervals{clientsOf(run.Plan, c.Concurrency), c.Intervals})
+		tiles = append(tiles, c.value(f).tile(note))
 	}
-	p.blank()
-	p.table(t)
-	p.wrap(faint, "", "Times and decode are medians of valid requests. The cache hit is by tokens.")
-	p.intervals(intervals, []figure{{firstOutput.field, "FIRST OUTPUT", millis}, {decodeRate.field, "DECODE TOK/S", decimal}, {endToEnd.field, "END TO END", millis}})
+	hit := cacheHit.value(c.PrefixCacheHitWeighted, "")
+	return append(tiles, hit.tile("by tokens, of "+plural(c.Valid, "request")))
 }
 
 func clientsOf(plan replay.Plan, n int) string {
@@ -52,42 +83,41 @@ func clientsOf(plan replay.Plan, n int) string {
 	return count(n) + " copies"
 }
 
-func loadFindings(run *replay.Run) (findings []string) {
-	if run.Suite != replay.SuiteTraffic {
-		return capacityFindings(run)
-	}
+func trafficFindings(run *replay.Run) (findings []string) {
 	for _, l := range run.MaxLoads {
-		switch {
-		case l.Concurrency == nil:
+		if l.Concurrency == nil {
 			findings = append(findings, "No load that was tried met the SLO.")
-		case l.Bounded:
-			findings = append(findings, "The SLO holds for 95% of attempts with up to "+clientsOf(run.Plan, *l.Concurrency)+".")
-		default:
-			findings = append(findings, "The SLO still holds with "+clientsOf(run.Plan, *l.Concurrency)+", the most that were tried.")
+			continue
+		}
+		clients := clientsOf(run.Plan, *l.Concurrency)
+		if l.Bounded {
+			findings = append(findings, "The SLO holds for 95% of attempts with up to "+clients+".")
+		} else {
+			findings = append(findings, "The SLO still holds with "+clients+", the most that were tried.")
 		}
 	}
 	t := run.Plan.Totals
-	if len(run.Cells) != 1 || t == nil || t.BestCacheHit == nil || t.SharedTokens == 0 || run.Cells[0].PrefixCacheHitWeighted == nil {
+	if len(run.Cells) != 1 || t == nil || t.BestCacheHit == nil || t.SharedTokens == 0 {
 		return findings
 	}
-	const noticeable = 0.1 // filling each slot once loses some points even without eviction
-	hit := *run.Cells[0].PrefixCacheHitWeighted
-	if hit > *t.BestCacheHit && percent(hit) != percent(*t.BestCacheHit) {
-		// The bound counts only what the run's own prompts share.
-		return append(findings, fmt.Sprintf("The cache served %s of the prompt tokens. The prompts share %s with each other; "+
-			"the rest, such as the chat template, was cached already.", percent(hit), percent(*t.BestCacheHit)))
+	if hit := run.Cells[0].PrefixCacheHitWeighted; hit != nil {
+		findings = append(findings, cacheFinding(*hit, *t.BestCacheHit))
 	}
-	finding := fmt.Sprintf("The cache served %s of the prompt tokens, and one that never forgets would serve %s.", percent(hit), percent(*t.BestCacheHit))
-	if *t.BestCacheHit-hit > noticeable {
-		finding += " Conversations are evicting each other, or the cache is off. On llama.cpp try --slot-prompt-similarity 0.9 " +
-			"and a slot for each; on vLLM give the KV cache more memory."
-	}
-	return append(findings, finding)
+	return findings
 }
 
-func (p Page) trafficTotals(t *replay.Totals) {
-	if t != nil && t.BestCacheHit != nil {
-		p.field("best cache hit", percent(*t.BestCacheHit))
-		p.field("least time", time.Duration(t.LeastSeconds*float64(time.Second)).Round(time.Second).String()+", for the pauses alone")
+func cacheFinding(hit, best float64) string {
+	const noticeable = 0.1 // filling each slot once loses some points even without eviction
+	if hit > best && percent(hit) != percent(best) {
+		// The bound counts only what the run's own prompts share.
+		return fmt.Sprintf("The cache served %s of the prompt tokens. The prompts share %s with each other; "+
+			"the rest, such as the chat template, was cached already.", percent(hit), percent(best))
 	}
+	finding := fmt.Sprintf("The cache served %s of the prompt tokens, and one that never forgets would serve %s.",
+		percent(hit), percent(best))
+	if best-hit > noticeable {
+		finding += " Conversations are evicting each other, or the cache is off. On llama.cpp try " +
+			"--slot-prompt-similarity 0.9 and a slot for each; on vLLM give the KV cache more memory."
+	}
+	return finding
 }

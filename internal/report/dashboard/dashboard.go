@@ -7,10 +7,13 @@ package dashboard
 
 import (
 	"embed"
+	"encoding/json"
 	"io/fs"
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/streamgauge/streamgauge/internal/report"
 )
 
 //go:embed assets
@@ -18,7 +21,9 @@ var assets embed.FS
 
 // Policy is the Content-Security-Policy that the dashboard runs under.
 const Policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " + noHTMLFromStrings
+
+const noHTMLFromStrings = "require-trusted-types-for 'script'; trusted-types 'none'"
 
 // File is a part of the dashboard. It holds no data about any request or run.
 type File struct {
@@ -28,18 +33,29 @@ type File struct {
 
 // Files returns everything that a browser needs for the dashboard, by URL path.
 var Files = sync.OnceValue(func() []File {
-	folders := []string{"vendor", "base", "runs", "app"}
+	folders := []string{"vendor", "base", "document", "app"}
 	return []File{
 		{"/", "text/html; charset=utf-8", []byte(joined("index.html", "app"))},
-		{"/app.js", "text/javascript; charset=utf-8", []byte(script(folders...))},
+		{"/app.js", "text/javascript; charset=utf-8", []byte(script(figures(), folders...))},
 		{"/app.css", "text/css; charset=utf-8", []byte(styles(folders...))},
 		{"/icon.svg", "image/svg+xml", []byte(joined("icon.svg", "app"))},
 	}
 })
 
-// script joins the scripts of some folders of assets, after the licences of any library among them.
-func script(folders ...string) string {
-	return "/*!\n" + joined("*.LICENSE", folders...) + "*/\n(() => {\n\"use strict\";\n" + joined("*.js", folders...) + "})();\n"
+// figures declares the figures for the views of live traffic.
+func figures() string {
+	all := report.Figures()
+	for i, f := range all {
+		all[i].Label = f.Title()
+	}
+	encoded, _ := json.Marshal(all) // it holds only strings
+	return "const reportFigures = " + string(encoded) + ";\n"
+}
+
+// script joins a preamble and the scripts of some folders of assets, after the licences of any library among them.
+func script(preamble string, folders ...string) string {
+	licences, code := joined("*.LICENSE", folders...), preamble+joined("*.js", folders...)
+	return "/*!\n" + licences + "*/\n(() => {\n\"use strict\";\n" + code + "})();\n"
 }
 
 // styles joins the style sheets of some folders of assets.

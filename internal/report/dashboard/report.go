@@ -8,29 +8,28 @@ import (
 	"io"
 	"strings"
 	"text/template"
+
+	"github.com/streamgauge/streamgauge/internal/report"
 )
 
 // The template escapes nothing: its script and style are ours, and must stay as they were hashed.
 var reportTemplate = template.Must(template.New("report").Parse(joined("report.html", "report")))
 
 // WriteReport writes a page that draws the document and needs no other file.
-func WriteReport(w io.Writer, document any, version string) error {
+func WriteReport(w io.Writer, document report.Document, version string) error {
 	// Marshal writes < as \u003c, so no name can end the element that holds the data.
 	data, err := json.Marshal(struct {
-		Document any    `json:"document"`
-		Version  string `json:"version"`
+		Document report.Document `json:"document"`
+		Version  string          `json:"version"`
 	}{document, version})
 	if err != nil {
 		return err
 	}
-	folders := []string{"vendor", "base", "runs", "report"}
-	code, style := inlined(script(folders...)), inlined(styles(folders...))
-	return reportTemplate.Execute(w, map[string]string{
-		"Script": code, "Style": style, "Data": string(data),
-		"Policy": fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; form-action 'none'; "+
-			"require-trusted-types-for 'script'; trusted-types 'none'",
-			hashSource(code), hashSource(style)),
-	})
+	folders := []string{"vendor", "base", "document", "report"}
+	code, style := inlined(script("", folders...)), inlined(styles(folders...))
+	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; base-uri 'none'; "+
+		"form-action 'none'; %s", hashSource(code), hashSource(style), noHTMLFromStrings)
+	return reportTemplate.Execute(w, struct{ Script, Style, Data, Policy string }{code, style, string(data), policy})
 }
 
 // inlined ends lines as a browser does before it hashes them, whatever a checkout made of them.

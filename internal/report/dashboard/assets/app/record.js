@@ -51,14 +51,27 @@ function recordValue(record, name) {
 }
 
 /**
+ * The warnings of a record that say why it lacks a figure.
+ * @type {Partial<Record<RecordFigure, string[]>>}
+ */
+const warningsAbout = {
+  prompt_tokens: ["usage_missing"],
+  output_tokens: ["usage_missing"],
+  cached_tokens: ["cached_tokens_missing", "usage_missing"],
+  uncached_tokens: ["cached_tokens_missing", "usage_missing"],
+  prefix_cache_hit: ["cached_tokens_missing", "usage_missing"],
+  decode_tok_s: ["several_choices", "usage_missing"],
+};
+
+/**
  * @param {RequestRecord} record
  * @param {RecordFigure} name
  */
 function whyUnknown(record, name) {
-  const { needs = "" } = definitionOf(name);
+  const { needs } = definitionOf(name);
   if (record.outcome !== "ok") return `The request did not end well: ${words(record.error_class ?? record.outcome)}. ${needs}`;
   if (!record.stream && needs.includes("stream")) return "The response was not streamed.";
-  const codes = needs === needsUsage ? ["usage_missing"] : needs === needsCacheCount ? ["cached_tokens_missing", "usage_missing"] : name === "decode_tok_s" ? ["several_choices", "usage_missing"] : [];
+  const codes = warningsAbout[name] ?? [];
   return record.warnings?.find(({ code }) => codes.includes(code))?.message ?? `Not observed. ${needs}`;
 }
 

@@ -117,7 +117,7 @@ function identityCard(record) {
     ["Status", record.status ?? dash("No response came.")],
     ifGiven("Finish reason", record.finish_reason),
     ifGiven("Error code", record.error_code),
-    ...recordFacts(record, "in_flight"),
+    [term("in_flight"), whole(record.in_flight ?? 0)],
     ifGiven("Conversation", record.conversation_id),
     ifGiven("Trace", record.trace_id),
   ]));

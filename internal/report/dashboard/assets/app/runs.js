@@ -50,6 +50,14 @@ function noRuns() {
     h("p", null, prose("Runs from `streamgauge replay` and `streamgauge runs import` in this data directory appear here too."))));
 }
 
+/** @type {Record<string, Tone | undefined>} */
+const statusTones = { completed: "good", running: "accent", interrupted: "doubt", failed: "bad" };
+
+/** @param {RunHeadline} run */
+function startOf({ started_at: started }) {
+  return started.startsWith("0001-") ? dash("Its file does not say when it was measured.") : clock(started);
+}
+
 /** @param {string} id */
 function runHref(id) {
   return hrefOf(`/runs/${encodeURIComponent(id)}`);
@@ -75,10 +83,10 @@ function runsTable(runs, chosen, toggle) {
       { title: "Suite", cell: (run) => run.suite },
       {
         title: "Status",
-        cell: ({ status, progress, failed_checks: failed }) => [outcomeWord(status), " ",
+        cell: ({ status, progress, failed_checks: failed }) => [badge(status, statusTones[status]), " ",
           failed ? badge(plural(failed, "failed check"), "bad") : progress && h("span", { class: "muted" }, progress.step)],
       },
-      { title: "Started", cell: (run) => (runIsDated(run) ? clock(run.started_at) : dash("Its file does not say when it was measured.")) },
+      { title: "Started", cell: (run) => startOf(run) },
       { title: "Model", cell: ({ identity }) => (identity.model ? givenName(identity.model) : dash("The run names no model.")) },
       { title: "Upstream", cell: ({ identity }) => (identity.upstream ? givenName(identity.upstream) : dash("The run names no upstream.")) },
       runs.some(({ replica }) => replica) && { title: "Replica", cell: ({ replica }) => replica && h("a", { href: hrefOf("/runs", { replica }) }, givenName(replica)) },

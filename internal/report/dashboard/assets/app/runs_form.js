@@ -150,11 +150,12 @@ class RunForm {
   #previewCard(fields) {
     const [preview, mistake] = [this.#preview, this.#mistake];
     const label = fields.find((field) => field.name === mistake?.field)?.label;
+    const warnings = (preview?.run.warnings ?? []).map(({ message }) => ({ label: "", text: message, tone: "doubt" }));
     return card({ id: "preview", title: "What it will send", about: "A dry run. Nothing is sent until you start." },
       h("button", { id: "start", class: "button primary", "aria-disabled": this.#starting && "true" }, this.#starting ? "Starting…" : "Start the run"),
       h("div", { class: "run-preview", role: "status", "aria-busy": String(this.#checking) },
         mistake && notice("bad", label && h("b", null, `${label}: `), prose(mistake.message)),
-        preview ? [facts(preview.facts.map(({ label: name, text }) => [name, text])), warningLines(preview.run.warnings)]
+        preview ? [facts(preview.facts.map(({ label: name, text }) => [name, text])), reportLines(warnings)]
           : !mistake && h("p", { class: "muted" }, this.#checking ? "Laying out the plan…" : "Say what to replay: recorded traffic since some time, or a number of agents.")));
   }
 }

@@ -30,15 +30,16 @@ route("/runs/:id", (view) => {
   const dangerButton = (id, label, onclick) => h("button", { id, key: id, class: "button danger", type: "button", onclick }, label);
 
   const show = () => {
-    const { run } = account;
+    const { run, report } = account;
+    const hasRecords = !run.imported || run.imported.shape === "streamgauge";
     const actions = run.status === "running" ? dangerButton("cancel", "Cancel the run", attempted(say, () => api(`${address}/cancel`, { method: "POST" }))) : [
       run.cells.some((cell) => cell.configuration) && h("a", { id: "rank", class: "button primary", href: hrefOf("/compare", { run: run.run_id }) }, "Rank the configurations"),
       !run.imported && h("a", { id: "again", class: "button", href: hrefOf("/runs/new", { from: run.run_id }) }, "Run again"),
-      !runIsForeign(run) && h("a", { class: "button", href: hrefOf("/requests", { run: run.run_id }) }, "Requests"),
+      hasRecords && h("a", { class: "button", href: hrefOf("/requests", { run: run.run_id }) }, "Requests"),
       downloadButton(`${address}/report`, {}, `run-${run.run_id}`, say),
       dangerButton("delete", "Delete", askToRemove),
     ];
-    view.show(`${runTitle(run)} ${run.run_id}`, runHead(account, actions), actionMessage(message), runBody(account));
+    view.show(report.name, reportHead(report, actions), actionMessage(message), reportBody(report));
   };
 
   view.poll(async () => {
@@ -51,26 +52,26 @@ route("/runs/:id", (view) => {
 route("/compare", (view) => {
   const ids = view.query.getAll("run");
   const query = { run: ids, rank: view.query.get("rank") };
-  /** @type {RunDocument} */
+  /** @type {{runs: RunAccount[], compared: {report: DrawnReport}}} */
   let content;
 
   /** @type {SideActions} */
-  const sideActions = (side) => {
+  const sideActions = (side, isBaseline) => {
     const own = side.run_ids ?? [];
     const others = content.runs.map(({ run }) => run.run_id).filter((id) => !own.includes(id));
     return [
       own.map((id) => h("div", null, h("a", { class: "mono", href: runHref(id) }, id))),
-      side !== content.compared?.result.baseline && h("a", { class: "run-swap", href: hrefOf("/compare", { run: [...own, ...others] }) }, "Make it the baseline"),
+      !isBaseline && h("a", { class: "run-swap", href: hrefOf("/compare", { run: [...own, ...others] }) }, "Make it the baseline"),
     ];
   };
   /** @param {Child} [message] */
-  const show = (message) => content.compared && view.show("Comparison",
-    comparisonHead(content.compared, [
+  const show = (message) => view.show(content.compared.report.name,
+    reportHead(content.compared.report, [
       h("a", { class: "button", href: hrefOf("/runs", { run: ids }) }, "Choose other runs"),
       downloadButton("compare/report", query, "comparison", show),
     ]),
     actionMessage(message),
-    comparisonBody(content.compared, content.runs, sideActions));
+    reportBody(content.compared.report, sideActions));
 
   view.poll(async () => {
     try {

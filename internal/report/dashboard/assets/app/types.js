@@ -42,7 +42,31 @@
 /** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
 /** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
 /** @typedef {{name: string, url: string, reachable: boolean, problem: string | null, engine: string | null, version: string | null, models: {id: string, window: number | null}[] | null}} UpstreamStatus */
-/** @typedef {Exclude<FigureName, "chunk_gap_ms" | "throughput_tok_s">} RecordFigure */
+/**
+ * @typedef {"time_to_first_output_ms" | "ttft_ms" | "time_to_first_tool_call_ms" | "time_to_headers_ms"
+ *   | "time_to_first_byte_ms" | "e2e_ms" | "generation_ms" | "reasoning_ms" | "runner_wait_ms" | "unexplained_ms"
+ *   | "decode_tok_s" | "mean_inter_token_latency_ms" | "tokens_per_chunk" | "uncached_prefill_tok_s"
+ *   | "effective_prefill_tok_s" | "prompt_tokens" | "output_tokens" | "reasoning_tokens" | "cached_tokens"
+ *   | "uncached_tokens" | "prefix_cache_hit" | "in_flight"} RecordFigure
+ */
+/** @typedef {RecordFigure | "chunk_gap_ms"} FigureName */
+
+/**
+ * @typedef {object} RunHeadline
+ * @property {string} run_id
+ * @property {string} suite
+ * @property {string} status
+ * @property {string} started_at
+ * @property {{step: string} | null} progress
+ * @property {{upstream: string, model: string | null, labels: Record<string, string> | null}} identity
+ */
+/**
+ * @typedef {RunHeadline & {
+ *   imported?: {shape: string}, plan: Record<string, any>, cells: {configuration?: string}[],
+ *   warnings: {message: string}[] | null,
+ * }} Run
+ */
+/** @typedef {{report: DrawnReport, run: Run, facts: ReportLine[]}} RunAccount */
 
 /**
  * @typedef {object} RecordDetails

@@ -1,4 +1,4 @@
-// Writes values as the command line does (internal/report/number.go).
+// Writes the values of live traffic and of charts' axes as the command line does (internal/report/number.go).
 
 /** @typedef {(value: number) => string} Unit */
 
@@ -41,6 +41,32 @@ function percent(ratio) {
   if ((ratio > 0 && ratio < 0.01) || (ratio > 0.99 && ratio < 1)) return `${fixed(Math.min(ratio * 100, 99.9), 1)}%`;
   return `${fixed(ratio * 100, 0)}%`;
 }
+
+/** @type {Unit} */
+function requestRate(perSecond) {
+  return perSecond < 9.995 ? fixed(perSecond, 2) : decimal(perSecond);
+}
+
+/**
+ * A size as plans give it.
+ * @type {Unit}
+ */
+function plannedSize(tokens) {
+  return tokens > 0 && tokens % 1024 === 0 ? `${tokens / 1024}k` : String(tokens);
+}
+
+/** @type {Unit} */
+function duration(exactSeconds) {
+  const seconds = Math.round(exactSeconds);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
+}
+
+/** The units by the names that Go gives them. */
+const units = { millis, decimal, whole, percent, requestRate, plannedSize, duration };
+
+/** @typedef {keyof typeof units} UnitName */
 
 /**
  * @param {number} n

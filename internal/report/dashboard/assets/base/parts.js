@@ -1,6 +1,6 @@
 // The parts that pages are made of.
 
-/** @typedef {"plain" | "good" | "doubt" | "bad" | "accent"} Tone */
+/** @typedef {"plain" | "good" | "doubt" | "bad" | "accent" | "muted"} Tone */
 
 /**
  * @param {Child} title
@@ -71,6 +71,14 @@ function notice(tone, ...content) {
  */
 function nothing(...content) {
   return h("div", { class: "nothing" }, content);
+}
+
+/**
+ * A dash for what was not observed, with the reason at hand.
+ * @param {string} reason
+ */
+function dash(reason) {
+  return h("span", { class: "dash", tabindex: 0, role: "img", "aria-label": `Unknown. ${reason}`, "data-tip": reason }, "–");
 }
 
 /**

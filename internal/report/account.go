@@ -3,34 +3,24 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// Document is what the dashboard and an HTML report draw: the figures, with the
-// sentences that the commands print about them. Its keys are hidden.
+// Document is what the report routes answer and an HTML file carries: reports to draw, and beside each its data and
+// its sentences for other programs. Its keys are hidden.
 type Document struct {
 	Runs []RunAccount `json:"runs"`
 	// Compared is nil unless the document is of a comparison.
 	Compared *ComparedAccount `json:"compared"`
 }
 
-// Line is one of the commands' sentences or labelled values.
-type Line struct {
-	Label string `json:"label"`
-	Text  string `json:"text"`
-	// Tone is "good", "bad", "doubt" or empty.
-	Tone string `json:"tone"`
-}
-
 // RunAccount is a run in figures and in words.
 type RunAccount struct {
+	Report Report `json:"report"`
 	// Run lacks what no page shows: its cells' and rungs' attempts, and the rest of an imported file.
 	Run      *replay.Run `json:"run"`
 	Facts    []Line      `json:"facts"`
@@ -51,6 +41,7 @@ type CellName struct {
 // ComparedAccount is a comparison in figures and in words. Candidates and
 // Workloads follow the order of the result's.
 type ComparedAccount struct {
+	Report     Report          `json:"report"`
 	Result     compare.Result  `json:"result"`
 	Candidates []CandidateText `json:"candidates"`
 	Workloads  []WorkloadText  `json:"workloads"`
@@ -90,20 +81,22 @@ func OfComparison(result compare.Result, runs []*replay.Run, keys []string) (Doc
 	if err != nil {
 		return d, err
 	}
+	var shown []*replay.Run
+	for _, account := range d.Runs {
+		shown = append(shown, account.Run)
+	}
 	if len(runs) > 0 {
 		// Differences and names quote the runs where a key is no longer known by its place.
-		var shown []*replay.Run
-		for _, account := range d.Runs {
-			shown = append(shown, account.Run)
-		}
 		breaches := result.Breaches
-		if result, err = compare.Judge(shown, result.Comparison == nil); err != nil {
+		result, err = compare.Judge(shown, result.Comparison == nil)
+		if err != nil {
 			return d, err
 		}
 		result.Breaches = breaches
 	}
-	if result, err = withoutKeys(result, keys); err == nil {
-		d.Compared = comparedAccountOf(result)
+	result, err = withoutKeys(result, keys)
+	if err == nil {
+		d.Compared = comparedAccountOf(result, shown)
 	}
 	return d, err
 }
@@ -125,7 +118,7 @@ func shownOf(run *replay.Run) *replay.Run {
 	shown.Cells, shown.Rungs = []*replay.Cell{}, []*replay.Rung{}
 	for _, c := range run.Cells {
 		c := *c
-		c.Attempts = slices.DeleteFunc(slices.Clone(c.Attempts), func(a replay.Attempt) bool { return a.WordsExact == nil })
+		c.Attempts = where(c.Attempts, func(a replay.Attempt) bool { return a.WordsExact != nil })
 		shown.Cells = append(shown.Cells, &c)
 	}
 	for _, r := range run.Rungs {
@@ -140,56 +133,63 @@ func shownOf(run *replay.Run) *replay.Run {
 }
 
 func accountOf(run *replay.Run) RunAccount {
-	a := RunAccount{Run: run, Findings: []string{}, Cells: []CellName{}, Checks: linesOf(func(p Page) { p.checks(run.Checks) })}
-	if run.Status == replay.StatusPlanned {
-		a.Facts = linesOf(func(p Page) { p.planned(run) })
-	} else {
-		a.Facts, a.Findings = linesOf(func(p Page) { p.facts(run) }), append(a.Findings, runFindings(run)...)
+	a := RunAccount{
+		Report:   runReport(run),
+		Run:      run,
+		Facts:    runFacts(run),
+		Findings: []string{},
+		Flaws:    flawsSection(cellsOf(run)).Lines,
+		Cells:    []CellName{},
+		Checks:   []Line{},
 	}
-	a.Flaws = linesOf(func(p Page) {
-		p.flaws(run, slices.DeleteFunc(slices.Clone(run.Cells), func(c *replay.Cell) bool { return c.Attempted == 0 }))
-	})
+	if run.Status != replay.StatusPlanned {
+		a.Findings = append(a.Findings, runFindings(run)...)
+	}
+	for _, t := range textTables(checksSection(run).Tables) {
+		a.Checks = t.asFacts()
+	}
 	for _, c := range run.Cells {
-		a.Cells, c.Attempts = append(a.Cells, CellName{nameOf(run, c), loadText(run.Plan, c)}), nil
+		a.Cells = append(a.Cells, CellName{nameOf(run, c), loadText(run.Plan, c)})
+		c.Attempts = nil
 	}
 	return a
 }
 
-func comparedAccountOf(result compare.Result) *ComparedAccount {
-	a := &ComparedAccount{Result: result, Candidates: []CandidateText{}, Workloads: []WorkloadText{}, LeftOut: []Line{}}
+func comparedAccountOf(result compare.Result, runs []*replay.Run) *ComparedAccount {
+	a := &ComparedAccount{
+		Report:     comparedReport(result, runs),
+		Result:     result,
+		Candidates: []CandidateText{},
+		Workloads:  []WorkloadText{},
+		LeftOut:    []Line{},
+	}
 	if result.Comparison != nil {
 		for _, c := range result.Candidates {
-			a.Candidates = append(a.Candidates, CandidateText{
-				Gates:     linesOf(func(p Page) { p.comparedGates(c) }),
-				Speed:     linesOf(func(p Page) { p.comparedCells(c) }),
-				Unmatched: linesOf(func(p Page) { p.unmatched(c.Unmatched) }),
-			})
+			text := CandidateText{comparedGates(c).prose(), speedSection(c).prose(), unmatchedSection(c).prose()}
+			a.Candidates = append(a.Candidates, text)
 		}
 	}
 	if result.Ranking == nil {
 		return a
 	}
-	a.LeftOut = linesOf(func(p Page) { p.leftOut(result.Ranking.LeftOut) })
+	a.LeftOut = leftOutSection(result.Ranking.LeftOut).Lines
 	for _, w := range result.Ranking.Workloads {
 		text := WorkloadText{Lead: []Line{}, Cells: [][]Line{}}
 		if len(w.Overall) > 0 {
-			text.Lead = linesOf(func(p Page) { p.lead(w.Overall[0].Configuration, w.Lead) })
+			text.Lead = leadLines(w.Overall[0].Configuration, w.Lead)
 		}
 		for _, c := range w.Cells {
-			text.Cells = append(text.Cells, linesOf(func(p Page) { p.lead(c.Entries[0].Configuration, c.Lead) }))
+			text.Cells = append(text.Cells, leadLines(c.Entries[0].Configuration, c.Lead))
 		}
 		a.Workloads = append(a.Workloads, text)
 	}
 	return a
 }
 
-// linesOf returns what is written to a page, without its headings and tables.
-func linesOf(write func(Page)) []Line {
-	names, lines := map[tone]string{good: "good", bad: "bad", doubt: "doubt"}, []Line{}
-	write(Page{Out: io.Discard, Now: time.Now().UTC(), take: func(t tone, lead, text string) {
-		if t != bold {
-			lines = append(lines, Line{strings.Trim(lead, " -!"), Printable(text), names[t]})
-		}
-	}})
-	return lines
+// prose returns a section's legend and its list.
+func (s Section) prose() []Line {
+	if s.About == "" {
+		return append([]Line{}, s.Lines...)
+	}
+	return slices.Insert(s.Lines, 0, Line{Text: s.About})
 }
