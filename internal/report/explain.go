@@ -145,10 +145,11 @@ func cacheStory(r *meter.Record) string {
 	case meter.CauseSettingsChanged:
 		story = "The model or the thinking settings differ from those of " + previous + "."
 	case meter.CauseNotReused:
-		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that", "idle for %s", asMillis.of(v.IdleMS),
-			"while others sent %s tokens", countOf(v.OthersTokens)) + "."
+		story = detailed("The prompt begins as "+previous+" did, but the engine did not reuse that",
+			"idle for %s", asMillis.of(v.IdleMS), "while others sent %s tokens", countOf(v.OthersTokens)) + "."
 	default:
-		story = "Why the cache did as it did is unknown: the prompt could not be compared, or was prefilled beside its like."
+		story = "Why the cache did as it did is unknown: the prompt could not be compared, " +
+			"or was prefilled beside its like."
 	}
 	again := " again"
 	switch textOf(v.Part) {
@@ -185,8 +186,11 @@ func delayStory(d explain.Delay) string {
 	}
 	switch d.Cause {
 	case explain.OtherPrefill:
-		return fmt.Sprintf("%s, while %s was prefilling%s. They overlap for %s.", what, other,
-			strings.TrimSuffix(" "+countOf(d.Other.PrefillTokens)+" tokens", " "+unknown+" tokens"), millis(d.Other.OverlapMS))
+		doing := "prefilling"
+		if tokens := d.Other.PrefillTokens; tokens != nil {
+			doing += " " + count(*tokens) + " tokens"
+		}
+		return fmt.Sprintf("%s, while %s was %s. They overlap for %s.", what, other, doing, millis(d.Other.OverlapMS))
 	case explain.Queue:
 		return what + ", in the engine's queue behind " + other + "."
 	case explain.ModelLoad:

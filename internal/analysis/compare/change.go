@@ -100,7 +100,9 @@ func changeOf(f figure, a, b sample, paired bool) Change {
 	}
 	ratio := *c.Candidate / *c.Baseline
 	from, to := a.logs(), b.logs()
-	if c.Change, c.Repeats = new(ratio-1), max(1, min(len(from), len(to))); c.Repeats < leastRepeats {
+	c.Change = new(ratio - 1)
+	c.Repeats = max(1, min(len(from), len(to)))
+	if c.Repeats < leastRepeats {
 		return c
 	}
 	t := spreadOf(from, to, paired)

@@ -96,7 +96,8 @@ func Runs(runs []*replay.Run) (Comparison, error) {
 	c, common := Comparison{Baseline: all[0].side()}, false
 	for _, other := range all[1:] {
 		candidate, matched := compareRuns(all[0], other)
-		c.Candidates, common = append(c.Candidates, candidate), common || matched
+		c.Candidates = append(c.Candidates, candidate)
+		common = common || matched
 	}
 	if !common {
 		return Comparison{}, nothingInCommon(runs)
@@ -124,7 +125,12 @@ func nothingInCommon(runs []*replay.Run) error {
 
 func newCandidate(side Side) Candidate {
 	return Candidate{
-		Side: side, Differences: []Difference{}, Warnings: []meter.Warning{}, Gates: []Gate{}, Cells: []Cell{}, Unmatched: []Unmatched{},
+		Side:        side,
+		Differences: []Difference{},
+		Warnings:    []meter.Warning{},
+		Gates:       []Gate{},
+		Cells:       []Cell{},
+		Unmatched:   []Unmatched{},
 	}
 }
 
@@ -162,24 +168,27 @@ func compareSteps(a, b step) Cell {
 		role := []string{baselineRole, candidateRole}[i]
 		// A nonce makes a prompt cold whether or not the engine confirms it.
 		if flaw := s.flaw(); flaw != nil && (flaw.Code != cacheUnverified || s.cache != replay.CacheCold) {
-			cell.lost, withheld = role == candidateRole && !withheld, true
-			cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict: in the %s, %s", role, flaw.Message))
+			cell.lost = role == candidateRole && !withheld
+			withheld = true
+			cell.note("no verdict: in the %s, %s", role, flaw.Message)
 		} else if flaw != nil {
-			cell.Notes = append(cell.Notes, fmt.Sprintf("in the %s, %s", role, flaw.Message))
+			cell.note("in the %s, %s", role, flaw.Message)
 		}
 		if s.live > 0 {
-			cell.Notes = append(cell.Notes, fmt.Sprintf("in the %s, live requests shared the engine", role))
+			cell.note("in the %s, live requests shared the engine", role)
 		}
 	}
 	if !withheld && sizesDiffer(a.promptTokens(), b.promptTokens()) {
-		cell.lost, withheld = *b.promptTokens() < *a.promptTokens(), true
-		cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict: prompts had %.0f tokens in the baseline and %.0f in the candidate",
-			*a.promptTokens(), *b.promptTokens()))
+		cell.lost = *b.promptTokens() < *a.promptTokens()
+		withheld = true
+		cell.note("no verdict: prompts had %.0f tokens in the baseline and %.0f in the candidate",
+			*a.promptTokens(), *b.promptTokens())
 	}
 	lengths := !withheld && apart(a.outputTokens(), b.outputTokens(), margin)
 	if lengths {
-		cell.Notes = append(cell.Notes, fmt.Sprintf("no verdict on what follows the length of replies: they had %.0f tokens "+
-			"in the baseline and %.0f in the candidate; fix it with --output-tokens", *a.outputTokens(), *b.outputTokens()))
+		cell.note("no verdict on what follows the length of replies: they had %.0f tokens "+
+			"in the baseline and %.0f in the candidate; fix it with --output-tokens",
+			*a.outputTokens(), *b.outputTokens())
 	}
 	for _, f := range figures {
 		if f == decode && !observed(f, a, b) && observed(engineDecode, a, b) {
@@ -188,6 +197,10 @@ func compareSteps(a, b step) Cell {
 		cell.add(f, a.sample(f), b.sample(f), withheld || (lengths && f.followsLength))
 	}
 	return cell
+}
+
+func (c *Cell) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
 }
 
 func observed(f figure, a, b step) bool {
@@ -213,7 +226,7 @@ func (c *Cell) add(f figure, a, b sample, withheld bool) {
 		change.withhold()
 	}
 	if !withheld && change.Change == nil {
-		c.Notes = append(c.Notes, "no verdict on "+f.label+": only one side observed it")
+		c.note("no verdict on %s: only one side observed it", f.label)
 	}
 	c.Figures = append(c.Figures, change)
 }

@@ -90,7 +90,8 @@ func configurationsOf(runs []*replay.Run, ranking bool) (all []*configuration) {
 			find(cmp.Or(name, group[0].ID)).add(run, steps, run.Checks)
 			continue
 		}
-		if name = run.ID; names[run] != "" {
+		name = run.ID
+		if names[run] != "" {
 			name = fmt.Sprintf("%s (%s)", names[run], run.ID)
 		}
 		// Files may share an id.
@@ -139,12 +140,12 @@ func namesOf(runs []*replay.Run) map[*replay.Run]string {
 	}
 	telling := varying(traits...)
 	// The user's own words come first.
-	slices.SortStableFunc(telling, func(a, b trait) int { return cmp.Compare(order(b.kind == kindLabel), order(a.kind == kindLabel)) })
+	slices.SortStableFunc(telling, func(a, b trait) int { return trueFirst(a.kind == kindLabel, b.kind == kindLabel) })
 	names := make([]string, len(runs))
 	for _, t := range telling {
 		longer := slices.Clone(names)
 		for i := range longer {
-			longer[i] = strings.TrimSpace(longer[i] + " " + t.say(traits[i][t]))
+			longer[i] = strings.TrimSpace(longer[i] + " " + t.describe(traits[i][t]))
 		}
 		if distinct(longer) > distinct(names) {
 			names = longer
@@ -157,8 +158,8 @@ func namesOf(runs []*replay.Run) map[*replay.Run]string {
 	return byRun
 }
 
-// say leaves out the trait's name where the value speaks for itself.
-func (t trait) say(value string) string {
+// describe leaves out the trait's name where the value speaks for itself.
+func (t trait) describe(value string) string {
 	if value == "" || (t.kind == kindIdentity && t.name != "window" && t.name != "version") {
 		return value
 	}
@@ -167,10 +168,13 @@ func (t trait) say(value string) string {
 
 func distinct(names []string) int { return len(slices.Compact(slices.Sorted(slices.Values(names)))) }
 
-// order sorts false before true.
-func order(b bool) int {
-	if b {
-		return 1
+// trueFirst compares two booleans for a sort.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
 	}
-	return 0
+	return 1
 }

@@ -37,7 +37,9 @@ const (
 // A trait is one thing that is known of a run.
 type trait struct{ kind, name string }
 
-var identityTraits = []string{"model", "engine", "version", "window", "upstream", "url", "command", "streamgauge_version"}
+var identityTraits = []string{
+	"model", "engine", "version", "window", "upstream", "url", "command", "streamgauge_version",
+}
 
 func traitsOf(run *replay.Run) map[trait]string {
 	id, all := run.Identity, map[trait]string{}
@@ -52,7 +54,8 @@ func traitsOf(run *replay.Run) map[trait]string {
 		window = strconv.Itoa(*id.Window)
 	}
 	for i, value := range []string{
-		text(id.Model), text(id.Engine), text(id.Version), window, id.Upstream, id.URL, strings.Join(id.Command, " "), id.StreamgaugeVersion,
+		text(id.Model), text(id.Engine), text(id.Version), window,
+		id.Upstream, id.URL, strings.Join(id.Command, " "), id.StreamgaugeVersion,
 	} {
 		all[trait{kindIdentity, identityTraits[i]}] = value
 	}
@@ -68,7 +71,8 @@ func traitsOf(run *replay.Run) map[trait]string {
 		if value.IsObject() || value.IsArray() {
 			value = value.Get(`@pretty:{"sortKeys":true}|@ugly`)
 		}
-		if !slices.Contains([]string{"upstream", "labels", "totals"}, key) && (key != "model" || value.Str != text(id.Model)) {
+		inIdentity := key == "upstream" || key == "labels" || key == "model" && value.Str == text(id.Model)
+		if !inIdentity && key != "totals" {
 			all[trait{kindPlan, key}] = value.String()
 		}
 	}
@@ -90,7 +94,8 @@ func compareTraits(a, b trait) int {
 func varying(all ...map[trait]string) (traits []trait) {
 	for _, one := range all {
 		for t, value := range one {
-			if !slices.Contains(traits, t) && slices.ContainsFunc(all, func(other map[trait]string) bool { return other[t] != value }) {
+			differs := func(other map[trait]string) bool { return other[t] != value }
+			if !slices.Contains(traits, t) && slices.ContainsFunc(all, differs) {
 				traits = append(traits, t)
 			}
 		}
@@ -103,7 +108,10 @@ func varying(all ...map[trait]string) (traits []trait) {
 var incidental = map[string][]string{
 	kindIdentity: {"upstream", "url", "streamgauge_version"},
 	kindLabel:    {configurationLabel},
-	kindPlan:     {"suite", "seed", "repeat", "contexts", "concurrency", "cache", "rate", "timeout", "when_idle", "slo", "find_max", "gates"},
+	kindPlan: {
+		"suite", "seed", "repeat", "contexts", "concurrency", "cache", "rate",
+		"timeout", "when_idle", "slo", "find_max", "gates",
+	},
 }
 
 // describe fills in what differs, between the runs of each suite that both sides have.
@@ -143,7 +151,7 @@ func (c *Candidate) describe(base, other *configuration) {
 			break
 		}
 	}
-	c.Warnings = append(c.Warnings, mishaps(slices.Concat(base.runs, other.runs))...)
+	c.Warnings = append(c.Warnings, runWarnings(slices.Concat(base.runs, other.runs))...)
 }
 
 func known(value string) *string {
@@ -154,18 +162,20 @@ func known(value string) *string {
 }
 
 func drift(a, b *replay.Run) *meter.Warning {
-	if a.StartedAt.IsZero() || b.StartedAt.IsZero() || interleaved(a, b) || a.StartedAt.Sub(b.StartedAt).Abs() <= driftGap {
+	undated := a.StartedAt.IsZero() || b.StartedAt.IsZero()
+	if undated || interleaved(a, b) || a.StartedAt.Sub(b.StartedAt).Abs() <= driftGap {
 		return nil
 	}
 	return warning("drift", "The runs began %s, so the machine may have drifted by more than their repeats show. "+
 		"Measure again, close together.", humanize.RelTime(a.StartedAt, b.StartedAt, "apart", "apart"))
 }
 
-// mishaps tells what went wrong with whole runs.
-func mishaps(runs []*replay.Run) (warnings []meter.Warning) {
+// runWarnings tells what went wrong with whole runs.
+func runWarnings(runs []*replay.Run) (warnings []meter.Warning) {
 	for _, run := range runs {
 		if run.Status != replay.StatusCompleted {
-			warnings = append(warnings, *warning("run_incomplete", "Run %s did not complete: its status is %s.", run.ID, run.Status))
+			warnings = append(warnings, *warning("run_incomplete",
+				"Run %s did not complete: its status is %s.", run.ID, run.Status))
 		}
 		for _, w := range run.Warnings {
 			if w.Code == "gpu_throttled" || w.Code == "proxy_starved" {

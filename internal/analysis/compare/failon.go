@@ -25,7 +25,8 @@ type limit struct {
 // Set adds a list like "worse" or "first_output=10%,throughput=5%".
 func (f *FailOn) Set(list string) error {
 	for item := range strings.SplitSeq(list, ",") {
-		switch item = strings.TrimSpace(item); item {
+		item = strings.TrimSpace(item)
+		switch item {
 		case "gates":
 		case string(Worse):
 			f.verdicts = append(f.verdicts, Worse)
@@ -58,7 +59,8 @@ func parseLimit(item string) (limit, error) {
 	}
 	at := slices.Index(names, name)
 	if at < 0 {
-		return limit{}, fmt.Errorf("%q is not gates, worse, inconclusive or a limit like decode=5%% on one of %s", name, strings.Join(names, ", "))
+		return limit{}, fmt.Errorf("%q is not gates, worse, inconclusive or a limit like decode=5%% on one of %s",
+			name, strings.Join(names, ", "))
 	}
 	digits, isPercent := strings.CutSuffix(value, "%")
 	percent, err := strconv.ParseFloat(digits, 64)
@@ -105,7 +107,8 @@ func (l limit) breaches(c Candidate) (all []string) {
 		if change := cell.Figures[at]; change.Withheld {
 			all = append(all, fmt.Sprintf("%s in %s could not be judged", l.figure.flag, cell.Name))
 		} else if change.loss() > l.loss+rounding {
-			all = append(all, fmt.Sprintf("%s in %s changed by %+.1f%%, beyond the limit of %.4g%%", l.figure.flag, cell.Name, *change.Change*100, l.loss*100))
+			all = append(all, fmt.Sprintf("%s in %s changed by %+.1f%%, beyond the limit of %.4g%%",
+				l.figure.flag, cell.Name, *change.Change*100, l.loss*100))
 		}
 	}
 	if !found {

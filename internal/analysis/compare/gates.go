@@ -22,8 +22,8 @@ func has(status *replay.CheckStatus, want replay.CheckStatus) bool {
 	return status != nil && *status == want
 }
 
-// unsettling reports a gate that may be broken, though that is not shown.
-func (g Gate) unsettling() bool {
+// mayBeBroken reports a gate that the candidate did not pass, where that is not shown to be a change.
+func (g Gate) mayBeBroken() bool {
 	return g.Verdict == Inconclusive && g.Candidate != nil &&
 		(*g.Candidate == replay.CheckFailed || has(g.Baseline, replay.CheckPassed))
 }
@@ -38,7 +38,8 @@ func (c *Candidate) matchGates(base, other []*replay.Check) (shared []*replay.Ch
 		g := Gate{Name: a.String(), Baseline: &a.Status, Detail: a.Detail}
 		if at := named(other, g.Name); at >= 0 {
 			b := other[at]
-			shared, g.Candidate = append(shared, a), &b.Status
+			shared = append(shared, a)
+			g.Candidate = &b.Status
 			if a.Status != replay.CheckFailed || b.Status == replay.CheckFailed {
 				g.Detail = b.Detail
 			}
@@ -51,7 +52,9 @@ func (c *Candidate) matchGates(base, other []*replay.Check) (shared []*replay.Ch
 		}
 	}
 	order := []Verdict{Worse, Same, Better, Inconclusive}
-	slices.SortStableFunc(c.Gates, func(a, b Gate) int { return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict) })
+	slices.SortStableFunc(c.Gates, func(a, b Gate) int {
+		return slices.Index(order, a.Verdict) - slices.Index(order, b.Verdict)
+	})
 	return shared
 }
 

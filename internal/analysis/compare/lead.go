@@ -26,21 +26,22 @@ const (
 
 // leadOf tests first against second. Any two of the rivals could have come out
 // on top, so the test is corrected for the number of pairs.
-func leadOf(first, second string, fields []field, rivals int) *Lead {
+func leadOf(first, second string, contests []contest, rivals int) *Lead {
 	var ahead, behind []sample
-	by, paired := rankedBy(fields[0][0].suite), true
-	for _, f := range fields {
-		if a, b := f.find(first), f.find(second); a >= 0 && b >= 0 {
-			ahead, behind = append(ahead, f[a].sample(by)), append(behind, f[b].sample(by))
-			paired = paired && interleaved(f[a].run, f[b].run)
+	by, paired := rankedBy(contests[0][0].suite), true
+	for _, c := range contests {
+		if a, b := c.find(first), c.find(second); a >= 0 && b >= 0 {
+			ahead, behind = append(ahead, c[a].sample(by)), append(behind, c[b].sample(by))
+			paired = paired && interleaved(c[a].run, c[b].run)
 		}
 	}
 	lead := &Lead{Over: second, Basis: LeadUntested}
 	if len(ahead) == 0 {
 		return lead
 	}
-	change := changeOf(by, blend(behind), blend(ahead), paired)
-	switch lead.Change = change.Change; {
+	change := changeOf(by, meanOver(behind), meanOver(ahead), paired)
+	lead.Change = change.Change
+	switch {
 	case change.Change == nil:
 	case change.Verdict == Better && *change.PValue < risk/float64(rivals*(rivals-1)/2):
 		lead.Basis = LeadClear
@@ -50,8 +51,8 @@ func leadOf(first, second string, fields []field, rivals int) *Lead {
 	return lead
 }
 
-// blend takes the geometric mean over cells, repeat by repeat if they have as many.
-func blend(cells []sample) sample {
+// meanOver takes the geometric mean over cells, repeat by repeat if they have as many.
+func meanOver(cells []sample) sample {
 	all, weight := sample{pooled: new(1.0)}, 1/float64(len(cells))
 	for range cells[0].logs() {
 		all.repeats = append(all.repeats, 1)

@@ -48,8 +48,13 @@ type entrant struct {
 // in the list counts.
 func Rank(runs []*replay.Run) Ranking {
 	all := configurationsOf(runs, true)
-	r := Ranking{Configurations: make([]Configuration, len(all)), Workloads: []Workload{}, LeftOut: []LeftOut{}, Warnings: []meter.Warning{}}
-	contests := map[place][]entrant{}
+	r := Ranking{
+		Configurations: make([]Configuration, len(all)),
+		Workloads:      []Workload{},
+		LeftOut:        []LeftOut{},
+		Warnings:       []meter.Warning{},
+	}
+	byPlace := map[place][]entrant{}
 	for i, c := range all {
 		r.Configurations[i] = Configuration{c.name, c.side().RunIDs, []string{}}
 		for _, check := range c.checks {
@@ -62,11 +67,12 @@ func Rank(runs []*replay.Run) Ranking {
 			r.LeftOut = append(r.LeftOut, LeftOut{Configuration: c.name, Code: notMeasured, Reason: *reason})
 		}
 		for _, s := range c.steps {
-			contests[s.place] = append(contests[s.place], entrant{s, &r.Configurations[i]})
+			byPlace[s.place] = append(byPlace[s.place], entrant{s, &r.Configurations[i]})
 		}
 	}
-	r.rank(contests)
-	r.warn(all, runs)
+	r.rank(byPlace)
+	r.warnOfLengths()
+	r.warnOfRuns(all, runs)
 	return r
 }
 
@@ -94,47 +100,57 @@ func (r *Ranking) admit(all []entrant) []entrant {
 		}
 		return e.flaw()
 	})
-	var truest *float64
+	var nearest *float64
 	for _, e := range all {
-		if size, target := e.promptTokens(), float64(e.target); size != nil && (truest == nil || math.Abs(*size-target) < math.Abs(*truest-target)) {
-			truest = size
+		size, target := e.promptTokens(), float64(e.target)
+		if size != nil && (nearest == nil || math.Abs(*size-target) < math.Abs(*nearest-target)) {
+			nearest = size
 		}
 	}
 	keep(func(e entrant) *meter.Warning {
-		if sizesDiffer(e.promptTokens(), truest) {
-			return warning(sizeDiffers, "its prompts had %.0f tokens and another's %.0f", *e.promptTokens(), *truest)
+		if sizesDiffer(e.promptTokens(), nearest) {
+			return warning(sizeDiffers, "its prompts had %.0f tokens and another's %.0f", *e.promptTokens(), *nearest)
 		}
 		return nil
 	})
 	return all
 }
 
-func (r *Ranking) warn(all []*configuration, runs []*replay.Run) {
-	var uneven, ungated []string
+func (r *Ranking) warn(code, format string, args ...any) {
+	r.Warnings = append(r.Warnings, *warning(code, format, args...))
+}
+
+func (r *Ranking) warnOfLengths() {
+	var uneven []string
 	for _, w := range r.Workloads {
 		for _, cell := range w.Cells {
-			if w.By == throughput.field && slices.ContainsFunc(cell.Entries, func(e Entry) bool {
-				return apart(e.OutputTokens, cell.Entries[0].OutputTokens, margin)
-			}) {
+			differs := func(e Entry) bool { return apart(e.OutputTokens, cell.Entries[0].OutputTokens, margin) }
+			if w.By == throughput.field && slices.ContainsFunc(cell.Entries, differs) {
 				uneven = append(uneven, strings.TrimSpace(w.Name+" "+cell.Name))
 			}
 		}
 	}
 	if len(uneven) > 0 {
-		r.Warnings = append(r.Warnings, *warning("output_lengths_differ", "Replies differ in length in %s. Longer ones raise throughput, "+
-			"so check the order against first output and decode, or measure with --output-tokens.", series(uneven)))
+		r.warn("output_lengths_differ", "Replies differ in length in %s. Longer ones raise throughput, "+
+			"so check the order against first output and decode, or measure with --output-tokens.", series(uneven))
 	}
+}
+
+func (r *Ranking) warnOfRuns(all []*configuration, runs []*replay.Run) {
+	var ungated []string
 	for _, c := range all {
-		if len(c.steps) > 0 && !slices.ContainsFunc(c.checks, func(check *replay.Check) bool { return check.Group != "" }) {
+		gated := slices.ContainsFunc(c.checks, func(check *replay.Check) bool { return check.Group != "" })
+		if len(c.steps) > 0 && !gated {
 			ungated = append(ungated, c.name)
 		}
 	}
-	if len(ungated) > 0 && slices.ContainsFunc(runs, func(run *replay.Run) bool { return run.Suite == replay.SuiteGates }) {
-		r.Warnings = append(r.Warnings, *warning("gates_not_run", "No gates were run on %s, which therefore could fail none.", series(ungated)))
+	anyGates := slices.ContainsFunc(runs, func(run *replay.Run) bool { return run.Suite == replay.SuiteGates })
+	if len(ungated) > 0 && anyGates {
+		r.warn("gates_not_run", "No gates were run on %s, which therefore could fail none.", series(ungated))
 	}
 	if slices.ContainsFunc(r.LeftOut, func(l LeftOut) bool { return l.Code == cacheUnverified }) {
-		r.Warnings = append(r.Warnings, *warning(cacheUnverified,
-			"Cells whose cache state is unverified are not ranked. `streamgauge doctor` names the flag that makes an engine report its hits."))
+		r.warn(cacheUnverified, "Cells whose cache state is unverified are not ranked. "+
+			"`streamgauge doctor` names the flag that makes an engine report its hits.")
 	}
 	if len(runs) > 1 {
 		byStart := func(a, b *replay.Run) int { return a.StartedAt.Compare(b.StartedAt) }
@@ -142,5 +158,5 @@ func (r *Ranking) warn(all []*configuration, runs []*replay.Run) {
 			r.Warnings = append(r.Warnings, *w)
 		}
 	}
-	r.Warnings = append(r.Warnings, mishaps(runs)...)
+	r.Warnings = append(r.Warnings, runWarnings(runs)...)
 }

@@ -26,7 +26,8 @@ func Judge(runs []*replay.Run, rankOnly bool) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if result.Comparison = &comparison; len(ranking.Configurations) < 3 {
+	result.Comparison = &comparison
+	if len(ranking.Configurations) < 3 {
 		result.Ranking = nil
 	}
 	return result, nil

@@ -46,32 +46,55 @@ const cachedTurn replay.Cache = "cached"
 
 func stepsOf(run *replay.Run) (steps []step) {
 	for _, c := range run.Cells {
-		configuration, workload, _ := strings.Cut(c.Configuration, "/")
-		suite, verified := replay.SuiteCapacity, c.CacheVerified
-		if c.Cache == replay.CacheTraffic {
-			suite, verified = replay.SuiteTraffic, new(true) // its hits are a result, not a premise
-		}
-		steps = append(steps, step{
-			place: place{suite, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
-			run:   run, name: c.String(), configuration: configuration,
-			counts: c.Counts, eligible: c.Eligible, cacheVerified: verified, hit: c.PrefixCacheHitMean, live: c.LiveRequests,
-			actualTokens: c.ActualTokens, throughput: c.ThroughputTokS, figures: c.Figures, intervals: c.Intervals,
-		})
+		steps = append(steps, cellStep(run, c))
 	}
 	for _, r := range run.Rungs {
-		turn := func(cache replay.Cache, figures meter.Figures, verified *bool) step {
-			return step{
-				place: place{suite: replay.SuiteContext, target: r.TargetTokens, cache: cache}, run: run, name: r.String() + " " + string(cache),
-				counts: r.Counts, eligible: r.Valid == r.Attempted, cacheVerified: verified, hit: figures["prefix_cache_hit"].Mean,
-				live: r.LiveRequests, actualTokens: r.ActualTokens, figures: figures, intervals: r.Intervals, prefix: string(cache) + ".",
-			}
-		}
-		steps = append(steps, turn(replay.CacheCold, r.Cold, r.ColdVerified))
+		steps = append(steps, turnStep(run, r, replay.CacheCold, r.Cold, r.ColdVerified))
 		if r.Cached[firstOutput.field].P50 != nil || r.Valid < r.Attempted || r.Attempted == 0 {
-			steps = append(steps, turn(cachedTurn, r.Cached, r.CachedVerified))
+			steps = append(steps, turnStep(run, r, cachedTurn, r.Cached, r.CachedVerified))
 		}
 	}
 	return steps
+}
+
+func cellStep(run *replay.Run, c *replay.Cell) step {
+	configuration, workload, _ := strings.Cut(c.Configuration, "/")
+	suite, verified := replay.SuiteCapacity, c.CacheVerified
+	if c.Cache == replay.CacheTraffic {
+		suite, verified = replay.SuiteTraffic, new(true) // its hits are a result, not a premise
+	}
+	return step{
+		place:         place{suite, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
+		run:           run,
+		name:          c.String(),
+		configuration: configuration,
+		counts:        c.Counts,
+		eligible:      c.Eligible,
+		cacheVerified: verified,
+		hit:           c.PrefixCacheHitMean,
+		live:          c.LiveRequests,
+		actualTokens:  c.ActualTokens,
+		throughput:    c.ThroughputTokS,
+		figures:       c.Figures,
+		intervals:     c.Intervals,
+	}
+}
+
+func turnStep(run *replay.Run, r *replay.Rung, turn replay.Cache, figures meter.Figures, verified *bool) step {
+	return step{
+		place:         place{suite: replay.SuiteContext, target: r.TargetTokens, cache: turn},
+		run:           run,
+		name:          r.String() + " " + string(turn),
+		counts:        r.Counts,
+		eligible:      r.Valid == r.Attempted,
+		cacheVerified: verified,
+		hit:           figures["prefix_cache_hit"].Mean,
+		live:          r.LiveRequests,
+		actualTokens:  r.ActualTokens,
+		figures:       figures,
+		intervals:     r.Intervals,
+		prefix:        string(turn) + ".",
+	}
 }
 
 func (s step) sample(f figure) sample {

@@ -73,7 +73,7 @@ func (c *Candidate) conclude(advice string) {
 			lost = append(lost, cell.Name)
 		}
 	}
-	broken, mended, unsettled := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.gatesWhere(Gate.unsettling)
+	broken, mended, doubtful := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.gatesWhere(Gate.mayBeBroken)
 	losses, gains := c.confirmed(Worse), c.confirmed(Better)
 	switch {
 	case len(mended) > 0 && c.Requests != nil:
@@ -90,10 +90,12 @@ func (c *Candidate) conclude(advice string) {
 		c.Verdict, c.Reason = Worse, sentences("It is a trade, and gains do not cancel losses.", losses, gains)
 	case losses != "":
 		c.Verdict, c.Reason = Worse, losses
-	case len(unsettled) > 0:
-		c.Verdict, c.Reason = Inconclusive, sentences("It did not pass "+series(unsettled)+", which the baseline did not fail.", gains)
+	case len(doubtful) > 0:
+		c.Verdict = Inconclusive
+		c.Reason = sentences("It did not pass "+series(doubtful)+", which the baseline did not fail.", gains)
 	case len(lost) > 0:
-		c.Verdict, c.Reason = Inconclusive, sentences("Unlike the baseline, it has no sound measurement of "+series(lost)+".", gains)
+		c.Verdict = Inconclusive
+		c.Reason = sentences("Unlike the baseline, it has no sound measurement of "+series(lost)+".", gains)
 	case gains != "":
 		c.Verdict, c.Reason = Better, sentences(gains, "Nothing is shown to be worse.",
 			c.unjudged(func(f Change) bool { return f.PValue == nil }))
@@ -145,11 +147,13 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 		reason = sentences(reason, "Under three repeats, a change cannot be told from noise.", advice)
 	}
 	if moved > 0 {
-		reason = sentences(reason, fmt.Sprintf("%d of %d figures moved, but among so many that could be chance.", moved, c.Comparisons))
+		reason = sentences(reason,
+			fmt.Sprintf("%d of %d figures moved, but among so many that could be chance.", moved, c.Comparisons))
 	}
 	if same < c.Comparisons {
-		return Inconclusive, sentences(reason, fmt.Sprintf("No change is shown, but one of 3%% is not ruled out in %d of %s. "+
-			"Measuring for longer narrows the intervals.", c.Comparisons-same, english.Plural(c.Comparisons, "figure", "")))
+		open := fmt.Sprintf("No change is shown, but one of 3%% is not ruled out in %d of %s.",
+			c.Comparisons-same, english.Plural(c.Comparisons, "figure", ""))
+		reason = sentences(reason, open, "Measuring for longer narrows the intervals.")
 	} else if same > 0 {
 		reason = sentences(reason, "The rest is within 3% of the baseline.")
 	}

@@ -77,7 +77,8 @@ func (c *Candidate) compareFailures(a, b meter.Summary) {
 		Detail: fmt.Sprintf("%.0f of %.0f failed in the baseline, and %.0f of %.0f in the candidate", fa, na, fb, nb)}
 	rise, pooled := fb/nb-fa/na, (fa+fb)/(na+nb)
 	if math.Abs(rise) >= max(leastRise, standardErrors*math.Sqrt(pooled*(1-pooled)*(1/na+1/nb))) {
-		if g.Verdict = Better; rise > 0 {
+		g.Verdict = Better
+		if rise > 0 {
 			g.Verdict = Worse
 		}
 	}
@@ -88,7 +89,8 @@ func (c *Candidate) compareTraffic(a, b Window) {
 	const sizeShare, hitPoints, loadShare, mixPoints = 0.1, 0.1, 0.25, 0.1
 	var names []string
 	note := func(name, baseline, candidate string) {
-		names, c.Differences = append(names, name), append(c.Differences, Difference{kindTraffic, name, known(baseline), known(candidate)})
+		names = append(names, name)
+		c.Differences = append(c.Differences, Difference{kindTraffic, name, known(baseline), known(candidate)})
 	}
 	for _, field := range []string{"prompt_tokens", "output_tokens"} {
 		if x, y := a.Whole.Figures[field].P50, b.Whole.Figures[field].P50; apart(x, y, sizeShare) {
@@ -101,8 +103,9 @@ func (c *Candidate) compareTraffic(a, b Window) {
 		}
 		return fmt.Sprintf("%.0f%%", *ratio*100)
 	}
-	if x, y := a.Whole.PrefixCacheHitWeighted, b.Whole.PrefixCacheHitWeighted; (x == nil) != (y == nil) || (x != nil && math.Abs(*x-*y) > hitPoints) {
-		note("cache hit", hit(x), hit(y))
+	hitA, hitB := a.Whole.PrefixCacheHitWeighted, b.Whole.PrefixCacheHitWeighted
+	if (hitA == nil) != (hitB == nil) || (hitA != nil && math.Abs(*hitA-*hitB) > hitPoints) {
+		note("cache hit", hit(hitA), hit(hitB))
 	}
 	if x, y := a.Whole.Figures["in_flight"].Mean, b.Whole.Figures["in_flight"].Mean; apart(x, y, loadShare) {
 		note("in flight", fmt.Sprintf("%.1f", *x), fmt.Sprintf("%.1f", *y))
@@ -113,8 +116,10 @@ func (c *Candidate) compareTraffic(a, b Window) {
 		}
 	}
 	if len(names) > 0 {
-		w := warning("traffic_differs", "The traffic itself differs (%s), so a change may be due to that and not to the engine.", strings.Join(names, ", "))
-		c.Warnings, c.Reason = append(c.Warnings, *w), sentences(c.Reason, w.Message)
+		w := warning("traffic_differs", "The traffic itself differs (%s), "+
+			"so a change may be due to that and not to the engine.", strings.Join(names, ", "))
+		c.Warnings = append(c.Warnings, *w)
+		c.Reason = sentences(c.Reason, w.Message)
 	}
 }
 
@@ -141,7 +146,9 @@ func (m mix) distance(other mix) (moved float64) {
 }
 
 func (m mix) String() string {
-	values := slices.SortedFunc(maps.Keys(m), func(a, b string) int { return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b)) })
+	values := slices.SortedFunc(maps.Keys(m), func(a, b string) int {
+		return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b))
+	})
 	for i, value := range values {
 		values[i] = fmt.Sprintf("%s %.0f%%", cmp.Or(value, "(none)"), m[value]*100)
 	}

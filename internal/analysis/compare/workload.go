@@ -64,8 +64,12 @@ type Entry struct {
 // workloadsOf names each run's workload by the settings in which those of its suite differ.
 func workloadsOf(runs []*replay.Run) map[*replay.Run]string {
 	settings := []string{"output_tokens", "words", "words_policy", "canary", "shared_prefix", "arrival"}
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *replay.Run) bool { return HoldsSeveral(run) || len(stepsOf(run)) == 0 })
-	traits, bySuite, byLabel := map[*replay.Run]map[trait]string{}, map[replay.Suite][]map[trait]string{}, map[string]map[trait]string{}
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run *replay.Run) bool {
+		return HoldsSeveral(run) || len(stepsOf(run)) == 0
+	})
+	traits := map[*replay.Run]map[trait]string{}
+	bySuite := map[replay.Suite][]map[trait]string{}
+	byLabel := map[string]map[trait]string{}
 	for _, run := range runs {
 		traits[run] = traitsOf(run)
 		bySuite[run.Suite] = append(bySuite[run.Suite], traits[run])
@@ -84,15 +88,15 @@ func workloadsOf(runs []*replay.Run) map[*replay.Run]string {
 	for _, run := range runs {
 		for _, t := range varying(bySuite[run.Suite]...) {
 			if t.kind == kindPlan && slices.Contains(settings, t.name) {
-				names[run] = strings.TrimSpace(names[run] + " " + t.say(traits[run][t]))
+				names[run] = strings.TrimSpace(names[run] + " " + t.describe(traits[run][t]))
 			}
 		}
 	}
 	return names
 }
 
-// A field is the entrants that are ranked in one cell, in order.
-type field []entrant
+// A contest is the entrants that are ranked in one cell, in order.
+type contest []entrant
 
 func (e entrant) speed() float64 {
 	by := rankedBy(e.suite)
@@ -104,40 +108,66 @@ func (e entrant) speed() float64 {
 
 func bySpeed(a, b entrant) int { return cmp.Compare(a.speed(), b.speed()) }
 
-func (f field) find(name string) int {
-	return slices.IndexFunc(f, func(e entrant) bool { return e.of.Name == name })
+func (c contest) find(name string) int {
+	return slices.IndexFunc(c, func(e entrant) bool { return e.of.Name == name })
 }
 
-func (r *Ranking) rank(contests map[place][]entrant) {
-	places := slices.SortedFunc(maps.Keys(contests), func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.suite, b.suite), cmp.Compare(a.workload, b.workload), cmp.Compare(a.target, b.target),
-			cmp.Compare(order(a.cache != replay.CacheCold), order(b.cache != replay.CacheCold)), cmp.Compare(a.cache, b.cache),
-			cmp.Compare(a.rate, b.rate), cmp.Compare(a.concurrency, b.concurrency))
-	})
-	for len(places) > 0 {
-		w := Workload{Name: places[0].workload, Suite: places[0].suite, By: rankedBy(places[0].suite).field, Overall: []Standing{}}
-		var contested []field
-		var entered []*Configuration
-		for ; len(places) > 0 && places[0].workload == w.Name && places[0].suite == w.Suite; places = places[1:] {
-			tried := contests[places[0]]
-			for _, e := range tried {
-				if !slices.Contains(entered, e.of) {
-					entered = append(entered, e.of)
-				}
-			}
-			if f := field(r.admit(tried)); len(f) > 0 {
-				slices.SortStableFunc(f, func(a, b entrant) int { return cmp.Or(len(a.of.FailedGates)-len(b.of.FailedGates), bySpeed(b, a)) })
-				if w.Cells = append(w.Cells, f.ranked()); len(tried) > 1 {
-					contested = append(contested, f)
-				}
-			}
-		}
-		if len(w.Cells) > 0 {
-			w.total(entered, contested)
-			r.Workloads = append(r.Workloads, w)
+func comparePlaces(a, b place) int {
+	return cmp.Or(
+		cmp.Compare(a.suite, b.suite),
+		cmp.Compare(a.workload, b.workload),
+		cmp.Compare(a.target, b.target),
+		trueFirst(a.cache == replay.CacheCold, b.cache == replay.CacheCold),
+		cmp.Compare(a.cache, b.cache),
+		cmp.Compare(a.rate, b.rate),
+		cmp.Compare(a.concurrency, b.concurrency),
+	)
+}
+
+func (r *Ranking) rank(byPlace map[place][]entrant) {
+	var cells [][]entrant // of one workload
+	places := slices.SortedFunc(maps.Keys(byPlace), comparePlaces)
+	for i, p := range places {
+		cells = append(cells, byPlace[p])
+		if i == len(places)-1 || places[i+1].suite != p.suite || places[i+1].workload != p.workload {
+			r.rankWorkload(p.suite, p.workload, cells)
+			cells = nil
 		}
 	}
-	slices.SortStableFunc(r.Workloads, func(a, b Workload) int { return cmp.Or(cmp.Compare(a.Suite, b.Suite), b.entries()-a.entries()) })
+	slices.SortStableFunc(r.Workloads, func(a, b Workload) int {
+		return cmp.Or(cmp.Compare(a.Suite, b.Suite), b.entries()-a.entries())
+	})
+}
+
+// rankWorkload adds a workload, unless none of its cells can be ranked.
+func (r *Ranking) rankWorkload(suite replay.Suite, name string, cells [][]entrant) {
+	w := Workload{Name: name, Suite: suite, By: rankedBy(suite).field, Overall: []Standing{}}
+	var contested []contest
+	var entered []*Configuration
+	for _, tried := range cells {
+		for _, e := range tried {
+			if !slices.Contains(entered, e.of) {
+				entered = append(entered, e.of)
+			}
+		}
+		c := contest(r.admit(tried))
+		if len(c) == 0 {
+			continue
+		}
+		slices.SortStableFunc(c, func(a, b entrant) int {
+			return cmp.Or(len(a.of.FailedGates)-len(b.of.FailedGates), bySpeed(b, a))
+		})
+		w.Cells = append(w.Cells, c.ranked())
+		if len(tried) > 1 {
+			contested = append(contested, c)
+		}
+	}
+	if len(contested) > 0 {
+		w.rankOverall(entered, contested)
+	}
+	if len(w.Cells) > 0 {
+		r.Workloads = append(r.Workloads, w)
+	}
 }
 
 func (w Workload) entries() (n int) {
@@ -147,42 +177,37 @@ func (w Workload) entries() (n int) {
 	return n
 }
 
-func (f field) ranked() RankedCell {
-	cell, fastest := RankedCell{Name: f[0].name}, slices.MaxFunc(f, bySpeed).speed()
-	for i, e := range f {
+func (c contest) ranked() RankedCell {
+	cell, fastest := RankedCell{Name: c[0].name}, slices.MaxFunc(c, bySpeed).speed()
+	for i, e := range c {
 		cell.Entries = append(cell.Entries, Entry{
-			i + 1, e.of.Name, len(e.of.FailedGates), e.speed() / fastest,
-			e.sample(throughput).value(), e.sample(firstOutput).value(), e.sample(decode).value(), e.outputTokens(), e.requests(),
+			Rank:                i + 1,
+			Configuration:       e.of.Name,
+			FailedGates:         len(e.of.FailedGates),
+			Share:               e.speed() / fastest,
+			ThroughputTokS:      e.sample(throughput).value(),
+			TimeToFirstOutputMS: e.sample(firstOutput).value(),
+			DecodeTokS:          e.sample(decode).value(),
+			OutputTokens:        e.outputTokens(),
+			Requests:            e.requests(),
 		})
 	}
-	if len(f) > 1 && len(f[0].of.FailedGates) < len(f[1].of.FailedGates) {
-		cell.Lead = &Lead{Over: f[1].of.Name, Basis: LeadByGates}
-	} else if len(f) > 1 {
-		cell.Lead = leadOf(f[0].of.Name, f[1].of.Name, []field{f}, len(f))
+	if len(c) > 1 && len(c[0].of.FailedGates) < len(c[1].of.FailedGates) {
+		cell.Lead = &Lead{Over: c[1].of.Name, Basis: LeadByGates}
+	} else if len(c) > 1 {
+		cell.Lead = leadOf(c[0].of.Name, c[1].of.Name, []contest{c}, len(c))
 	}
 	return cell
 }
 
-func (w *Workload) total(entered []*Configuration, contested []field) {
-	if w.ContestedCells = len(contested); len(contested) == 0 {
-		return
-	}
+func (w *Workload) rankOverall(entered []*Configuration, contested []contest) {
+	w.ContestedCells = len(contested)
 	for _, c := range entered {
-		s, logs := Standing{Configuration: c.Name, FailedGates: len(c.FailedGates)}, 0.0
-		for _, f := range contested {
-			e := slices.MinFunc(f, bySpeed)
-			if at := f.find(c.Name); at >= 0 {
-				e, s.Cells, s.Wins = f[at], s.Cells+1, s.Wins+order(at == 0)
-			}
-			logs += math.Log(e.speed() / slices.MaxFunc(f, bySpeed).speed())
-		}
-		if s.Cells > 0 {
-			s.Score = new(math.Exp(logs / float64(len(contested))))
-		}
-		w.Overall = append(w.Overall, s)
+		w.Overall = append(w.Overall, standingOf(c, contested))
 	}
+	scoreOf := func(s Standing) float64 { return *cmp.Or(s.Score, new(0.0)) }
 	slices.SortStableFunc(w.Overall, func(a, b Standing) int {
-		return cmp.Or(a.FailedGates-b.FailedGates, b.Cells-a.Cells, cmp.Compare(*cmp.Or(b.Score, new(0.0)), *cmp.Or(a.Score, new(0.0))))
+		return cmp.Or(a.FailedGates-b.FailedGates, b.Cells-a.Cells, cmp.Compare(scoreOf(b), scoreOf(a)))
 	})
 	for i := range w.Overall {
 		w.Overall[i].Rank = i + 1
@@ -195,4 +220,25 @@ func (w *Workload) total(entered []*Configuration, contested []field) {
 	default:
 		w.Lead = leadOf(first.Configuration, second.Configuration, contested, len(entered))
 	}
+}
+
+// standingOf leaves the rank to be filled in.
+func standingOf(of *Configuration, contested []contest) Standing {
+	s, logs := Standing{Configuration: of.Name, FailedGates: len(of.FailedGates)}, 0.0
+	for _, c := range contested {
+		e := slices.MinFunc(c, bySpeed)
+		at := c.find(of.Name)
+		if at >= 0 {
+			e = c[at]
+			s.Cells++
+		}
+		if at == 0 {
+			s.Wins++
+		}
+		logs += math.Log(e.speed() / slices.MaxFunc(c, bySpeed).speed())
+	}
+	if s.Cells > 0 {
+		s.Score = new(math.Exp(logs / float64(len(contested))))
+	}
+	return s
 }

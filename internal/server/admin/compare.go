@@ -34,23 +34,27 @@ func choices(c *gin.Context, allowed map[string][]string) (url.Values, error) {
 
 var ranks = []string{"true", "false"}
 
-func (s server) judge(c *gin.Context, allowed map[string][]string) (result compare.Result, all []*replay.Run, err error) {
+// judge compares the runs that a query names, and returns them too.
+func (s server) judge(c *gin.Context, allowed map[string][]string) (compare.Result, []*replay.Run, error) {
 	query, err := choices(c, allowed)
 	if err != nil {
-		return result, nil, err
+		return compare.Result{}, nil, err
 	}
 	ids := query["run"]
 	if len(ids) == 0 || len(ids) > maxCompared || slices.Contains(ids, "") {
-		return result, nil, fmt.Errorf("%w: name the baseline and then each candidate, as ?run=A&run=B, and at most %d", errBadRequest, maxCompared)
+		const advice = "name the baseline and then each candidate, as ?run=A&run=B"
+		return compare.Result{}, nil, fmt.Errorf("%w: %s, and at most %d", errBadRequest, advice, maxCompared)
 	}
+	var all []*replay.Run
 	for _, id := range ids {
 		run, err := s.Runs.Get(c.Request.Context(), id)
 		if err != nil {
-			return result, nil, err
+			return compare.Result{}, nil, err
 		}
 		all = append(all, run)
 	}
-	if result, err = compare.Judge(all, query.Get("rank") == "true"); err != nil {
+	result, err := compare.Judge(all, query.Get("rank") == "true")
+	if err != nil {
 		return result, nil, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
 	return result, all, nil

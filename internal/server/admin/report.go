@@ -19,7 +19,8 @@ func (s server) reported(describe func(*gin.Context) (report.Document, error)) g
 		document, err := describe(c)
 		if err == nil && c.Query("format") == "html" {
 			var page bytes.Buffer
-			if err = dashboard.WriteReport(&page, document, s.Version); err == nil {
+			err = dashboard.WriteReport(&page, document, s.Version)
+			if err == nil {
 				c.Header("Content-Disposition", `attachment; filename="streamgauge-report.html"`)
 				c.Data(http.StatusOK, "text/html; charset=utf-8", page.Bytes())
 				return
