@@ -138,7 +138,7 @@ func accountOf(run *replay.Run) RunAccount {
 		Run:      run,
 		Facts:    runFacts(run),
 		Findings: []string{},
-		Flaws:    flawsSection(cellsOf(run)).Lines,
+		Flaws:    flawsSection(namedCells(run)).Lines,
 		Cells:    []CellName{},
 		Checks:   []Line{},
 	}
@@ -148,8 +148,8 @@ func accountOf(run *replay.Run) RunAccount {
 	for _, t := range textTables(checksSection(run).Tables) {
 		a.Checks = t.asFacts()
 	}
-	for _, c := range run.Cells {
-		a.Cells = append(a.Cells, CellName{nameOf(run, c), loadText(run.Plan, c)})
+	for _, c := range namedCells(run) {
+		a.Cells = append(a.Cells, CellName{c.name, c.load})
 		c.Attempts = nil
 	}
 	return a

@@ -18,12 +18,17 @@ type namedCell struct {
 	arm, workload string
 }
 
-// cellsOf returns a run's cells by configuration, workload, size, cache state and load.
-func cellsOf(run *replay.Run) (cells []namedCell) {
+func namedCells(run *replay.Run) (cells []namedCell) {
 	for _, c := range run.Cells {
 		arm, workload, _ := strings.Cut(c.Configuration, "/")
 		cells = append(cells, namedCell{c, nameOf(run, c), loadText(run.Plan, c), arm, workload})
 	}
+	return cells
+}
+
+// cellsOf returns a run's cells by configuration, workload, size, cache state and load.
+func cellsOf(run *replay.Run) []namedCell {
+	cells := namedCells(run)
 	slices.SortStableFunc(cells, func(a, b namedCell) int { return cmp.Or(cmp.Compare(a.arm, b.arm), bySize(a, b)) })
 	return cells
 }

@@ -40,6 +40,7 @@ function reportValue(value, column) {
   if (value.span) return spanPicture(value.span, tone);
   if (text === "-") return dash(tip ?? "Not observed.");
   if (value.badge) return badge(text, tone);
+  if (tip && column?.kind === "words") return explained(text, tip);
   const attributes = { class: tone && `run-toned ${tone}`, tabindex: tip && 0, "data-tip": tip };
   const content = column?.kind === "names" ? givenName(text) : h("bdi", null, text);
   return [
