@@ -96,7 +96,8 @@ func (a *accumulator) fillTokens(r *Record, streamed bool) {
 	case streamed && a.pace.events > 0:
 		r.OutputTokens, r.OutputTokenSource = new(a.pace.events), new(FromChunks)
 	}
-	if !output.ok && r.Outcome == OutcomeOK && a.api.Generates() && a.documents > 0 && !a.warnings.has(warnSeveralPrompts) {
+	countsDue := r.Outcome == OutcomeOK && a.api.Generates() && a.documents > 0
+	if countsDue && !output.ok && !a.warnings.has(warnSeveralPrompts) {
 		a.warnings.add(warnUsageMissing)
 	}
 

@@ -114,7 +114,8 @@ func readMessage(e *event, message gjson.Result) {
 func readPart(e *event, part gjson.Result) {
 	switch part.Get("type").Str {
 	case "thinking", "reasoning", "reasoning_text":
-		e.add(e.choice, ChannelReasoning, cmp.Or(textOf(part.Get("thinking")), textOf(part.Get("reasoning")), textOf(part)))
+		reasoning := cmp.Or(textOf(part.Get("thinking")), textOf(part.Get("reasoning")), textOf(part))
+		e.add(e.choice, ChannelReasoning, reasoning)
 	default:
 		e.add(e.choice, ChannelVisible, cmp.Or(textOf(part), part.Get("refusal").Str))
 	}
@@ -124,7 +125,8 @@ func readPart(e *event, part gjson.Result) {
 func textOf(value gjson.Result) string {
 	if value.Type != gjson.JSON {
 		return value.Str
-	} else if value.IsObject() {
+	}
+	if value.IsObject() {
 		return value.Get("text").Str
 	}
 	var text strings.Builder
@@ -144,6 +146,6 @@ func readFunction(e *event, function gjson.Result, part callPart) {
 			arguments = value.String() // Ollama's are an object
 		}
 	}
-	e.addCall(e.choice, name, callPart{true, part.id, part.index})
+	e.addCall(e.choice, name, callPart{isName: true, id: part.id, index: part.index})
 	e.addCall(e.choice, arguments, part)
 }

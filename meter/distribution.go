@@ -115,7 +115,8 @@ func (d *distribution) figure() Figure {
 		}
 		rank := (int64(percent)*int64(d.N) + 99) / 100
 		for _, b := range bins {
-			if rank -= int64(b.count); rank <= 0 {
+			rank -= int64(b.count)
+			if rank <= 0 {
 				return new(b.value)
 			}
 		}

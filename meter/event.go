@@ -52,7 +52,7 @@ func (e *event) add(choice int, channel Channel, text string) {
 
 func (e *event) addCall(choice int, text string, call callPart) {
 	if text != "" {
-		e.pieces = append(e.pieces, piece{choice, ChannelTool, text, call})
+		e.pieces = append(e.pieces, piece{choice: choice, channel: ChannelTool, text: text, call: call})
 	}
 }
 

@@ -48,7 +48,8 @@ type framer struct {
 func (f *framer) write(p []byte) {
 	if f.sniffer != nil {
 		var sure bool
-		if f.framing, sure = f.sniffer.sniff(p, f.framing); !sure {
+		f.framing, sure = f.sniffer.sniff(p, f.framing)
+		if !sure {
 			return
 		}
 		f.stopSniffing()
@@ -87,7 +88,8 @@ func (f *framer) hold(p []byte) {
 }
 
 func (f *framer) shed() {
-	if f.skipping = f.skipping || len(f.pending) > 0; len(f.data) > 0 {
+	f.skipping = f.skipping || len(f.pending) > 0
+	if len(f.data) > 0 {
 		f.dropping = true
 		f.emit(frameTooLarge, nil)
 	}

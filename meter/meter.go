@@ -149,20 +149,26 @@ func (m *Meter) Finish(ending Ending) Record {
 		}
 		a.fill(r, end, streamed, ending.ReportsHits)
 	}
-	if m.request.TooLarge {
-		a.warnings.add(warnRequestTooLarge)
-	}
-	if ending.Starved {
-		a.warnings.add(warnStarved)
-	}
-	if m.request.Unrouted {
-		a.warnings.add(warnUnrouted)
-	}
-	if m.request.echo {
-		a.warnings.add(warnPromptEchoed)
-	}
+	m.warnOfCircumstances(ending)
 	r.Warnings = append([]Warning{}, a.warnings...)
 	return *r
+}
+
+// warnOfCircumstances adds the warnings that do not come from the response.
+func (m *Meter) warnOfCircumstances(ending Ending) {
+	warnings := &m.state.warnings
+	if m.request.TooLarge {
+		warnings.add(warnRequestTooLarge)
+	}
+	if ending.Starved {
+		warnings.add(warnStarved)
+	}
+	if m.request.Unrouted {
+		warnings.add(warnUnrouted)
+	}
+	if m.request.echo {
+		warnings.add(warnPromptEchoed)
+	}
 }
 
 func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {

@@ -22,7 +22,8 @@ var (
 	overflowWording = regexp.MustCompile(`(?i)` + windowNames +
 		"|prompt is too long|`inputs` (?:tokens .* must be <=|must have less than)")
 	windowWording = regexp.MustCompile(`(?i)(?:` + windowNames + `|must be <=|less than|tokens >)\D{0,12}(\d{1,9})`)
-	promptWording = regexp.MustCompile("(?i)(\\d{1,9}) (?:input tokens|in the messages|tokens from the input|`inputs`)|" +
+	promptWording = regexp.MustCompile(`(?i)(\d{1,9}) ` +
+		"(?:input tokens|in the messages|tokens from the input|`inputs`)|" +
 		`(?:prompt|input|request)(?: length| is too long:)? \(?(?:length )?(\d{1,9})|Given: (\d{1,9})`)
 )
 

@@ -86,7 +86,9 @@ func (t *Tally) Add(r *Record) {
 			t.field(name).add(*value, 1)
 		}
 	}
-	if gaps := r.ChunkGapMS; t.keeps(chunkGapFigure) && gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil {
+	gaps := r.ChunkGapMS
+	hasGaps := gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil
+	if hasGaps && t.keeps(chunkGapFigure) {
 		pooled := t.field(chunkGapFigure)
 		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), *gaps.Min, *gaps.Max})
 		for _, pair := range gaps.Histogram {

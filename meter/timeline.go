@@ -77,7 +77,7 @@ func (p *pace) tick(at time.Duration, bytes int) {
 		p.longest = make([]Gap, 0, maxLongestGaps+1)
 		p.progress = make([]Progress, 0, maxProgress+1)
 	} else {
-		p.addGap(Gap{millis(p.last), millis(at - p.last), millis(min(p.held, at-p.last))})
+		p.addGap(Gap{AtMS: millis(p.last), GapMS: millis(at - p.last), HeldMS: millis(min(p.held, at-p.last))})
 	}
 	if p.events%p.stride == 0 && len(p.progress) == maxProgress {
 		for i := range maxProgress / 2 {

@@ -30,17 +30,18 @@ const (
 
 var warningMessages = map[string]string{
 	warnUsageMissing: "The engine sent no token counts, so there are no rates or cache figures and output_tokens " +
-		"is at best an estimate. For streams, run serve with --ask-usage, or have the client send stream_options.include_usage.",
+		"is at best an estimate. For streams, run serve with --ask-usage, or have the client send " +
+		"stream_options.include_usage.",
 	warnCachedMissing: "The engine did not say how much of the prompt was cached. vLLM needs " +
 		"--enable-prompt-tokens-details and SGLang --enable-cache-report, and both may stay silent until " +
 		"their first hit. Ollama says so only in versions after 0.33.",
 	warnSeveralChoices: "Several choices shared this response, so it has no decode rate. Send n=1 to get one.",
-	warnPaceHidden: "Many tokens were made before the first output came: a hop buffered the stream, a parser held a " +
-		"tool call back, or reasoning was not sent. First output includes that time, and the decode rate is the " +
+	warnPaceHidden: "Many tokens were made before the first output came: a hop buffered the stream, a parser held " +
+		"a tool call back, or reasoning was not sent. First output includes that time, and the decode rate is the " +
 		"engine's own or unknown. Turn off buffering between streamgauge and the engine; vLLM gives its rate with " +
 		"--enable-per-request-metrics.",
-	warnLoadingNotice: "The stream began with reasoning that was not the engine's, as a front end's notice of loading " +
-		"a model is. It counts as load time and not as output.",
+	warnLoadingNotice: "The stream began with reasoning that was not the engine's, as a front end's notice of " +
+		"loading a model is. It counts as load time and not as output.",
 	warnFirstChoiceUsage: "The engine counted only the first of several choices, so output_tokens is unknown. " +
 		"Stream the request to get every count.",
 	warnSeveralPrompts: "The engine counted each of several prompts apart, so the token counts are unknown. " +
@@ -52,9 +53,10 @@ var warningMessages = map[string]string{
 	warnPromptEchoed: "The request set echo, so the prompt counts as visible output.",
 	warnSlowReader: "The client read slowly and held the stream back, so later times and gaps are not " +
 		"the engine's alone.",
-	warnStarved: "streamgauge itself got no CPU for 20 ms or more, so some times and gaps may be too long by that much. " +
-		"Leave it a core, or raise its CPU limit.",
-	warnRequestTooLarge: "The request body was over 64 MiB, or over what other requests left of the buffers. It was relayed unread.",
+	warnStarved: "streamgauge itself got no CPU for 20 ms or more, so some times and gaps may be too long " +
+		"by that much. Leave it a core, or raise its CPU limit.",
+	warnRequestTooLarge: "The request body was over 64 MiB, or over what other requests left of the buffers. " +
+		"It was relayed unread.",
 	warnEventTooLarge: "An event or body was over 16 MiB, or over what other requests left of the buffers. " +
 		"It was relayed but not measured, so counts may be short.",
 	warnEventUnreadable: "Part of the response was not the JSON that this API uses. It was relayed but not " +

@@ -21,7 +21,8 @@ func (x *exchange) readBody(api meter.API) (err error) {
 		n, err = x.in.Body.Read(x.body[len(x.body):cap(x.body)])
 		x.body = x.body[:len(x.body)+n]
 	}
-	if x.arrived = time.Now(); err != nil && len(x.body) <= maxBodyBytes {
+	x.arrived = time.Now()
+	if err != nil && len(x.body) <= maxBodyBytes {
 		x.request = meter.ReadRequest(api, x.in.Header.Get("Content-Type"), x.body)
 	}
 	if err == io.EOF { //nolint:errorlint // an error that only wraps it is no clean end
@@ -41,7 +42,8 @@ func (x *exchange) makeRoom() bool {
 	if claimed := int(x.in.ContentLength); claimed >= len(x.body) {
 		size = min(size, claimed)
 	}
-	if x.crowdedOut = !x.bodyShare.resize(&x.proxy.budget, size); !x.crowdedOut {
+	x.crowdedOut = !x.bodyShare.resize(&x.proxy.budget, size)
+	if !x.crowdedOut {
 		x.body = append(make([]byte, 0, size+spare), x.body...)
 	}
 	return !x.crowdedOut

@@ -22,7 +22,8 @@ type (
 func (r *upstreamReader) Read(p []byte) (int, error) {
 	n, err := r.response.Read(p)
 	x := (*exchange)(r)
-	if x.stamp(); err == nil {
+	x.stamp()
+	if err == nil {
 		return n, nil
 	}
 	x.leaveFlight()

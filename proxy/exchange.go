@@ -116,7 +116,9 @@ func (x *exchange) respond(res *http.Response) error {
 	if events || contentType == "application/x-ndjson" {
 		res.Header.Set("X-Accel-Buffering", "no") // for an nginx in front
 	}
-	if encoding := res.Header.Get("Content-Encoding"); !events || (encoding != "" && !strings.EqualFold(encoding, "identity")) {
+	encoding := res.Header.Get("Content-Encoding")
+	compressed := encoding != "" && !strings.EqualFold(encoding, "identity")
+	if !events || compressed {
 		x.usageRemover = nil
 	} else if x.usageRemover != nil {
 		res.Header.Del("Content-Length")

@@ -24,7 +24,8 @@ func (f *forwarder) RoundTrip(out *http.Request) (*http.Response, error) {
 	}
 	out.Header.Del("Expect") // the client has had its "continue"
 	for {
-		if res, stale, err := x.sendHeld(out); err == nil || !stale {
+		res, stale, err := x.sendHeld(out)
+		if err == nil || !stale {
 			return res, err
 		}
 	}
@@ -37,14 +38,16 @@ func (x *exchange) sendHeld(out *http.Request) (res *http.Response, stale bool, 
 		// An engine may have hung up while a slow client still read its last response.
 		// net/http can hand that connection on before it notices.
 		GotConn: func(got httptrace.GotConnInfo) {
-			if stale = got.Reused && socket.Stale(got.Conn); stale {
+			stale = got.Reused && socket.Stale(got.Conn)
+			if stale {
 				_ = got.Conn.Close() // it may be closed already
 			}
 		},
 		// A long stream must not keep its prompt in memory.
 		WroteRequest: func(httptrace.WroteRequestInfo) { sending.Reset(nil) },
 	}))
-	if out.ContentLength, out.TransferEncoding, out.Body = int64(len(x.body)), nil, nil; len(x.body) > 0 {
+	out.ContentLength, out.TransferEncoding, out.Body = int64(len(x.body)), nil, nil
+	if len(x.body) > 0 {
 		out.Body = io.NopCloser(sending)
 		// GetBody lets net/http try again when a connection took no bytes. With
 		// an idempotency key it would also resend a generation that may have started.

@@ -44,7 +44,11 @@ func (k knowledge) describe(r *meter.Record) {
 		model = k.Models[0]
 	}
 	if k.Kind != "" || model.Window > 0 {
-		r.Engine = &meter.Engine{Kind: label(string(k.Kind)), Version: label(k.Version), WindowTokens: nilIfZero(model.Window)}
+		r.Engine = &meter.Engine{
+			Kind:         label(string(k.Kind)),
+			Version:      label(k.Version),
+			WindowTokens: nilIfZero(model.Window),
+		}
 	}
 }
 

@@ -13,14 +13,14 @@ import (
 
 // measurement is the measuring half of an exchange. It is zero on other routes.
 type measurement struct {
-	id      string
-	meter   *meter.Meter // nil too once measuring has failed
-	arrived time.Time    // when the request had come whole
-	start   time.Time
-	readAt  time.Time // when the upstream was last heard, or the exchange broke
-	cause   meter.ErrorClass
-	flying  bool
-	starved bool // a time may be late for want of CPU
+	id       string
+	meter    *meter.Meter // nil too once measuring has failed
+	arrived  time.Time    // when the request had come whole
+	start    time.Time
+	readAt   time.Time // when the upstream was last heard, or the exchange broke
+	cause    meter.ErrorClass
+	inFlight bool
+	starved  bool // a time may be late for want of CPU
 	// added is the time for which the proxy itself held the request and the first chunk.
 	added   time.Duration
 	relayed bool
@@ -31,7 +31,7 @@ type measurement struct {
 
 func (x *exchange) startMeasuring() {
 	const idLength = 16 // 80 random bits
-	x.id, x.flying = strings.ToLower(rand.Text()[:idLength]), true
+	x.id, x.inFlight = strings.ToLower(rand.Text()[:idLength]), true
 	header := x.in.Header
 	record := meter.Record{
 		ID:             x.id,
@@ -68,10 +68,10 @@ func (x *exchange) startMeasuring() {
 // leaveFlight runs as soon as the engine is done with the request, so that a
 // client's next request does not count this one as still in flight.
 func (x *exchange) leaveFlight() {
-	if !x.flying {
+	if !x.inFlight {
 		return
 	}
-	x.flying = false
+	x.inFlight = false
 	x.upstream.inFlight.Add(-1)
 	if x.own == nil {
 		x.upstream.liveEnded.Add(1)
@@ -125,7 +125,8 @@ func (x *exchange) contain(step func()) (ended bool) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			// The panic's value could quote the response, so only its type is logged.
-			if lost := x.proxy.lost.Add(1); lost&(lost-1) == 0 {
+			lost := x.proxy.lost.Add(1)
+			if powerOfTwo := lost&(lost-1) == 0; powerOfTwo {
 				x.proxy.config.Logger.Error("a measurement was lost to a bug; please report it",
 					"lost", lost, "panic", fmt.Sprintf("%T", fault), "stack", string(debug.Stack()))
 			}

@@ -52,7 +52,8 @@ func (p *Proxy) serveModels(w http.ResponseWriter, r *http.Request) {
 		var models []engine.Model
 		for _, entry := range answer.list.Data {
 			id := gjson.GetBytes(entry, "id").Str
-			if models = append(models, engine.Model{ID: id}); !seen[id] {
+			models = append(models, engine.Model{ID: id})
+			if !seen[id] {
 				seen[id] = true
 				merged.Data = append(merged.Data, entry)
 			}

@@ -48,8 +48,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		x.refuseBrokenUpload()
 	case x.crowdedOut && measured && choosing:
 		w.Header().Set("Retry-After", "1")
-		x.refuse(http.StatusServiceUnavailable, "buffers_full", fmt.Sprintf("other requests hold all %d MiB of buffers, "+
-			"so this one cannot be routed by its model; try again, or put /u/NAME before the path", maxBufferedBytes>>20))
+		x.refuse(http.StatusServiceUnavailable, "buffers_full", fmt.Sprintf(
+			"other requests hold all %d MiB of buffers, so this one cannot be routed by its model; "+
+				"try again, or put /u/NAME before the path", maxBufferedBytes>>20))
 	case x.request.TooLarge && measured && choosing:
 		x.refuse(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf(
 			"a body over %d MiB cannot be routed by its model; put /u/NAME before the path", maxBodyBytes>>20))
@@ -69,10 +70,14 @@ func (p *Proxy) routeByPrefix(x *exchange) bool {
 		return true
 	}
 	name, path, _ := strings.Cut(rest, "/")
-	if x.upstream = p.named(name); x.upstream != nil {
+	x.upstream = p.named(name)
+	if x.upstream != nil {
 		_, rawPath, _ := strings.Cut(strings.TrimPrefix(writtenPath(x.in.URL), "/u/"), "/")
 		x.prefix = "/u/" + url.PathEscape(name)
-		x.target = &url.URL{Path: "/" + path, RawPath: "/" + rawPath, RawQuery: x.in.URL.RawQuery, ForceQuery: x.in.URL.ForceQuery}
+		x.target = &url.URL{
+			Path: "/" + path, RawPath: "/" + rawPath,
+			RawQuery: x.in.URL.RawQuery, ForceQuery: x.in.URL.ForceQuery,
+		}
 		return true
 	}
 	if len(p.upstreams) == 1 {
@@ -123,5 +128,6 @@ func (p *Proxy) routeByModel(ctx context.Context, model string) (u *upstream, gu
 	if u != nil {
 		return u, false
 	}
-	return p.upstreams[0], slices.ContainsFunc(p.upstreams[1:], func(u *upstream) bool { return len(u.knowledge().Models) == 0 })
+	modelsUnknown := func(u *upstream) bool { return len(u.knowledge().Models) == 0 }
+	return p.upstreams[0], slices.ContainsFunc(p.upstreams[1:], modelsUnknown)
 }

@@ -26,7 +26,8 @@ type watchdog struct {
 func (w *watchdog) now() int64 { return int64(time.Since(w.origin)) }
 
 func (w *watchdog) enter() {
-	if w.open.Add(1); w.running.CompareAndSwap(false, true) {
+	w.open.Add(1)
+	if w.running.CompareAndSwap(false, true) {
 		w.due.Store(w.now() + int64(watchEvery))
 		w.watching.Go(w.watch)
 	}
@@ -42,11 +43,13 @@ func (w *watchdog) watch() {
 			w.pausedAt.Store(due - int64(watchEvery))
 			w.resumedAt.Store(now)
 		}
-		if w.due.Store(now + int64(watchEvery)); w.open.Load() > 0 {
+		w.due.Store(now + int64(watchEvery))
+		if w.open.Load() > 0 {
 			continue
 		}
 		// A request that enters meanwhile finds it running, and so leaves the watch to it.
-		if w.running.Store(false); w.open.Load() == 0 || !w.running.CompareAndSwap(false, true) {
+		w.running.Store(false)
+		if w.open.Load() == 0 || !w.running.CompareAndSwap(false, true) {
 			return
 		}
 	}
