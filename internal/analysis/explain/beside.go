@@ -28,10 +28,12 @@ func neighbours(r *meter.Record, delays []Delay, others []meter.Record) (kept []
 	kept = []Neighbour{}
 	for i := range others {
 		o := &others[i]
-		if o.ID != r.ID && o.Upstream == r.Upstream && o.StartedAt.Before(after(r, r.E2EMS)) && after(o, o.E2EMS).After(r.StartedAt) {
+		overlaps := o.StartedAt.Before(after(r, r.E2EMS)) && after(o, o.E2EMS).After(r.StartedAt)
+		if o.ID != r.ID && o.Upstream == r.Upstream && overlaps {
 			kept = append(kept, Neighbour{
-				o.ID, o.Client, o.Model, o.Source, o.Outcome,
-				millis(o.StartedAt.Sub(r.StartedAt)), o.TimeToFirstOutputMS, o.E2EMS, o.PromptTokens, o.UncachedTokens,
+				ID: o.ID, Client: o.Client, Model: o.Model, Source: o.Source, Outcome: o.Outcome,
+				AtMS: millis(o.StartedAt.Sub(r.StartedAt)), TimeToFirstOutputMS: o.TimeToFirstOutputMS, E2EMS: o.E2EMS,
+				PromptTokens: o.PromptTokens, UncachedTokens: o.UncachedTokens,
 			})
 		}
 	}

@@ -162,22 +162,33 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	if !isWait(d.LengthMS, r) {
 		return d, false
 	}
-	wait := interval{r.StartedAt, after(r, d.LengthMS)}
-	// A place in a queue comes free when another request ends.
-	freed := func(other *meter.Record) (interval, bool) {
-		ended := after(other, other.E2EMS)
-		return interval{other.StartedAt, ended}, ended.After(after(r, 0.75*d.LengthMS)) && ended.Before(after(r, first))
-	}
-	earlier := func(other *meter.Record) (interval, bool) {
-		during, ok := longPrefill(other)
-		return during, ok && during.to.Before(after(r, first+1)) && (!guessed || value(prefillTokens(other), 0) > *r.UncachedTokens || s.prefillTokS > 0)
-	}
-	if value(server.LoadMS, 0) >= d.LengthMS/2 {
-		d.Cause = ModelLoad
-	} else if d.Other = s.culprit(r, wait, earlier); d.Other != nil {
-		d.Cause = OtherPrefill
-	} else if d.Other = s.culprit(r, wait, freed); d.Other != nil || value(server.QueueMS, 0) >= d.LengthMS/2 {
-		d.Cause = Queue
-	}
+	d.Cause, d.Other = s.causeOfWait(r, d.LengthMS)
 	return d, d.Cause != Unknown || !guessed
+}
+
+// causeOfWait takes a request that waited so long before its prefill.
+func (s *scene) causeOfWait(r *meter.Record, waitMS float64) (DelayCause, *Other) {
+	server, first := value(r.Server, meter.ServerFigures{}), *r.TimeToFirstOutputMS
+	if value(server.LoadMS, 0) >= waitMS/2 {
+		return ModelLoad, nil
+	}
+	wait := interval{r.StartedAt, after(r, waitMS)}
+	prefilledFirst := func(other *meter.Record) (interval, bool) {
+		during, ok := longPrefill(other)
+		// Unless its own prefill can be timed, only a larger one is to blame.
+		credible := timed(r) || s.prefillTokS > 0 || value(prefillTokens(other), 0) > *r.UncachedTokens
+		return during, ok && credible && during.to.Before(after(r, first+1))
+	}
+	if other := s.culprit(r, wait, prefilledFirst); other != nil {
+		return OtherPrefill, other
+	}
+	// A place in a queue comes free when another request ends.
+	freedPlace := func(other *meter.Record) (interval, bool) {
+		ended := after(other, other.E2EMS)
+		return interval{other.StartedAt, ended}, ended.After(after(r, 0.75*waitMS)) && ended.Before(after(r, first))
+	}
+	if other := s.culprit(r, wait, freedPlace); other != nil || value(server.QueueMS, 0) >= waitMS/2 {
+		return Queue, other
+	}
+	return Unknown, nil
 }

@@ -27,9 +27,12 @@ func failureOf(r *meter.Record, delays []Delay) (f Finding, failed bool) {
 		return f, false // it changed its mind, or read enough
 	}
 	f = Finding{
-		Reason:   Reason{Kind: Failure, Cause: string(class), Upstream: r.Upstream},
-		LostMS:   r.E2EMS,
-		Failures: &Failures{r.Status, r.ErrorCode, r.E2EMS, r.InFlight, value(r.Overflow, meter.Overflow{})},
+		Reason: Reason{Kind: Failure, Cause: string(class), Upstream: r.Upstream},
+		LostMS: r.E2EMS,
+		Failures: &Failures{
+			Status: r.Status, Code: r.ErrorCode, LongestMS: r.E2EMS, MostInFlight: r.InFlight,
+			Overflow: value(r.Overflow, meter.Overflow{}),
+		},
 	}
 	for _, d := range delays {
 		f.LostMS = max(f.LostMS-d.LengthMS, 0)
@@ -38,7 +41,8 @@ func failureOf(r *meter.Record, delays []Delay) (f Finding, failed bool) {
 		f.Failures.WindowTokens = r.Engine.WindowTokens
 	}
 	switch class {
-	case meter.ClassContextOverflow, meter.ClassBadRequest, meter.ClassAuth, meter.ClassNotFound, meter.ClassUnsupported:
+	case meter.ClassContextOverflow, meter.ClassBadRequest, meter.ClassAuth,
+		meter.ClassNotFound, meter.ClassUnsupported:
 		f.Client = value(r.Client, "")
 	}
 	return f, true

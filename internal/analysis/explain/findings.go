@@ -152,7 +152,10 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	client := value(r.Client, "")
 	if v := r.Cache; BrokeCache(r) {
 		f := Finding{
-			Reason:     Reason{Cache, string(v.Cause), r.Upstream, client, value(v.Part, ""), v.Predicted},
+			Reason: Reason{
+				Kind: Cache, Cause: string(v.Cause), Upstream: r.Upstream,
+				Client: client, Part: value(v.Part, ""), Predicted: v.Predicted,
+			},
 			LostTokens: value(v.LostTokens, 0), LostMS: value(v.LostMS, 0),
 		}
 		if v.Cause == meter.CauseSystemChanged || v.Cause == meter.CauseToolsChanged {

@@ -78,7 +78,8 @@ func compare(f *fingerprint, where position, earlier *entry) match {
 		if b.part != partElided && (a.hash != b.hash || a.reasoning != b.reasoning) {
 			break
 		}
-		if m.prefix += a.weight(); a.part > partSystem && b.part != partElided {
+		m.prefix += a.weight()
+		if a.part > partSystem && b.part != partElided {
 			m.dialogue += a.weight()
 		}
 	}

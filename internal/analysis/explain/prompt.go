@@ -102,7 +102,9 @@ func (h *hasher) addText(text string) {
 	h.text = append(h.text, text...)
 }
 
-var renderSettings = [8]string{"model", "chat_template_kwargs", "chat_template", "reasoning_effort", "reasoning", "thinking", "think", "lora"}
+var renderSettings = [8]string{
+	"model", "chat_template_kwargs", "chat_template", "reasoning_effort", "reasoning", "thinking", "think", "lora",
+}
 
 func (h *hasher) hashOf(values []gjson.Result) uint64 {
 	for _, value := range values {
@@ -128,31 +130,42 @@ func (h *hasher) addDialogue(f *fingerprint, list gjson.Result) {
 		return
 	}
 	list.ForEach(func(_, message gjson.Result) bool {
-		// Agents resend their history, so most messages need no decoding.
-		raw, alone := maphash.String(h.seed, message.Raw), len(h.reasoning) == 0
-		media, billing := h.media, h.billing
-		if s, ok := h.known[raw]; ok && alone {
-			f.segments = append(f.segments, s)
-		} else if p, isReasoning := h.addMessage(message); !isReasoning { // in Responses, an item before its message
-			h.end(f, p, true)
-			if alone && media == h.media && billing == h.billing {
-				h.remember(raw, f.segments[len(f.segments)-1])
-			}
-		}
+		h.addItem(f, message)
 		return len(f.segments) <= maxSegments
 	})
 	h.text, h.reasoning = h.text[:0], h.reasoning[:0]
 }
 
+// addItem takes one element of a dialogue. Agents resend their history, so most need no decoding.
+func (h *hasher) addItem(f *fingerprint, message gjson.Result) {
+	raw, alone := maphash.String(h.seed, message.Raw), len(h.reasoning) == 0
+	if s, ok := h.known[raw]; ok && alone {
+		f.segments = append(f.segments, s)
+		return
+	}
+	media, billing := h.media, h.billing
+	p, isReasoning := h.addMessage(message)
+	if isReasoning { // in Responses, an item before its message
+		return
+	}
+	h.end(f, p, true)
+	if alone && media == h.media && billing == h.billing {
+		h.remember(raw, f.segments[len(f.segments)-1])
+	}
+}
+
 var partOfRole = map[string]part{
 	"system": partSystem, "developer": partSystem, "assistant": partAssistant, "tool": partTool, "function": partTool,
-	"function_call": partAssistant, "custom_tool_call": partAssistant, "function_call_output": partTool, "custom_tool_call_output": partTool,
+	"function_call": partAssistant, "custom_tool_call": partAssistant,
+	"function_call_output": partTool, "custom_tool_call_output": partTool,
 }
+
+var renderedFields = [...]string{"content", "output", "name", "arguments", "tool_calls", "images"}
 
 // addMessage takes the fields that a template renders, in its order and not the body's.
 func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 	var role, kind string
-	var rendered [6]gjson.Result
+	var rendered [len(renderedFields)]gjson.Result
 	var reasoning gjson.Result
 	message.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -165,13 +178,14 @@ func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 				reasoning = value
 			}
 		default:
-			if at := slices.Index([]string{"content", "output", "name", "arguments", "tool_calls", "images"}, key.Str); at >= 0 {
+			if at := slices.Index(renderedFields[:], key.Str); at >= 0 {
 				rendered[at] = value
 			}
 		}
 		return true
 	})
-	if h.asReasoning(reasoning); kind == "reasoning" {
+	h.asReasoning(reasoning)
+	if kind == "reasoning" {
 		h.asReasoning(rendered[0])
 		return partAssistant, true
 	}
@@ -186,7 +200,8 @@ func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 	}
 	if p, ok := partOfRole[role]; ok {
 		return p, false
-	} else if p, ok := partOfRole[kind]; ok && role == "" {
+	}
+	if p, ok := partOfRole[kind]; ok && role == "" {
 		return p, false
 	}
 	return partUser, false
@@ -204,7 +219,8 @@ func (h *hasher) addContent(value gjson.Result, depth int) {
 	if value.Type != gjson.JSON || depth > maxDepth {
 		h.addValue(value, depth)
 		return
-	} else if value.IsArray() {
+	}
+	if value.IsArray() {
 		value.ForEach(func(_, block gjson.Result) bool {
 			h.addContent(block, depth+1)
 			return true
@@ -247,7 +263,8 @@ func (h *hasher) addMedia(value gjson.Result, depth int) {
 	}
 	sum := h.keyed(0xfe, unsafe.Slice(unsafe.StringData(value.Str), len(value.Str)))
 	bytes := typicalBytes
-	if h.media++; h.media > maxMedia {
+	h.media++
+	if h.media > maxMedia {
 		bytes = 8
 	}
 	for i := range bytes {

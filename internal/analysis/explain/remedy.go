@@ -32,24 +32,29 @@ var remedies = map[string]string{
 
 	string(SlowReader): "The client, or the network to it, did not take the stream as fast as it came. " +
 		"The engine is not at fault.",
-	string(ToolParser): "The engine's parser probably held the call back until it was whole, so the model was not idle.",
+	string(ToolParser): "The engine's parser probably held the call back until it was whole, " +
+		"so the model was not idle.",
 	string(Silence): "See the engine's log for that time. If it shows the model at work, a parser was holding a tool " +
 		"call back: give the client a longer timeout.",
+}
 
-	string(meter.ClassBadRequest):      "The engine refused what was sent. Its answer to the client names the field.",
-	string(meter.ClassAuth):            "Give the client the engine's key. streamgauge passes it on, and adds none.",
-	string(meter.ClassNotFound):        "Check the model's name and the API against `streamgauge doctor`.",
-	string(meter.ClassUnsupported):     "Use another API, or start the engine with the option that its answer names.",
-	string(meter.ClassRateLimited):     "Send fewer at once, or raise the limit of the engine or of its gateway.",
-	string(meter.ClassUnavailable):     "The engine was loading or overloaded. See its log for that time.",
-	string(meter.ClassServerError):     "The reason is in the engine's log for that time, and in its answer to the client.",
-	string(meter.ClassRedirect):        "Give --upstream the address that the engine redirects to.",
-	string(meter.ClassWebPage):         "Give --upstream the engine's own address, not that of a login page or a web interface.",
-	string(meter.ClassUnreachable):     "Start the engine, or correct --upstream. `streamgauge doctor` tries the address.",
-	string(meter.ClassTLS):             "Use http:// if the engine has no TLS, or give its certificate with --upstream-ca.",
-	string(meter.ClassConnectionLost):  "See the engine's log for a crash or a restart, and any hop between for a timeout.",
-	string(meter.ClassNoTerminalEvent): "The stream was closed early. See the engine's log for that time.",
-	string(meter.ClassShutdown):        "Give serve a longer --drain-timeout, and send it one signal only.",
+// failureRemedies are those of the error classes that need no figures.
+var failureRemedies = map[meter.ErrorClass]string{
+	meter.ClassBadRequest:  "The engine refused what was sent. Its answer to the client names the field.",
+	meter.ClassAuth:        "Give the client the engine's key. streamgauge passes it on, and adds none.",
+	meter.ClassNotFound:    "Check the model's name and the API against `streamgauge doctor`.",
+	meter.ClassUnsupported: "Use another API, or start the engine with the option that its answer names.",
+	meter.ClassRateLimited: "Send fewer at once, or raise the limit of the engine or of its gateway.",
+	meter.ClassUnavailable: "The engine was loading or overloaded. See its log for that time.",
+	meter.ClassServerError: "The reason is in the engine's log for that time, and in its answer to the client.",
+	meter.ClassRedirect:    "Give --upstream the address that the engine redirects to.",
+	meter.ClassWebPage: "Give --upstream the engine's own address, " +
+		"not that of a login page or a web interface.",
+	meter.ClassUnreachable:     "Start the engine, or correct --upstream. `streamgauge doctor` tries the address.",
+	meter.ClassTLS:             "Use http:// if the engine has no TLS, or give its certificate with --upstream-ca.",
+	meter.ClassConnectionLost:  "See the engine's log for a crash or a restart, and any hop between for a timeout.",
+	meter.ClassNoTerminalEvent: "The stream was closed early. See the engine's log for that time.",
+	meter.ClassShutdown:        "Give serve a longer --drain-timeout, and send it one signal only.",
 }
 
 // remedyOf names the change to make, for the scene's engine if that is known.
@@ -79,7 +84,7 @@ func (s *scene) remedyOf(f Finding) string {
 	case string(meter.ClassContextOverflow):
 		return s.fitWindow(f.Failures)
 	}
-	return cmp.Or(remedies[f.Part], remedies[f.Cause])
+	return cmp.Or(remedies[f.Part], remedies[f.Cause], failureRemedies[meter.ErrorClass(f.Cause)])
 }
 
 // advice is what to do on each engine, as a sentence without its start.
@@ -107,8 +112,9 @@ func (s *scene) keepPrefixes() string {
 	return s.advise(advice{
 		engine.LlamaCpp: "set --slot-prompt-similarity 0.9 and raise --cache-ram, and leave out --no-cache-prompt",
 		engine.VLLM:     "set --enable-prefix-caching, and give the KV cache more memory with --gpu-memory-utilization",
-		engine.SGLang:   "leave out --disable-radix-cache, and give the KV cache more memory with --mem-fraction-static",
-		engine.Ollama:   "raise OLLAMA_NUM_PARALLEL, since each slot keeps one prompt",
+		engine.SGLang: "leave out --disable-radix-cache, " +
+			"and give the KV cache more memory with --mem-fraction-static",
+		engine.Ollama: "raise OLLAMA_NUM_PARALLEL, since each slot keeps one prompt",
 	})
 }
 
@@ -121,26 +127,28 @@ func (s *scene) runMore() string {
 	if s.mostTokens > 0 {
 		context = strconv.Itoa(max(s.window, roundUp(max(s.mostInFlight, 2)*s.mostTokens)))
 	}
+	orMore := slots + " or more; if it is there, the KV cache needs more memory"
 	return s.advise(advice{
 		engine.LlamaCpp: "set --parallel " + slots + " --kv-unified --ctx-size " + context + ", if its memory allows",
-		engine.VLLM:     "raise --max-num-seqs to " + slots + " or more; if it is there, the KV cache needs more memory",
-		engine.SGLang:   "raise --max-running-requests to " + slots + " or more; if it is there, the KV cache needs more memory",
+		engine.VLLM:     "raise --max-num-seqs to " + orMore,
+		engine.SGLang:   "raise --max-running-requests to " + orMore,
 		engine.Ollama:   "set OLLAMA_NUM_PARALLEL=" + slots + ", if its memory allows",
 	})
 }
 
 func (s *scene) fitWindow(f *Failures) string {
 	const usualOutput = 1024
-	prompt, output := value(f.PromptTokens, 0), value(f.MaxTokens, usualOutput)
-	if window := value(f.WindowTokens, 0); prompt > 0 && prompt < window && f.MaxTokens != nil && prompt+output > window {
+	prompt, output, window := value(f.PromptTokens, 0), value(f.MaxTokens, usualOutput), value(f.WindowTokens, 0)
+	if prompt > 0 && prompt < window && f.MaxTokens != nil && prompt+output > window {
 		return fmt.Sprintf("The prompt fits, but not with the output that it asks for. "+
 			"Have the client ask for %d tokens or fewer, or raise the window.", window-prompt)
 	}
 	size := "a larger size"
-	if prompt > value(f.WindowTokens, 0) {
+	if prompt > window {
 		size = strconv.Itoa(roundUp(prompt+output)) + " or more"
 	}
-	return "Tell the client the window, so that it shortens its prompts, or raise it if the model allows. " + s.advise(advice{
+	const general = "Tell the client the window, so that it shortens its prompts, or raise it if the model allows. "
+	return general + s.advise(advice{
 		engine.LlamaCpp: "set --ctx-size to " + size + ", with --kv-unified so that --parallel does not divide it",
 		engine.VLLM:     "set --max-model-len to " + size,
 		engine.SGLang:   "set --context-length to " + size,

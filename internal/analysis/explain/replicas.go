@@ -2,7 +2,6 @@ package explain
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -31,7 +30,12 @@ func (s *Stage) Receive(requests iter.Seq2[*meter.Record, []byte]) {
 }
 
 func (s *Stage) forgetQuietest() {
-	remote := slices.DeleteFunc(slices.Collect(maps.Keys(s.histories)), func(upstream string) bool { return s.histories[upstream].served })
+	var remote []string
+	for upstream, h := range s.histories {
+		if !h.served {
+			remote = append(remote, upstream)
+		}
+	}
 	slices.SortFunc(remote, func(a, b string) int { return s.histories[b].arrival - s.histories[a].arrival })
 	for _, upstream := range remote[min(len(remote), maxRemoteHistories):] {
 		delete(s.histories, upstream)

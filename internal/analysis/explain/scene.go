@@ -82,7 +82,8 @@ func timed(r *meter.Record) bool { return r.Server != nil && r.Server.PrefillMS 
 type interval struct{ from, to time.Time }
 
 func (a interval) overlapMS(b interval) float64 {
-	return max(min(millis(a.to.Sub(b.from)), millis(b.to.Sub(a.from)), millis(a.to.Sub(a.from)), millis(b.to.Sub(b.from))), 0)
+	overlap := min(a.to.Sub(b.from), b.to.Sub(a.from), a.to.Sub(a.from), b.to.Sub(b.from))
+	return millis(max(overlap, 0))
 }
 
 // prefillOf is when a request was prefilling, as closely as its record tells.
@@ -115,7 +116,7 @@ func (s *scene) culprit(victim *meter.Record, delay interval, span func(*meter.R
 			break
 		}
 		during, ok := span(r)
-		other := Other{r.ID, r.Client, prefillTokens(r), during.overlapMS(delay)}
+		other := Other{ID: r.ID, Client: r.Client, PrefillTokens: prefillTokens(r), OverlapMS: during.overlapMS(delay)}
 		if !ok || r.ID == victim.ID || other.OverlapMS < length/2 {
 			continue
 		}

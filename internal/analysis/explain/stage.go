@@ -128,11 +128,15 @@ const inferred = "inferred"
 func (s *Stage) Begin(r *meter.Record, body []byte) *Ticket {
 	t, size := &Ticket{}, int64(len(body))
 	own, upstream := entryOf(r), r.Upstream
-	// Half of the queue is kept for the ends of requests that have begun.
-	if s.queuedBytes.Add(size) > maxQueuedBytes || len(s.queue) > maxQueued/2 || !s.enqueue(func() {
+	work := func() {
 		defer s.queuedBytes.Add(-size)
 		s.contain(func() { t.trial = s.begin(s.historyOf(upstream), own, body) })
-	}) {
+	}
+	queuedBytes := s.queuedBytes.Add(size)
+	// Half of the queue is kept for the ends of requests that have begun.
+	room := queuedBytes <= maxQueuedBytes && len(s.queue) <= maxQueued/2
+	queued := room && s.enqueue(work)
+	if !queued {
 		s.queuedBytes.Add(-size)
 		s.skipped.Add(1)
 		t.skipped = true
@@ -162,11 +166,12 @@ func (s *Stage) begin(h *history, own *entry, body []byte) *trial {
 // with its fingerprint as it is to be stored. Done is called exactly once, and
 // must not block.
 func (s *Stage) End(t *Ticket, r meter.Record, done func(r meter.Record, fingerprint []byte)) {
-	if s.enqueue(func() {
+	queued := s.enqueue(func() {
 		var stored []byte
 		s.contain(func() { stored = s.end(t, &r) })
 		s.contain(func() { done(r, stored) })
-	}) {
+	})
+	if queued {
 		return
 	}
 	if !t.skipped {

@@ -138,7 +138,11 @@ func latestQuoted(passages []key, matches []match) *entry {
 func mostAlike(own *entry, matches []match) *entry {
 	ours := own.fingerprint.dialogue()
 	best := bestBy(matches, func(m match) int {
-		if !m.sharesReply || 4*m.dialogue < min(weightOf(ours), weightOf(m.fingerprint.dialogue())) || !m.hasOwnReply(ours) {
+		if !m.sharesReply {
+			return 0
+		}
+		shorter := min(weightOf(ours), weightOf(m.fingerprint.dialogue()))
+		if 4*m.dialogue < shorter || !m.hasOwnReply(ours) {
 			return 0
 		}
 		return m.shared

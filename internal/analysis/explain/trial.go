@@ -58,7 +58,7 @@ func (t *trial) matched() []*entry {
 
 // overtaken reports whether one of them has since ended before its first output.
 func (t *trial) overtaken() bool {
-	return slices.ContainsFunc([]*entry{t.base.entry, t.kin.entry}, func(e *entry) bool { return e != nil && e.abandoned })
+	return (t.base.entry != nil && t.base.abandoned) || (t.kin.entry != nil && t.kin.abandoned)
 }
 
 // earlier gives the candidates that began before the request.

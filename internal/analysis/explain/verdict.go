@@ -40,8 +40,12 @@ const (
 )
 
 func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
-	j := judge{t, h, r, &meter.CacheVerdict{Predicted: r.CachedTokens == nil},
-		value(r.PromptTokens, t.own.weight/guessedBytesPerToken), value(r.CachedTokens, 0)}
+	j := judge{
+		trial: t, history: h, record: r,
+		verdict: &meter.CacheVerdict{Predicted: r.CachedTokens == nil},
+		prompt:  value(r.PromptTokens, t.own.weight/guessedBytesPerToken),
+		cached:  value(r.CachedTokens, 0),
+	}
 	switch {
 	case j.forgotten():
 		j.verdict.Cause, j.verdict.Part = meter.CauseUnknown, new(Forgotten)
@@ -64,7 +68,8 @@ func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
 // forgotten reports whether a prompt may go on from one that is no longer known, and
 // missed the cache so that it matters.
 func (j judge) forgotten() bool {
-	replied := slices.ContainsFunc(j.own.fingerprint.dialogue(), func(s segment) bool { return s.part == partAssistant })
+	isReply := func(s segment) bool { return s.part == partAssistant }
+	replied := slices.ContainsFunc(j.own.fingerprint.dialogue(), isReply)
 	orphan := j.history.forgetful && replied && j.own.thread == j.own.id && !j.base.extends
 	return (j.unlinked || orphan) && 10*j.cached < 9*j.prompt
 }
@@ -181,7 +186,8 @@ func (j judge) changed() {
 	v.PreviousID = new(kin.id)
 	cause, intact := kin.cause(f), max(kin.prefix, j.base.prefix)
 	// Many templates put the tools after the system prompt.
-	if next := kin.at + 1; cause == meter.CauseToolsChanged && next < len(f.segments) && f.segments[next].part == partSystem {
+	next := kin.at + 1
+	if cause == meter.CauseToolsChanged && next < len(f.segments) && f.segments[next].part == partSystem {
 		intact += f.segments[next].weight()
 	}
 	reusable, doubt := j.reusable(kin, kin.shared)
@@ -196,20 +202,29 @@ func (j judge) changed() {
 	case j.cached > min(before+(reusable-before)*3/4, 4*before+mostTemplateTokens) && before < reusable:
 		j.notReused(kin, reusable)
 	default:
-		v.Cause, v.Offset, v.Part = cause, new(kin.offset), new(partNames[min(f.segments[kin.at].part, kin.fingerprint.segments[kin.at].part)])
-		if kin.fingerprint.segments[kin.at].front == nil {
-			v.Offset = nil // a restored prompt has no fine hashes
-		}
-		if cause != meter.CauseToolsChanged {
-			v.Message = new(kin.at)
-			if f.segments[0].part == partTools {
-				*v.Message--
-			}
-		}
+		v.Cause = cause
+		j.noteWhere()
 		if v.Predicted {
 			j.cached, _ = j.tokens(max(kin.prefix, j.base.prefix))
 		}
 		j.lost(reusable - j.cached)
+	}
+}
+
+// noteWhere places the change that the verdict's cause names.
+func (j judge) noteWhere() {
+	v, at, segments := j.verdict, j.kin.at, j.own.fingerprint.segments
+	theirs := &j.kin.fingerprint.segments[at]
+	v.Part = new(partNames[min(segments[at].part, theirs.part)])
+	if theirs.front != nil { // a restored prompt has no fine hashes
+		v.Offset = new(j.kin.offset)
+	}
+	switch {
+	case v.Cause == meter.CauseToolsChanged:
+	case segments[0].part == partTools: // which are no message
+		v.Message = new(at - 1)
+	default:
+		v.Message = new(at)
 	}
 }
 

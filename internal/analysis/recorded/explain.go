@@ -19,7 +19,7 @@ const (
 )
 
 // newest returns up to limit records, newest first, and whether that is all.
-func newest(ctx context.Context, s *store.Store, f store.Filter, limit int) (records []meter.Record, all bool, err error) {
+func newest(ctx context.Context, s *store.Store, f store.Filter, limit int) ([]meter.Record, bool, error) {
 	page, err := s.List(ctx, f, limit, "")
 	return page.Requests, page.Next == nil || err != nil, err
 }
@@ -48,7 +48,8 @@ func Story(ctx context.Context, s *store.Store, id string) (explain.Story, error
 	if err != nil {
 		return explain.Story{}, err
 	}
-	others, _, err := newest(ctx, s, evidence(store.Filter{Since: r.StartedAt, Until: endOf(&r), Equal: map[string]string{"upstream": r.Upstream}}), mostOthers)
+	during := store.Filter{Since: r.StartedAt, Until: endOf(&r), Equal: map[string]string{"upstream": r.Upstream}}
+	others, _, err := newest(ctx, s, evidence(during), mostOthers)
 	return explain.StoryOf(r, others), err
 }
 
@@ -79,7 +80,8 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 // explanationOf takes the evidence, newest first, and whether that is all of it.
 func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation {
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
-	if e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since); e.Partial {
+	e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since)
+	if e.Partial {
 		e.Since = records[len(records)-1].StartedAt
 	}
 	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool {

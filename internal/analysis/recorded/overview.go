@@ -13,7 +13,8 @@ import (
 
 const mostExplained, mostPoints = 1000, 500
 
-// Overview is a window of traffic at a glance. Where rollups can answer its filter, it takes about as long on any size of store.
+// Overview is a window of traffic at a glance. Where rollups can answer its filter,
+// it takes about as long on any size of store.
 type Overview struct {
 	store.Series
 	// Explanation draws on the newest thousand requests at most.
@@ -54,16 +55,18 @@ func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview
 		if err != nil {
 			return err
 		}
-		if o.Explanation = explanationOf(window, records, all); o.Explanation.Partial && o.Explanation.Requests < mostExplained/10 {
+		o.Explanation = explanationOf(window, records, all)
+		if o.Explanation.Partial && o.Explanation.Requests < mostExplained/10 {
 			// A later replay, or a busier client, has crowded the window's own requests out.
-			if o.Explanation, err = explainUpToLast(ctx, s, window, o.Explanation); err != nil {
+			if err := o.explainUpToLast(ctx, s, window); err != nil {
 				return err
 			}
 		}
 		ended := window
 		ended.Equal = map[string]string{"outcome": string(meter.OutcomeOK)}
 		maps.Copy(ended.Equal, window.Equal)
-		if o.Points = pointsOf(records, ended, mostPoints); len(o.Points) < mostPoints && !all {
+		o.Points = pointsOf(records, ended, mostPoints)
+		if len(o.Points) < mostPoints && !all {
 			records, _, err = newest(ctx, s, ended, mostPoints)
 			o.Points = pointsOf(records, ended, mostPoints)
 		}
@@ -73,12 +76,12 @@ func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview
 	return o, err
 }
 
-// explainUpToLast leaves out the evidence from after the window's requests ended. Without any it returns otherwise.
-func explainUpToLast(ctx context.Context, s *store.Store, window store.Filter, otherwise Explanation) (Explanation, error) {
+// explainUpToLast explains the window's requests again, if it has any, without the evidence from after they ended.
+func (o *Overview) explainUpToLast(ctx context.Context, s *store.Store, window store.Filter) error {
 	const mostAtOnce = 64 // the last to end is taken to be among so many of the last to start
 	own, _, err := newest(ctx, s, window, mostAtOnce)
 	if len(own) == 0 || err != nil {
-		return otherwise, err
+		return err
 	}
 	var last time.Time
 	for i := range own {
@@ -91,7 +94,8 @@ func explainUpToLast(ctx context.Context, s *store.Store, window store.Filter, o
 		around.Until = last
 	}
 	records, all, err := newest(ctx, s, around, mostExplained)
-	return explanationOf(window, records, all), err
+	o.Explanation = explanationOf(window, records, all)
+	return err
 }
 
 func pointsOf(records []meter.Record, f store.Filter, most int) []Point {
@@ -99,7 +103,9 @@ func pointsOf(records []meter.Record, f store.Filter, most int) []Point {
 	for i := 0; i < len(records) && len(points) < most; i++ {
 		if r := &records[i]; r.Outcome == meter.OutcomeOK && f.Admits(r) {
 			points = append(points, Point{
-				r.ID, r.Model, r.Client, r.Upstream, r.Replica, r.PromptTokens, r.UncachedTokens, r.InFlight, r.TimeToFirstOutputMS, r.DecodeTokS,
+				ID: r.ID, Model: r.Model, Client: r.Client, Upstream: r.Upstream, Replica: r.Replica,
+				PromptTokens: r.PromptTokens, UncachedTokens: r.UncachedTokens, InFlight: r.InFlight,
+				TimeToFirstOutputMS: r.TimeToFirstOutputMS, DecodeTokS: r.DecodeTokS,
 			})
 		}
 	}

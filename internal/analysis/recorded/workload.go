@@ -14,7 +14,10 @@ import (
 // FilterOf selects what a plan's recording does.
 func FilterOf(r replay.Recording) store.Filter {
 	f := store.Filter{Since: r.Since, Until: r.Until, Equal: map[string]string{}}
-	for name, wanted := range map[string]string{"client": r.Client, "conversation": r.Conversation, "model": r.Model, "upstream": r.Upstream} {
+	dimensions := map[string]string{
+		"client": r.Client, "conversation": r.Conversation, "model": r.Model, "upstream": r.Upstream,
+	}
+	for name, wanted := range dimensions {
 		if wanted != "" {
 			f.Equal[name] = wanted
 		}
@@ -51,8 +54,9 @@ func shape(ctx context.Context, s *store.Store, f store.Filter, limit int, shape
 		return !r.API.Generates() || r.Outcome != meter.OutcomeOK || r.PromptTokens == nil || r.OutputTokens == nil
 	})
 	if left := found - len(records); left > 0 {
-		warn("recording_partial", "%d of %d recorded requests are left out, since they failed, generated no text or have no token counts. "+
-			"`serve --ask-usage` gets counts.", left, found)
+		warn("recording_partial", "%d of %d recorded requests are left out, "+
+			"since they failed, generated no text or have no token counts. `serve --ask-usage` gets counts.",
+			left, found)
 	}
 	if limit > 0 {
 		records = records[:min(limit, len(records))]
@@ -120,7 +124,8 @@ func (s *shaper) prefixOf(r *meter.Record) (base, tokens int) {
 	if r.Cache != nil && r.Cache.SharedID != nil && r.Cache.SharedTokens != nil {
 		id, tokens = *r.Cache.SharedID, *r.Cache.SharedTokens
 	}
-	if base = s.byID[id]; base > 0 {
+	base = s.byID[id]
+	if base > 0 {
 		return base, tokens
 	}
 	if s.timed || r.CachedTokens == nil || *r.CachedTokens < leastPrimed {
