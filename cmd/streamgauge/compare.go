@@ -41,16 +41,19 @@ func (a *app) compareCommand() *cobra.Command {
   streamgauge compare baseline.json RUN_B --fail-on worse
   streamgauge compare RUN_A RUN_B RUN_C --rank --output ranking.html
   streamgauge compare 4h..2h 2h..now --model qwen3`,
-		Args: needs("a baseline and a candidate: run ids, files, or windows like 4h..2h 2h..now", cobra.MinimumNArgs(1)),
+		Args: needs("a baseline and a candidate: run ids, files, or windows like 4h..2h 2h..now",
+			cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			implyFormat(cmd.Flags(), o.output)
 			return a.compare(cmd, args, o)
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(&o.failOn, "fail-on", "exit with 1 on any in a `LIST`: gates, worse, inconclusive, or limits like decode=5%")
+	flags.Var(&o.failOn, "fail-on",
+		"exit with 1 on any in a `LIST`: gates, worse, inconclusive, or limits like decode=5%")
 	flags.BoolVar(&o.rankOnly, "rank", false, "only rank the configurations, with no baseline")
-	flags.StringVarP(&o.output, "output", "o", "", "write to this `FILE`, whose ending .html or .json implies the format")
+	flags.StringVarP(&o.output, "output", "o", "",
+		"write to this `FILE`, whose ending .html or .json implies the format")
 	markFlagOnly(flags, "fail-on", "rank", "output")
 	addDimensionFlags(flags, "filter windows by ")
 	addFormatFlag(flags, &o.format, formatHTML)
@@ -65,11 +68,13 @@ func (a *app) compare(cmd *cobra.Command, args []string, o compareOptions) error
 	case result.Comparison != nil:
 		result.Breaches = o.failOn.Breaches(*result.Comparison)
 	case o.failOn.Given():
-		return input.Mistakef("--fail-on needs a baseline, and a ranking has none: compare runs of one configuration each, without --rank")
+		return input.Mistakef("--fail-on needs a baseline, and a ranking has none: " +
+			"compare runs of one configuration each, without --rank")
 	}
 	if err := a.writeCompared(result, all, o); err != nil {
 		return err
-	} else if len(result.Breaches) > 0 {
+	}
+	if len(result.Breaches) > 0 {
 		return runs.CheckFailedf("the comparison fails --fail-on:\n  %s", strings.Join(result.Breaches, "\n  "))
 	}
 	return nil
@@ -133,12 +138,14 @@ func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareO
 		err = report.JSON(&out, result)
 	case formatHTML:
 		var document report.Document
-		if document, err = report.OfComparison(result, all, a.private().Keys); err == nil {
+		document, err = report.OfComparison(result, all, a.private().Keys)
+		if err == nil {
 			err = dashboard.WriteReport(&out, document, version())
 		}
 	default:
 		page := a.page(&out)
-		if page.Color = o.output == "" && a.takesColor(a.stdout); result.Comparison != nil {
+		page.Color = o.output == "" && a.takesColor(a.stdout)
+		if result.Comparison != nil {
 			page.Comparison(*result.Comparison)
 		}
 		if result.Comparison != nil && result.Ranking != nil {
@@ -157,7 +164,8 @@ func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareO
 func (a *app) runsToCompare(cmd *cobra.Command, args []string) (all []*replay.Run, err error) {
 	for _, d := range store.Dimensions() {
 		if cmd.Flags().Changed(d.Name) {
-			return nil, input.Mistakef("--%s filters windows of live traffic, like 4h..2h, and does not apply to runs", d.Name)
+			return nil, input.Mistakef("--%s filters windows of live traffic, like 4h..2h, "+
+				"and does not apply to runs", d.Name)
 		}
 	}
 	for _, arg := range args {

@@ -31,7 +31,8 @@ func addChoiceFlag[S ~string](flags *pflag.FlagSet, target *S, name, usage strin
 
 // otherChoices are the words of flags that other packages define and check.
 var otherChoices = map[string]string{
-	"api":          "chat completions responses messages llamacpp_completion ollama_chat ollama_generate embeddings rerank transcription speech",
+	"api": "chat completions responses messages llamacpp_completion " +
+		"ollama_chat ollama_generate embeddings rerank transcription speech",
 	"outcome":      "ok http_error stream_error truncated client_abort upstream_error",
 	"source":       "live replay all",
 	"arrival":      "constant poisson",
@@ -60,7 +61,8 @@ func addCompletions(cmd *cobra.Command) {
 		switch placeholder, _ := pflag.UnquoteUsage(f); placeholder {
 		case "", "FILE": // a switch has no placeholder
 		case "DIR":
-			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)))
+			directories := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(f.Name, directories))
 		default:
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(f.Name, completeWords(f)))
 		}

@@ -69,7 +69,8 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	}
 	o.Log.Warn("this is a demo: the engine and its traffic are SIMULATED, and no figure is a real measurement")
 	s.Announce(ctx)
-	o.Log.Info("Ctrl-C ends it. Meanwhile, in another terminal: streamgauge summary --by client --data-dir " + a.dataDir)
+	o.Log.Info("Ctrl-C ends it. Meanwhile, in another terminal: " +
+		"streamgauge summary --by client --data-dir " + a.dataDir)
 	running.Go(func() { sim.SendTraffic(engineCtx, ctx.Done(), s.URL()) })
 	if err := s.ServeUntil(ctx, a.force); err != nil || o.log == formatJSON {
 		return err
@@ -80,7 +81,8 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 func (a *app) requireNoRealRecords(ctx context.Context, s *store.Store) error {
 	summary, err := s.Summarize(ctx, store.Filter{}, "upstream")
 	if slices.ContainsFunc(summary.Groups, func(g store.Group) bool { return g.Key == nil || *g.Key != demoUpstream }) {
-		return input.Mistakef("%s holds real records, which the demo's would spoil: give another --data-dir, or none", a.dataDir)
+		return input.Mistakef("%s holds real records, which the demo's would spoil: "+
+			"give another --data-dir, or none", a.dataDir)
 	}
 	return err
 }

@@ -27,13 +27,15 @@ const (
 )
 
 var formatOfEnding = map[string]format{
-	".json": formatJSON, ".csv": formatCSV, ".html": formatHTML, ".htm": formatHTML, ".md": formatMarkdown, ".xml": formatJUnit,
+	".json": formatJSON, ".csv": formatCSV, ".html": formatHTML, ".htm": formatHTML,
+	".md": formatMarkdown, ".xml": formatJUnit,
 }
 
 // implyFormat lets the ending of --output stand in for --format, if the command offers that format.
 func implyFormat(flags *pflag.FlagSet, output string) {
 	f := flags.Lookup("format")
-	if implied := string(formatOfEnding[strings.ToLower(filepath.Ext(output))]); !f.Changed && slices.Contains(f.Annotations[choicesKey], implied) {
+	implied := string(formatOfEnding[strings.ToLower(filepath.Ext(output))])
+	if !f.Changed && slices.Contains(f.Annotations[choicesKey], implied) {
 		cobra.CheckErr(f.Value.Set(implied))
 	}
 }
@@ -41,7 +43,8 @@ func implyFormat(flags *pflag.FlagSet, output string) {
 // addFormatFlag offers text, JSON and any others. It is no setting, since
 // commands differ in what they offer.
 func addFormatFlag(flags *pflag.FlagSet, target *format, others ...format) {
-	addChoiceFlag(flags, target, "format", "the output's `FORMAT`", append([]format{formatText, formatJSON}, others...)...)
+	choices := append([]format{formatText, formatJSON}, others...)
+	addChoiceFlag(flags, target, "format", "the output's `FORMAT`", choices...)
 	markFlagOnly(flags, "format")
 }
 

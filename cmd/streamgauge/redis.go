@@ -20,12 +20,15 @@ type redisFlags struct {
 }
 
 func (r *redisFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&r.url, "redis", "", "share records and runs with other replicas through Redis or Valkey at this `URL`")
+	flags.StringVar(&r.url, "redis", "",
+		"share records and runs with other replicas through Redis or Valkey at this `URL`")
 	r.password.register(flags, "redis-password", "Redis's `PASSWORD`, if it is not in the URL")
 	flags.StringVar(&r.caFile, "redis-ca", "", "a PEM `FILE` of certificates to trust for rediss://")
-	flags.StringVar(&r.certFile, "redis-cert", "", "a PEM `FILE` with a client's certificate and its key, for rediss://")
+	flags.StringVar(&r.certFile, "redis-cert", "",
+		"a PEM `FILE` with a client's certificate and its key, for rediss://")
 	flags.StringVar(&r.prefix, "redis-prefix", "streamgauge:", "the `PREFIX` of the fleet's keys")
-	flags.Var(settings.Parsed(&r.maxEntries, "100000", settings.ParseSize[int64]), "redis-max-entries", "keep the last `N` records in Redis, at about 3 KB each")
+	flags.Var(settings.Parsed(&r.maxEntries, "100000", settings.ParseSize[int64]), "redis-max-entries",
+		"keep the last `N` records in Redis, at about 3 KB each")
 	markPath(flags, "redis-ca", "redis-cert")
 }
 

@@ -58,7 +58,8 @@ With "configurations" it starts each engine in turn, runs the suites on it, and 
 			}
 			for i := range file.Plans {
 				p := &file.Plans[i]
-				if p.Model = cmp.Or(override.Model, p.Model); p.Labels == nil {
+				p.Model = cmp.Or(override.Model, p.Model)
+				if p.Labels == nil {
 					p.Labels = map[string]string{}
 				}
 				maps.Copy(p.Labels, override.Labels)
@@ -84,7 +85,8 @@ func (a *app) readPlans(ctx context.Context, name string) (file planfile.File, e
 	}
 	if err == nil {
 		return file, nil
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
 		return file, input.Mistake(err)
 	}
 	err = a.read(ctx, func(s *store.Store) error {

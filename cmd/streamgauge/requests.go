@@ -35,10 +35,12 @@ func (a *app) requestsCommand() *cobra.Command {
 		Args: optionalRequestID,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
-			if o.Filter, err = filterOf(cmd.Flags()); err != nil {
+			o.Filter, err = filterOf(cmd.Flags())
+			if err != nil {
 				return err
 			}
-			if o.Order, err = store.ParseOrder(sort, direction); err != nil {
+			o.Order, err = store.ParseOrder(sort, direction)
+			if err != nil {
 				return input.Mistake(err)
 			}
 			switch {
@@ -47,7 +49,8 @@ func (a *app) requestsCommand() *cobra.Command {
 			case o.Limit < 0:
 				return input.Mistakef("--limit is %d: give a number of requests, or 0 for all", o.Limit)
 			case len(args) == 1 && (o.follow || filters(o.Filter) || o.format == formatMooncake):
-				return input.Mistakef("an id names one request: leave out the filters, --follow and --format mooncake, or the id")
+				return input.Mistakef("an id names one request: " +
+					"leave out the filters, --follow and --format mooncake, or the id")
 			case len(args) == 1:
 				return a.read(ctx, func(s *store.Store) error { return a.showRequest(ctx, s, args[0], o.format) })
 			case o.format == formatMooncake && o.follow:
@@ -92,16 +95,7 @@ func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f form
 }
 
 func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOptions) error {
-	var page store.Page
-	var err error
-	if o.format == formatText || o.format == formatJSON {
-		page, err = o.All(ctx, s)
-	} else {
-		var write report.Rows[meter.Record]
-		if write, err = rowsIn[meter.Record](o.format, a.stdout); err == nil {
-			page.Next, err = o.Each(ctx, s, write)
-		}
-	}
+	page, err := a.readPage(ctx, s, o)
 	switch {
 	case err != nil:
 		return err
@@ -118,6 +112,19 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.Limit)
 	}
 	return nil
+}
+
+// readPage writes the formats of a row for each request as it reads, and then leaves the page without any.
+func (a *app) readPage(ctx context.Context, s *store.Store, o requestsOptions) (store.Page, error) {
+	if o.format == formatText || o.format == formatJSON {
+		return o.All(ctx, s)
+	}
+	write, err := rowsIn[meter.Record](o.format, a.stdout)
+	if err != nil {
+		return store.Page{}, err
+	}
+	next, err := o.Each(ctx, s, write)
+	return store.Page{Next: next}, err
 }
 
 func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error) {

@@ -27,7 +27,8 @@ func (a *app) runsListCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				list, err := runs.Library{Store: s}.List(cmd.Context())
-				switch list = list.Of(replica); {
+				list = list.Of(replica)
+				switch {
 				case err != nil:
 					return err
 				case f == formatJSON:
@@ -37,7 +38,8 @@ func (a *app) runsListCommand() *cobra.Command {
 				case len(list.Runs) == 0 && replica != "":
 					a.page(a.stdout).Say("No run in %s is from replica %s.", a.dataDir, replica)
 				case len(list.Runs) == 0:
-					a.page(a.stdout).Say("No runs yet in %s. Try `streamgauge replay context --upstream URL`.", a.dataDir)
+					a.page(a.stdout).Say("No runs yet in %s. Try `streamgauge replay context --upstream URL`.",
+						a.dataDir)
 				default:
 					a.page(a.stdout).Runs(list.Runs)
 				}
@@ -54,13 +56,15 @@ func (a *app) runsListCommand() *cobra.Command {
 func (a *app) runsShowCommand() *cobra.Command {
 	var f format
 	cmd := &cobra.Command{
-		Use: "show RUN_ID", Short: "Show a run as replay printed it", Args: needs("one id from `streamgauge runs list`, or its beginning", cobra.ExactArgs(1)),
+		Use: "show RUN_ID", Short: "Show a run as replay printed it",
+		Args: needs("one id from `streamgauge runs list`, or its beginning", cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				run, err := runs.Library{Store: s}.Get(cmd.Context(), args[0])
 				if err != nil {
 					return a.notFound(err, "runs list")
-				} else if f == formatJSON {
+				}
+				if f == formatJSON {
 					return report.JSON(a.stdout, run)
 				}
 				a.page(a.stdout).Run(run)

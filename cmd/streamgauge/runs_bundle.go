@@ -17,7 +17,8 @@ import (
 func (a *app) runsBundleCommand() *cobra.Command {
 	var output, recipeFile string
 	cmd := &cobra.Command{
-		Use: "bundle RUN_ID... --output FILE", Short: "Pack runs and their records as redacted evidence that others can verify",
+		Use:     "bundle RUN_ID... --output FILE",
+		Short:   "Pack runs and their records as redacted evidence that others can verify",
 		Example: "  streamgauge runs bundle RUN_A RUN_B --recipe launch.toml --output evidence.zip",
 		Args:    needsRunIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,14 +33,17 @@ func (a *app) runsBundleCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			archive, ledger, err := bundle.Make(entries, bundle.Options{Recipe: recipe, Version: version(), Now: time.Now(), Private: a.private()})
+			options := bundle.Options{Recipe: recipe, Version: version(), Now: time.Now(), Private: a.private()}
+			archive, ledger, err := bundle.Make(entries, options)
 			if err != nil {
 				return input.Mistake(err)
 			}
 			verdict := bundle.Verify(archive)
 			if !verdict.Verified {
-				return runs.CheckFailedf("no bundle was written, since it would fail verification:\n%s", strings.Join(verdict.Problems, "\n"))
-			} else if err := a.writeOutput(output, archive); err != nil {
+				return runs.CheckFailedf("no bundle was written, since it would fail verification:\n%s",
+					strings.Join(verdict.Problems, "\n"))
+			}
+			if err := a.writeOutput(output, archive); err != nil {
 				return err
 			}
 			if slices.Contains([]string{".tar", ".gz", ".tgz", ".zst"}, filepath.Ext(output)) {
@@ -63,8 +67,10 @@ func (a *app) readRecipe(path string) (*bundle.Recipe, error) {
 	recipe, err := bundle.ReadRecipe(path)
 	if err != nil {
 		return nil, input.Mistakef("--recipe: %w", err)
-	} else if recipe.Parsed == nil {
-		fmt.Fprintln(a.stderr, "The recipe's name does not end in .toml, .yaml, .yml or .json, so it has only the digest of its bytes.")
+	}
+	if recipe.Parsed == nil {
+		fmt.Fprintln(a.stderr, "The recipe's name does not end in .toml, .yaml, .yml or .json, "+
+			"so it has only the digest of its bytes.")
 	}
 	return recipe, nil
 }

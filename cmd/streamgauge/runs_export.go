@@ -29,7 +29,8 @@ var runWriters = map[format]func(io.Writer, []*replay.Run) error{
 func (a *app) runsExportCommand() *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
-		Use: "export RUN_ID...", Short: "Write runs as JSON, HTML, CSV, Markdown or JUnit XML, or in another tool's shape",
+		Use:   "export RUN_ID...",
+		Short: "Write runs as JSON, HTML, CSV, Markdown or JUnit XML, or in another tool's shape",
 		Example: `  streamgauge runs export RUN_ID --output run.json
   streamgauge runs export RUN_ID --output report.html
   streamgauge runs export RUN_A RUN_B --format csv
@@ -45,15 +46,18 @@ func (a *app) runsExportCommand() *cobra.Command {
 		formatJSON, formatHTML, formatCSV, formatMarkdown, formatJUnit)
 	addChoiceFlag(flags, &o.shape, "shape", "the `SHAPE` of the JSON", runfile.Shapes()...)
 	flags.StringVarP(&o.output, "output", "o", "", "write to this `FILE` in place of standard output")
-	flags.StringVar(&o.recipe, "recipe", "", "the `FILE` that launched the engine, for the digests of --shape candidate")
+	flags.StringVar(&o.recipe, "recipe", "",
+		"the `FILE` that launched the engine, for the digests of --shape candidate")
 	markFlagOnly(flags, "format", "shape", "output", "recipe")
 	return cmd
 }
 
 func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	if o.shape != runfile.ShapeOwn && o.format != formatJSON {
-		return input.Mistakef("a %s result is JSON, not %s: leave out --shape, or give --format json", o.shape, o.format)
-	} else if o.recipe != "" && o.shape != runfile.ShapeCandidate {
+		return input.Mistakef("a %s result is JSON, not %s: leave out --shape, or give --format json",
+			o.shape, o.format)
+	}
+	if o.recipe != "" && o.shape != runfile.ShapeCandidate {
 		return input.Mistakef("only --shape candidate has a place for --recipe; so has `streamgauge runs bundle`")
 	}
 	recipe, err := a.readRecipe(o.recipe)
@@ -66,18 +70,20 @@ func (a *app) export(ctx context.Context, ids []string, o exportOptions) error {
 	}
 	var all []*replay.Run
 	for i, e := range entries {
-		if entries[i], err = e.WithoutKeys(a.private().Keys...); err != nil {
+		entries[i], err = e.WithoutKeys(a.private().Keys...)
+		if err != nil {
 			return fmt.Errorf("run %s: %w", e.ID, err)
 		}
-		if all = append(all, entries[i].Run); recipe != nil {
+		all = append(all, entries[i].Run)
+		if recipe != nil {
 			entries[i].SetRecipe(recipe.Raw, recipe.Parsed)
 		}
 	}
 	var out bytes.Buffer
 	if write := runWriters[o.format]; write != nil {
 		err = write(&out, all)
-	} else if err = runfile.WriteShape(&out, o.shape, entries...); err != nil {
-		err = input.Mistake(err)
+	} else {
+		err = input.Mistake(runfile.WriteShape(&out, o.shape, entries...))
 	}
 	if err != nil {
 		return err

@@ -29,7 +29,9 @@ func (a *app) runsImportCommand() *cobra.Command {
 					run, added, err := runs.Library{Store: s}.Import(cmd.Context(), e)
 					if err != nil {
 						return err
-					} else if all.Runs = append(all.Runs, run); added {
+					}
+					all.Runs = append(all.Runs, run)
+					if added {
 						fmt.Fprintln(a.stderr, "Imported run", run.ID)
 					} else {
 						fmt.Fprintln(a.stderr, "Run", run.ID, "is already here")

@@ -37,7 +37,8 @@ func (a *app) runsVerifyCommand() *cobra.Command {
 		},
 	}
 	addFormatFlag(cmd.Flags(), &f)
-	cmd.Flags().StringVar(&recipeFile, "recipe", "", "also check that the bundle's recipe is this `FILE`, apart from layout and comments")
+	cmd.Flags().StringVar(&recipeFile, "recipe", "",
+		"also check that the bundle's recipe is this `FILE`, apart from layout and comments")
 	markFlagOnly(cmd.Flags(), "recipe")
 	return cmd
 }

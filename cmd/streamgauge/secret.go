@@ -36,7 +36,8 @@ func (s *secretFlags) load() error {
 	if err != nil {
 		return input.Mistakef("--%s-file: %w", s.name, err)
 	}
-	if s.value = strings.TrimSpace(string(text)); s.value == "" || strings.Contains(s.value, "\n") {
+	s.value = strings.TrimSpace(string(text))
+	if s.value == "" || strings.Contains(s.value, "\n") {
 		return input.Mistakef("--%s-file: %s must hold the %s alone, on one line", s.name, s.file, s.noun())
 	}
 	return nil
@@ -47,7 +48,10 @@ func (a *app) private() (p bundle.Private) {
 	const shortestKey = 8 // a shorter one would match ordinary text
 	p.Home, _ = os.UserHomeDir()
 	p.Host, _ = os.Hostname()
-	for _, variable := range []string{variableOf("api-key"), variableOf("admin-token"), "OPENAI_API_KEY", "VLLM_API_KEY", "LLAMA_API_KEY", "HF_TOKEN"} {
+	variables := []string{
+		variableOf("api-key"), variableOf("admin-token"), "OPENAI_API_KEY", "VLLM_API_KEY", "LLAMA_API_KEY", "HF_TOKEN",
+	}
+	for _, variable := range variables {
 		// A value may be a list of NAME=KEY.
 		for key := range strings.FieldsSeq(strings.ReplaceAll(a.getenv(variable), ",", " ")) {
 			_, named, _ := strings.Cut(key, "=")

@@ -55,7 +55,8 @@ func (a *app) applySettings(cmd *cobra.Command) error {
 			return
 		}
 		if value := strings.TrimSpace(a.getenv(variableOf(f.Name))); value != "" {
-			if err = settings.FromVariable(f, value); err != nil {
+			err = settings.FromVariable(f, value)
+			if err != nil {
 				err = fmt.Errorf("%s: %w", variableOf(f.Name), err)
 			}
 		} else {
@@ -91,7 +92,8 @@ type settingsFile struct {
 }
 
 func readSettings(path string, known map[string]bool) (file settingsFile, err error) {
-	if file.path = path; path == "" {
+	file.path = path
+	if path == "" {
 		return file, nil
 	}
 	body, err := textfile.ReadYAML(path)
@@ -100,7 +102,8 @@ func readSettings(path string, known map[string]bool) (file settingsFile, err er
 	} else if err != nil || body == nil {
 		return file, err
 	}
-	if file.entries, err = settings.ReadEntries(path, body, "upstream: http://127.0.0.1:8080"); err != nil {
+	file.entries, err = settings.ReadEntries(path, body, "upstream: http://127.0.0.1:8080")
+	if err != nil {
 		return file, err
 	}
 	return file, file.entries.RequireKnown(slices.Collect(maps.Keys(known)))

@@ -128,11 +128,13 @@ func (c Client) refusal(res *http.Response, answer []byte) error {
 	mistake := planMistake.FindStringSubmatch(message)
 	switch {
 	case !ours:
-		message = fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it", c.URL, res.Status)
+		message = fmt.Sprintf("%s is not an admin port (%s); that is on 8401 unless --admin moved it",
+			c.URL, res.Status)
 	case res.StatusCode == http.StatusBadRequest && mistake != nil:
 		return &replay.PlanError{Field: mistake[1], Problem: mistake[2]}
 	case res.StatusCode == http.StatusUnauthorized:
 		message = "the server's token is missing or wrong: give it with --admin-token"
 	}
-	return &RefusalError{res.StatusCode, message, ours && res.StatusCode != http.StatusBadGateway}
+	ours = ours && res.StatusCode != http.StatusBadGateway // which is how the proxy port answers too
+	return &RefusalError{Status: res.StatusCode, Message: message, ours: ours}
 }

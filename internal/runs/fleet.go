@@ -25,23 +25,25 @@ type Fleet interface {
 
 type leaseLost struct{ error }
 
-// leased holds the upstream's lease, in a fleet, for as long as a run takes.
-func (m *Manager) leased(ctx context.Context, upstream string, a *activeRun, execute func() (*replay.Run, error)) (*replay.Run, error) {
+// executeLeased holds the upstream's lease, in a fleet, for as long as the run takes.
+func (m *Manager) executeLeased(ctx context.Context, a *activeRun, plan replay.Plan) (*replay.Run, error) {
 	if m.Fleet == nil {
-		return execute()
+		return m.executor.Execute(ctx, plan, m.noteStart(a))
 	}
-	release, err := m.Fleet.Lease(ctx, upstream, func(reason string) { a.cancel(leaseLost{errors.New(reason)}) })
+	release, err := m.Fleet.Lease(ctx, a.upstream, func(reason string) { a.cancel(leaseLost{errors.New(reason)}) })
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	run, err := execute()
-	if lost, ok := errors.AsType[leaseLost](context.Cause(ctx)); ok && err == nil && run.Status == replay.StatusInterrupted {
-		run.Warnings = append(run.Warnings, meter.Warning{Code: "lease_lost", Message: fmt.Sprintf(
-			"The run stopped because it lost its lease on upstream %s: %s. Another replica could have begun a run there.", upstream, lost)})
-		err = m.Save(context.WithoutCancel(ctx), run, nil)
+	run, err := m.executor.Execute(ctx, plan, m.noteStart(a))
+	reason, lost := errors.AsType[leaseLost](context.Cause(ctx))
+	if !lost || err != nil || run.Status != replay.StatusInterrupted {
+		return run, err
 	}
-	return run, err
+	message := fmt.Sprintf("The run stopped because it lost its lease on upstream %s: %s. "+
+		"Another replica could have begun a run there.", a.upstream, reason)
+	run.Warnings = append(run.Warnings, meter.Warning{Code: "lease_lost", Message: message})
+	return run, m.Save(context.WithoutCancel(ctx), run, nil)
 }
 
 // Interrupt tells a run of this server's to stop, and does not wait.
@@ -68,5 +70,6 @@ func (m *Manager) cancelElsewhere(ctx context.Context, id, replica string) (*rep
 			return run, err
 		}
 	}
-	return nil, fmt.Errorf("%w: run %s has not stopped; if a command began it beside replica %s, stop it there with Ctrl-C", ErrConflict, id, replica)
+	return nil, fmt.Errorf("%w: run %s has not stopped; "+
+		"if a command began it beside replica %s, stop it there with Ctrl-C", ErrConflict, id, replica)
 }

@@ -31,6 +31,7 @@ type Manager struct {
 }
 
 type activeRun struct {
+	upstream      string
 	id            string // empty until started
 	cancel        context.CancelCauseFunc
 	started, done chan struct{}
@@ -41,11 +42,11 @@ type activeRun struct {
 func NewManager(executor Executor, log *slog.Logger) *Manager {
 	m := &Manager{Library: executor.Library, executor: executor, log: log, active: map[string]*activeRun{}}
 	m.life, m.end = context.WithCancel(context.Background())
-	m.alive = m.runs
+	m.alive = m.isRunning
 	return m
 }
 
-func (m *Manager) runs(id string) bool {
+func (m *Manager) isRunning(id string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.ContainsFunc(slices.Collect(maps.Values(m.active)), func(a *activeRun) bool { return a.id == id })
@@ -73,12 +74,12 @@ func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, err
 		return nil, &replay.PlanError{Field: "upstream", Problem: err.Error()}
 	}
 	running, cancel := context.WithCancelCause(m.life)
-	a := &activeRun{cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
-	if err := m.claim(ctx, link.Name(), a); err != nil {
+	a := &activeRun{upstream: link.Name(), cancel: cancel, started: make(chan struct{}), done: make(chan struct{})}
+	if err := m.claim(ctx, a); err != nil {
 		cancel(nil)
 		return nil, err
 	}
-	go m.execute(running, link.Name(), a, plan)
+	go m.execute(running, a, plan)
 	select {
 	case <-a.started:
 	case <-a.done:
@@ -89,11 +90,11 @@ func (m *Manager) Start(ctx context.Context, plan replay.Plan) (*replay.Run, err
 	return m.Get(ctx, a.id)
 }
 
-func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) error {
+func (m *Manager) claim(ctx context.Context, a *activeRun) error {
 	// A run is stored as ended a moment before it lets go, and whoever saw that may start the next.
 	var last string
 	m.mu.Lock()
-	if other := m.active[upstream]; other != nil {
+	if other := m.active[a.upstream]; other != nil {
 		last = other.id
 	}
 	m.mu.Unlock()
@@ -103,40 +104,45 @@ func (m *Manager) claim(ctx context.Context, upstream string, a *activeRun) erro
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if other := m.active[upstream]; other != nil && other.id == "" {
-		return fmt.Errorf("%w: upstream %s is busy with a run that is starting", ErrConflict, upstream)
+	if other := m.active[a.upstream]; other != nil && other.id == "" {
+		return fmt.Errorf("%w: upstream %s is busy with a run that is starting", ErrConflict, a.upstream)
 	} else if other != nil {
-		return fmt.Errorf("%w: upstream %s is busy with run %s; wait for it or cancel it", ErrConflict, upstream, other.id)
+		return fmt.Errorf("%w: upstream %s is busy with run %s; wait for it or cancel it",
+			ErrConflict, a.upstream, other.id)
 	}
 	if m.life.Err() != nil {
 		return fmt.Errorf("%w: the server is stopping", ErrConflict)
 	}
-	m.active[upstream] = a
+	m.active[a.upstream] = a
 	return nil
 }
 
-func (m *Manager) execute(ctx context.Context, upstream string, a *activeRun, plan replay.Plan) {
+func (m *Manager) execute(ctx context.Context, a *activeRun, plan replay.Plan) {
 	defer a.cancel(nil)
-	watch := func(run *replay.Run) {
+	run, err := m.executeLeased(ctx, a, plan)
+	m.mu.Lock()
+	a.err = err
+	delete(m.active, a.upstream)
+	m.mu.Unlock()
+	close(a.done)
+	switch {
+	case errors.Is(err, ErrConflict): // whoever asked is told
+	case err != nil:
+		m.log.Error("a run was not started or not stored", "error", err)
+	default:
+		m.log.Info("a run ended", "run_id", run.ID, "status", run.Status)
+	}
+}
+
+// noteStart returns a watcher that lets Start return once the run has been stored.
+func (m *Manager) noteStart(a *activeRun) Watcher {
+	return func(run *replay.Run) {
 		if a.id == "" {
 			m.mu.Lock()
 			a.id = run.ID
 			m.mu.Unlock()
 			close(a.started)
 		}
-	}
-	run, err := m.leased(ctx, upstream, a, func() (*replay.Run, error) { return m.executor.Execute(ctx, plan, watch) })
-	m.mu.Lock()
-	a.err = err
-	delete(m.active, upstream)
-	m.mu.Unlock()
-	close(a.done)
-	if errors.Is(err, ErrConflict) {
-		return // whoever asked is told
-	} else if err != nil {
-		m.log.Error("a run was not started or not stored", "error", err)
-	} else {
-		m.log.Info("a run ended", "run_id", run.ID, "status", run.Status)
 	}
 }
 

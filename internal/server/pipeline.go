@@ -75,7 +75,8 @@ func fingerprintKey(given, dataDir string) ([]byte, error) {
 	key, err := os.ReadFile(path)
 	if len(key) > 0 {
 		return key, nil
-	} else if err == nil || errors.Is(err, fs.ErrNotExist) {
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		err = os.WriteFile(path, fresh, 0o600)
 	}
 	if err != nil {

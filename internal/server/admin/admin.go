@@ -48,7 +48,7 @@ func New(config Config) http.Handler {
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false // gin would answer before any guard
 	router.Use(protectResponse)
-	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	router.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", text("ok\n"))
 	serveDashboard(router)
 
 	router.Use(s.requireToken)
@@ -56,7 +56,7 @@ func New(config Config) http.Handler {
 		router.GET("/metrics", refuseOtherSites, gin.WrapH(s.Metrics))
 	}
 	api := router.Group("/api/v1", refuseOtherSites)
-	api.GET("/", func(c *gin.Context) { c.String(http.StatusOK, index) })
+	api.GET("/", text(index))
 	api.GET("/requests", answer(s.listRequests))
 	api.GET("/requests/:id", answer(s.getRequest))
 	api.GET("/requests/:id/explain", answer(s.explainRequest))
@@ -78,7 +78,8 @@ func New(config Config) http.Handler {
 	api.GET("/compare/report", s.reported(s.describeComparison))
 
 	router.NoRoute(func(c *gin.Context) {
-		refuse(c, http.StatusNotFound, "not_found", "this is the admin port, and /api/v1/ lists its routes; clients use the proxy port")
+		refuse(c, http.StatusNotFound, "not_found",
+			"this is the admin port, and /api/v1/ lists its routes; clients use the proxy port")
 	})
 	router.NoMethod(func(c *gin.Context) {
 		refuse(c, http.StatusMethodNotAllowed, "method_not_allowed", "this route takes "+c.Writer.Header().Get("Allow"))
@@ -103,6 +104,10 @@ GET /api/v1/runs
 The manual has the routes for metrics, the fleet, and starting and comparing runs.
 `
 
+func text(body string) gin.HandlerFunc {
+	return func(c *gin.Context) { c.String(http.StatusOK, body) }
+}
+
 func protectResponse(c *gin.Context) {
 	c.Header("Cache-Control", "no-store")
 	c.Header("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
@@ -113,7 +118,8 @@ func protectResponse(c *gin.Context) {
 func (s server) requireToken(c *gin.Context) {
 	if s.Token != "" && !guard.HasToken(c.Request, s.Token) {
 		c.Header("WWW-Authenticate", `Bearer realm="streamgauge"`)
-		refuse(c, http.StatusUnauthorized, "token_required", "send the admin token as the header Authorization: Bearer TOKEN")
+		refuse(c, http.StatusUnauthorized, "token_required",
+			"send the admin token as the header Authorization: Bearer TOKEN")
 	}
 }
 

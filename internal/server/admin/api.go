@@ -37,7 +37,8 @@ func filter(c *gin.Context, others ...string) (store.Filter, error) {
 	}
 	for name, values := range query {
 		if !slices.Contains(known, name) {
-			return store.Filter{}, fmt.Errorf("%w: %q is not one of the parameters %s", errBadRequest, name, strings.Join(known, ", "))
+			return store.Filter{}, fmt.Errorf("%w: %q is not one of the parameters %s",
+				errBadRequest, name, strings.Join(known, ", "))
 		}
 		if len(values) > 1 {
 			return store.Filter{}, fmt.Errorf("%w: %s is given more than once", errBadRequest, name)
@@ -63,7 +64,8 @@ func (s server) listRequests(c *gin.Context) (requestPage, error) {
 	}
 	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
 	if err != nil || limit < 1 {
-		return requestPage{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d", errBadRequest, maxLimit)
+		return requestPage{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d",
+			errBadRequest, maxLimit)
 	}
 	var page requestPage
 	page.Page, err = s.Store.ListIn(c.Request.Context(), order, f, min(limit, maxLimit), c.Query("cursor"))
@@ -133,7 +135,10 @@ type status struct {
 }
 
 func (s server) status(*gin.Context) (status, error) {
-	current := status{Version: s.Version, BaseURL: s.BaseURL, Simulated: s.Simulated, Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost()}
+	current := status{
+		Version: s.Version, BaseURL: s.BaseURL, Simulated: s.Simulated,
+		Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost(),
+	}
 	if s.Fleet != nil {
 		current.Replica = &s.Fleet.Replica
 	}

@@ -32,7 +32,10 @@ type openRequest struct {
 }
 
 var states = map[meter.Channel]string{
-	"": "waiting", meter.ChannelReasoning: "reasoning", meter.ChannelVisible: "answering", meter.ChannelTool: "calling_tool",
+	"":                     "waiting",
+	meter.ChannelReasoning: "reasoning",
+	meter.ChannelVisible:   "answering",
+	meter.ChannelTool:      "calling_tool",
 }
 
 // Observe follows a request until it ends, and then calls the OnEnd that it had.
@@ -77,6 +80,8 @@ func (s server) listInFlight(*gin.Context) (inFlightList, error) {
 		list.Requests = append(list.Requests, r)
 	}
 	s.InFlight.mu.Unlock()
-	slices.SortFunc(list.Requests, func(a, b openRequest) int { return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(list.Requests, func(a, b openRequest) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.ID, b.ID))
+	})
 	return list, nil
 }

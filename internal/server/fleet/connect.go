@@ -61,12 +61,14 @@ func advise(err error) (cause, advice string) {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, network := errors.AsType[net.Error](err)
+	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	says := func(part string) bool { return strings.Contains(text, part) }
 	switch {
 	case says("WRONGPASS"), says("without any password configured"):
 		return "password", "it refused the user or password; correct them in --redis or --redis-password"
 	case says("unknown command"): // the text quotes the arguments, which may hold the password
-		return "version", "it lacks a command that streamgauge needs; use Redis 6 or later, or Valkey, and for Sentinel add ?master_name=NAME"
+		return "version", "it lacks a command that streamgauge needs; " +
+			"use Redis 6 or later, or Valkey, and for Sentinel add ?master_name=NAME"
 	case says("NOAUTH"):
 		return "password", "it needs a password; give it as redis://:PASSWORD@HOST, or with --redis-password"
 	case says("NOPERM"), says("ACL failure"), says("can't access"), says("can't run"):
@@ -90,9 +92,11 @@ func advise(err error) (cause, advice string) {
 	case says("can't parse"):
 		return "protocol", "what answers there is not Redis; check the port in --redis"
 	case says("sentinel"):
-		return causeOutage, "no Sentinel named a master; check that they run, and master_name and sentinel_password in --redis"
-	case network, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, context.DeadlineExceeded), says("LOADING"):
-		return causeOutage, text + "; it is down or still starting, or the address is wrong, or it needs the other of redis:// and rediss://"
+		return causeOutage, "no Sentinel named a master; " +
+			"check that they run, and master_name and sentinel_password in --redis"
+	case network, hungUp, errors.Is(err, context.DeadlineExceeded), says("LOADING"):
+		return causeOutage, text + "; it is down or still starting, or the address is wrong, " +
+			"or it needs the other of redis:// and rediss://"
 	}
 	return "other", text
 }

@@ -6,6 +6,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -27,7 +28,8 @@ const (
 	pollEvery, retryEvery = 100 * time.Millisecond, 500 * time.Millisecond
 	// reportEvery is how often replicas tell each other of themselves and their runs.
 	reportEvery = 500 * time.Millisecond
-	// Large batches are cheaper to store. After a failure they start small again, so that a slow link makes progress too.
+	// Large batches are cheaper to store. After a failure they start small again,
+	// so that a slow link makes progress too.
 	leastBatch, mostBatch = 50, 2000
 	// stopPatience is how long Stop, and then Close, wait for Redis.
 	stopPatience = 2 * time.Second
@@ -98,7 +100,8 @@ func NewID() string {
 func New(ctx context.Context, config Config) (*Fleet, error) {
 	f := &Fleet{Config: config, process: rand.Text()[:12], batch: leastBatch, unreadRuns: map[string]int64{}}
 	var err error
-	if f.published, f.position, err = f.Store.Progress(ctx); err != nil {
+	f.published, f.position, err = f.Store.Progress(ctx)
+	if err != nil {
 		return nil, err
 	}
 	f.redis, f.journal = f.Server.client(), newJournal(f.Log)
@@ -122,10 +125,11 @@ func (f *Fleet) Start(hooks Hooks) {
 				reported = time.Now()
 				f.noteHealth(ctx, err)
 			}
-			pause := pollEvery
 			if more {
 				continue
-			} else if err != nil {
+			}
+			pause := pollEvery
+			if err != nil {
 				pause = retryEvery
 			}
 			select {
@@ -140,7 +144,8 @@ func (f *Fleet) Start(hooks Hooks) {
 func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
 	var reportErr, runsErr error
 	if report {
-		if reportErr = f.report(ctx); reportErr != nil {
+		reportErr = f.report(ctx)
+		if reportErr != nil {
 			if cause, _ := advise(reportErr); cause == causeOutage || cause == "password" {
 				return false, reportErr
 			}
@@ -151,14 +156,13 @@ func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
 	if report && reportErr == nil { // a snapshot's time needs Redis's clock
 		runsErr = f.exchangeRuns(ctx)
 	}
-	for _, err := range []error{publishErr, followErr, runsErr, reportErr} {
-		if err != nil {
-			f.batch = leastBatch
-			return moreToPublish || moreToFollow, err
-		}
+	err = cmp.Or(publishErr, followErr, runsErr, reportErr)
+	if err != nil {
+		f.batch = leastBatch
+	} else {
+		f.batch = min(2*f.batch, mostBatch)
 	}
-	f.batch = min(2*f.batch, mostBatch)
-	return moreToPublish || moreToFollow, nil
+	return moreToPublish || moreToFollow, err
 }
 
 // Stop ends following. No hook is called afterwards.
@@ -181,7 +185,8 @@ func (f *Fleet) Close() error {
 	for more && err == nil {
 		more, err = f.publish(ctx)
 	}
-	if f.hooks = (Hooks{}); err == nil && f.report(ctx) == nil {
+	f.hooks = Hooks{}
+	if err == nil && f.report(ctx) == nil {
 		_ = f.exchangeRuns(ctx) // the next start does it again
 	}
 	if backlog, _ := f.Store.CountOwn(context.Background(), f.published); backlog > 0 {

@@ -29,18 +29,23 @@ func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
 	// The last entry that was read is read again, to see that this is still the same stream.
 	p, read := f.position, numberOf(f.position.Entry)
 	pipe := f.redis.TxPipeline()
-	epoch, batch := pipe.HGet(ctx, f.key("log"), "epoch"), pipe.XRangeN(ctx, f.key("records"), fmt.Sprint(read, "-0"), "+", int64(f.batch)+1)
+	epoch := pipe.HGet(ctx, f.key("log"), "epoch")
+	batch := pipe.XRangeN(ctx, f.key("records"), fmt.Sprint(read, "-0"), "+", int64(f.batch)+1)
 	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
 		return false, err
-	} else if batch.Err() != nil {
+	}
+	if batch.Err() != nil {
 		return false, batch.Err()
 	}
 	entries := batch.Val()
-	if p.Epoch = epoch.Val(); read > 0 {
-		if p.Epoch != f.position.Epoch || len(entries) == 0 || (numberOf(entries[0].ID) == read && entries[0].ID != p.Entry) {
+	p.Epoch = epoch.Val()
+	if read > 0 {
+		emptied := p.Epoch != f.position.Epoch || len(entries) == 0
+		if emptied || (numberOf(entries[0].ID) == read && entries[0].ID != p.Entry) {
 			err := f.startOver(ctx, p)
 			return err == nil, err
-		} else if entries[0].ID == p.Entry {
+		}
+		if entries[0].ID == p.Entry {
 			entries = entries[1:]
 		}
 	}
@@ -58,11 +63,14 @@ func (f *Fleet) follow(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	if gap != nil {
-		f.warnSeldom("gap", fmt.Sprintf("this replica lacks up to %d records from before %s, which left the stream before it could read them; "+
-			"a larger --redis-max-entries keeps more, and /api/v1/fleet lists every gap", gap.Records, gap.Until.Local().Format(time.DateTime)))
+		f.warnSeldom("gap", fmt.Sprintf("this replica lacks up to %d records from before %s, "+
+			"which left the stream before it could read them; "+
+			"a larger --redis-max-entries keeps more, and /api/v1/fleet lists every gap",
+			gap.Records, gap.Until.Local().Format(time.DateTime)))
 	}
 	f.noteSkipped("an entry of the stream", skipped)
-	if f.position, f.readBefore = p, 0; len(added) > 0 && f.hooks.Received != nil {
+	f.position, f.readBefore = p, 0
+	if len(added) > 0 && f.hooks.Received != nil {
 		f.hooks.Received(added)
 	}
 	return len(entries) >= f.batch, nil
@@ -75,7 +83,8 @@ func (f *Fleet) startOver(ctx context.Context, p store.Position) error {
 	if err != nil {
 		return err
 	}
-	if f.readBefore = 0; p.Epoch == f.position.Epoch {
+	f.readBefore = 0
+	if p.Epoch == f.position.Epoch {
 		f.readBefore = numberOf(f.position.Entry)
 	}
 	f.position = p
@@ -95,7 +104,8 @@ func (f *Fleet) readEntries(entries []redis.XMessage, p *store.Position) (rows [
 			p.Skipped, skipped = p.Skipped+1, err
 			continue
 		}
-		if p.EntryAt = row.Record.StartedAt; entry.Values["process"] != f.process {
+		p.EntryAt = row.Record.StartedAt
+		if entry.Values["process"] != f.process {
 			rows = append(rows, row)
 		}
 	}
@@ -110,7 +120,8 @@ func readEntry(entry redis.XMessage) (row store.Row, err error) {
 	if field("format") != format {
 		return row, unknownFormat(field("format"))
 	}
-	if row.JSON = []byte(field("record")); field("fingerprint") != "" {
+	row.JSON = []byte(field("record"))
+	if field("fingerprint") != "" {
 		row.Fingerprint = []byte(field("fingerprint"))
 	}
 	if json.Unmarshal(row.JSON, &row.Record) != nil || !sound(&row.Record) || !addsUp(gjson.Parse(field("record"))) {
@@ -128,7 +139,8 @@ func sound(r *meter.Record) bool {
 	if gaps := r.ChunkGapMS; gaps != nil {
 		var counted float64
 		for _, pair := range gaps.Histogram {
-			if counted += float64(int(pair[1])); pair[1] < 0 {
+			counted += float64(int(pair[1]))
+			if pair[1] < 0 {
 				return false
 			}
 		}
@@ -142,7 +154,8 @@ func sound(r *meter.Record) bool {
 // addsUp rules out numbers whose sum in a rollup could be infinite, and so could not be stored.
 func addsUp(value gjson.Result) (ok bool) {
 	const largest = 1e30
-	if ok = math.Abs(value.Num) <= largest; value.Type == gjson.JSON {
+	ok = math.Abs(value.Num) <= largest
+	if value.Type == gjson.JSON {
 		value.ForEach(func(_, inner gjson.Result) bool {
 			ok = addsUp(inner)
 			return ok

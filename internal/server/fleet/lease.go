@@ -29,14 +29,17 @@ func (f *Fleet) Lease(ctx context.Context, upstream string, lost func(reason str
 	// A lease that is granted late could run out before its first renewal.
 	asking, cancel := context.WithTimeout(ctx, leaseMargin)
 	defer cancel()
-	lock, err := redislock.Obtain(asking, f.redis, key, leaseLife, &redislock.Options{Token: f.process + " ", Metadata: f.Replica})
+	options := &redislock.Options{Token: f.process + " ", Metadata: f.Replica}
+	lock, err := redislock.Obtain(asking, f.redis, key, leaseLife, options)
 	if errors.Is(err, redislock.ErrNotObtained) {
 		holder := "another replica"
 		if _, replica, ok := strings.Cut(f.redis.Get(asking, key).Val(), " "); ok {
 			holder = "replica " + replica
 		}
-		return nil, fmt.Errorf("%w: upstream %s is busy with a run on %s; wait for it or cancel it", runs.ErrConflict, upstream, holder)
-	} else if err != nil {
+		return nil, fmt.Errorf("%w: upstream %s is busy with a run on %s; wait for it or cancel it",
+			runs.ErrConflict, upstream, holder)
+	}
+	if err != nil {
 		return nil, f.unavailable("a lease on upstream "+upstream, err)
 	}
 	holding, stop := context.WithCancel(context.WithoutCancel(ctx))

@@ -24,23 +24,27 @@ func (f *Fleet) Instrument(meter metric.Meter) error {
 		return err
 	}
 	return errors.Join(
-		gauge("streamgauge.fleet.last_contact", "s", "Time since a replica was last known to have reached Redis.", func(r Replica) (float64, bool) {
-			if r.LastContact == nil {
-				return 0, false
-			}
-			return max(time.Since(*r.LastContact).Seconds(), 0), true
-		}),
-		gauge("streamgauge.fleet.backlog", "{record}", "A replica's records that Redis has yet to take.", func(r Replica) (float64, bool) {
-			return float64(r.Backlog), true
-		}),
-		gauge("streamgauge.fleet.lag", "{entry}", "Entries of the stream that a replica has yet to read.", func(r Replica) (float64, bool) {
-			if r.Lag == nil {
-				return 0, false
-			}
-			return float64(*r.Lag), true
-		}),
-		gauge("streamgauge.fleet.skipped", "{entry}", "Entries and runs that a replica could not read.", func(r Replica) (float64, bool) {
-			return float64(r.Skipped), true
-		}),
+		gauge("streamgauge.fleet.last_contact", "s", "Time since a replica was last known to have reached Redis.",
+			func(r Replica) (float64, bool) {
+				if r.LastContact == nil {
+					return 0, false
+				}
+				return max(time.Since(*r.LastContact).Seconds(), 0), true
+			}),
+		gauge("streamgauge.fleet.backlog", "{record}", "A replica's records that Redis has yet to take.",
+			func(r Replica) (float64, bool) {
+				return float64(r.Backlog), true
+			}),
+		gauge("streamgauge.fleet.lag", "{entry}", "Entries of the stream that a replica has yet to read.",
+			func(r Replica) (float64, bool) {
+				if r.Lag == nil {
+					return 0, false
+				}
+				return float64(*r.Lag), true
+			}),
+		gauge("streamgauge.fleet.skipped", "{entry}", "Entries and runs that a replica could not read.",
+			func(r Replica) (float64, bool) {
+				return float64(r.Skipped), true
+			}),
 	)
 }

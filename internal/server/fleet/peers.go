@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// awayAfter is the silence after which a replica is not waited for, and forgetAfter that after which it is not listed.
-	awayAfter, forgetAfter = 15 * time.Second, 7 * 24 * time.Hour
+	// awayAfter is the silence after which a replica is not waited for.
+	awayAfter = 15 * time.Second
+	// forgetAfter is the silence after which it is not listed.
+	forgetAfter = 7 * 24 * time.Hour
 )
 
 // heartbeat is what a replica says of itself. At is on Redis's clock.
@@ -38,8 +40,15 @@ type peers struct {
 func (f *Fleet) heartbeat(ctx context.Context) (heartbeat, error) {
 	backlog, err := f.Store.CountOwn(ctx, f.published)
 	return heartbeat{
-		f.process, f.Version, f.Upstreams, time.Now().Add(-f.ahead).UTC(), f.ahead.Milliseconds(),
-		backlog, f.position.Epoch, numberOf(f.position.Entry), f.position.Skipped + int64(len(f.unreadRuns)),
+		Process:   f.process,
+		Version:   f.Version,
+		Upstreams: f.Upstreams,
+		At:        time.Now().Add(-f.ahead).UTC(),
+		AheadMS:   f.ahead.Milliseconds(),
+		Backlog:   backlog,
+		Epoch:     f.position.Epoch,
+		Read:      numberOf(f.position.Entry),
+		Skipped:   f.position.Skipped + int64(len(f.unreadRuns)),
 	}, err
 }
 
@@ -57,7 +66,8 @@ func (f *Fleet) report(ctx context.Context) error {
 	for _, id := range cancels.Val() {
 		f.interrupt(id)
 	}
-	if f.epoch, f.head = epoch.Val(), 0; len(last.Val()) > 0 {
+	f.epoch, f.head = epoch.Val(), 0
+	if len(last.Val()) > 0 {
 		f.head = numberOf(last.Val()[0].ID)
 	}
 	own, err := f.heartbeat(ctx)
@@ -71,7 +81,8 @@ func (f *Fleet) report(ctx context.Context) error {
 	}
 	encoded, _ := json.Marshal(own) // it has only plain fields
 	pipe.HSet(ctx, f.key("replicas"), f.Replica, encoded)
-	if _, err = pipe.Exec(ctx); err == nil {
+	_, err = pipe.Exec(ctx)
+	if err == nil {
 		f.beats[f.Replica], f.reported = own, true
 	}
 	return err
@@ -105,7 +116,8 @@ func (f *Fleet) hear(encoded map[string]string, own heartbeat) (gone []string) {
 			continue
 		}
 		if id == f.Replica && f.reported && beat.Process != f.process && beat.At.After(f.beats[id].At) {
-			f.warnOnce("twin", "another process is replica "+id+" too: give each server a data directory of its own, and not a copy of another's")
+			f.warnOnce("twin", "another process is replica "+id+" too: "+
+				"give each server a data directory of its own, and not a copy of another's")
 		}
 		f.beats[id] = beat
 	}

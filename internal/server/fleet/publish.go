@@ -28,7 +28,10 @@ func (f *Fleet) publish(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	args := []any{f.Replica, int64(f.published), int64(last), f.MaxEntries, rand.Text()[:12], randv2.Int32(), format, f.process}
+	args := []any{
+		f.Replica, int64(f.published), int64(last), f.MaxEntries,
+		rand.Text()[:12], randv2.Int32(), format, f.process,
+	}
 	for _, row := range rows {
 		args = append(args, row.JSON, row.Fingerprint)
 	}
@@ -39,7 +42,8 @@ func (f *Fleet) publish(ctx context.Context) (more bool, err error) {
 	taken, head := store.Mark(answer[0]), answer[1]
 	if taken == f.published {
 		return false, nil
-	} else if taken < f.published {
+	}
+	if taken < f.published {
 		f.warnSeldom("lost", "Redis has lost records of this replica, which it now publishes again. "+
 			"Unless Redis was restarted, check that its maxmemory-policy is noeviction")
 	}

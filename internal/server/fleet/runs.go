@@ -87,7 +87,10 @@ func (f *Fleet) offerRun(ctx context.Context, id string, revision int64) error {
 			return err
 		}
 		revision = run.Revision
-		encoded, err = json.Marshal(snapshot{format, run.Replica, revision, run.StartedAt, run.SavedAt.Add(-f.ahead), run.Headline, run.Whole})
+		encoded, err = json.Marshal(snapshot{
+			Format: format, Replica: run.Replica, Revision: revision,
+			StartedAt: run.StartedAt, SavedAt: run.SavedAt.Add(-f.ahead), Headline: run.Headline, Run: run.Whole,
+		})
 		if err != nil {
 			return fmt.Errorf("encode run %s: %w", id, err)
 		}
@@ -115,7 +118,8 @@ func (f *Fleet) takeRun(ctx context.Context, id string, revision int64) error {
 	}
 	delete(f.unreadRuns, id)
 	return f.Store.ReceiveRun(ctx, store.Run{
-		ID: id, StartedAt: s.StartedAt, SavedAt: s.SavedAt.Add(f.ahead), Headline: s.Headline, Whole: s.Run, Replica: s.Replica, Revision: s.Revision,
+		ID: id, StartedAt: s.StartedAt, SavedAt: s.SavedAt.Add(f.ahead),
+		Headline: s.Headline, Whole: s.Run, Replica: s.Replica, Revision: s.Revision,
 	})
 }
 
@@ -131,7 +135,10 @@ func readSnapshot(id string, encoded []byte) (s snapshot, err error) {
 	}
 	var headline runs.Headline
 	var run replay.Run
-	if json.Unmarshal(encoded, &s) != nil || json.Unmarshal(s.Headline, &headline) != nil || json.Unmarshal(s.Run, &run) != nil || run.ID != id {
+	readable := json.Unmarshal(encoded, &s) == nil &&
+		json.Unmarshal(s.Headline, &headline) == nil &&
+		json.Unmarshal(s.Run, &run) == nil
+	if !readable || run.ID != id {
 		return s, errors.New("it holds no run")
 	}
 	return s, nil

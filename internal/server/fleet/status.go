@@ -22,7 +22,8 @@ type Replica struct {
 	ID        string   `json:"id"`
 	Version   string   `json:"version"`
 	Upstreams []string `json:"upstreams"`
-	// LastContact is with Redis, on this replica's clock. It is nil, like Lag and ClockAheadMS, until there has been one.
+	// LastContact is with Redis, on this replica's clock. It is nil, like Lag and ClockAheadMS,
+	// until there has been one.
 	LastContact *time.Time `json:"last_contact"`
 	Away        bool       `json:"away"`
 	// Backlog counts its records that Redis has yet to take, and Lag the entries that it has yet to read.
@@ -48,22 +49,28 @@ func (f *Fleet) noteStatus(ctx context.Context, failure error) {
 	}
 	own, _ := f.heartbeat(ctx) // a store that cannot be read is the failure
 	own.At = f.beats[f.Replica].At
-	describe := func(id string, beat heartbeat) {
-		r := Replica{ID: id, Version: beat.Version, Upstreams: beat.Upstreams, Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped}
-		if !beat.At.IsZero() {
-			r.LastContact, r.Lag, r.ClockAheadMS = new(beat.At.Add(f.ahead)), new(max(f.head-f.readBy(beat), 0)), &beat.AheadMS
-			r.Away = time.Since(*r.LastContact) > awayAfter
-		}
-		s.Replicas = append(s.Replicas, r)
-	}
-	describe(f.Replica, own)
+	s.Replicas = []Replica{f.describe(f.Replica, own)}
 	for id, beat := range f.beats {
 		if id != f.Replica {
-			describe(id, beat)
+			s.Replicas = append(s.Replicas, f.describe(id, beat))
 		}
 	}
 	slices.SortFunc(s.Replicas, func(a, b Replica) int { return cmp.Compare(a.ID, b.ID) })
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.status = s
+}
+
+func (f *Fleet) describe(id string, beat heartbeat) Replica {
+	r := Replica{
+		ID: id, Version: beat.Version, Upstreams: beat.Upstreams,
+		Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped,
+	}
+	if !beat.At.IsZero() {
+		r.LastContact = new(beat.At.Add(f.ahead))
+		r.Away = time.Since(*r.LastContact) > awayAfter
+		r.Lag = new(max(f.head-f.readBy(beat), 0))
+		r.ClockAheadMS = &beat.AheadMS
+	}
+	return r
 }

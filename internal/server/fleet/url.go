@@ -44,7 +44,8 @@ func ParseServer(given, password string, secure *tls.Config) (Server, error) {
 	if err != nil {
 		return Server{}, err
 	}
-	if options.TLSConfig, err = combineTLS(options.TLSConfig, secure); err != nil {
+	options.TLSConfig, err = combineTLS(options.TLSConfig, secure)
+	if err != nil {
 		return Server{}, err
 	}
 	options.Password = cmp.Or(password, options.Password)
@@ -142,7 +143,8 @@ func readOptions(u url.URL, query url.Values) (*redis.Options, error) {
 		}
 		added[name] = query[name]
 		u.RawQuery = added.Encode()
-		if options, err = redis.ParseURL(u.String()); err != nil {
+		options, err = redis.ParseURL(u.String())
+		if err != nil {
 			return nil, fmt.Errorf("%s has a wrong value, or repeats another parameter: see docs/fleet.md", name)
 		}
 	}

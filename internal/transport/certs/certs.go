@@ -23,7 +23,8 @@ func Trusted(path string) (*x509.CertPool, error) {
 		pool = x509.NewCertPool()
 	}
 	if !pool.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no certificate: give a PEM file, with a line -----BEGIN CERTIFICATE-----", path)
+		return nil, fmt.Errorf("%s holds no certificate: "+
+			"give a PEM file, with a line -----BEGIN CERTIFICATE-----", path)
 	}
 	return pool, nil
 }
@@ -39,7 +40,8 @@ func Own(path string) ([]tls.Certificate, error) {
 	}
 	pair, err := tls.X509KeyPair(pem, pem)
 	if err != nil {
-		return nil, fmt.Errorf("%w; put the certificate and its key into one file, as `cat client.crt client.key` does", err)
+		return nil, fmt.Errorf("%w; put the certificate and its key into one file, "+
+			"as `cat client.crt client.key` does", err)
 	}
 	return []tls.Certificate{pair}, nil
 }

@@ -32,8 +32,8 @@ func Hosts(next http.Handler, allowed []string) http.Handler {
 		name := hostName(r.Host)
 		_, notAddress := netip.ParseAddr(name)
 		if notAddress != nil && !strings.HasSuffix(name, ".localhost") && !slices.Contains(names, name) {
-			Refuse(w, http.StatusForbidden, "host_not_allowed",
-				fmt.Sprintf("the host name %q is not allowed; if it is yours, start streamgauge with --allow-host %s", name, name))
+			Refuse(w, http.StatusForbidden, "host_not_allowed", fmt.Sprintf(
+				"the host name %q is not allowed; if it is yours, start streamgauge with --allow-host %s", name, name))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -79,6 +79,6 @@ func Refuse(w http.ResponseWriter, status int, code, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	// A failed write means that the client has gone.
-	_ = json.NewEncoder(w).Encode(map[string]detail{"error": {Message: "streamgauge: " + message, Type: kind, Code: code}})
+	body := map[string]detail{"error": {Message: "streamgauge: " + message, Type: kind, Code: code}}
+	_ = json.NewEncoder(w).Encode(body) // a failed write means that the client has gone
 }

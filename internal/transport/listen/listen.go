@@ -34,7 +34,8 @@ func Open(setting, address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%s is in use: stop the program that has it, or choose another with %s", address, setting)
+		return nil, fmt.Errorf("%s is in use: stop the program that has it, or choose another with %s",
+			address, setting)
 	case err != nil:
 		return nil, fmt.Errorf("%w; choose another address with %s", err, setting)
 	}

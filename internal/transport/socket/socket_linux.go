@@ -73,14 +73,17 @@ func (c *conn) do(op string, t *transfer, p []byte) (n int, err error) {
 	}
 	t.Lock()
 	defer t.Unlock()
-	if t.buffer, t.n = p, 0; t == &c.in {
+	t.buffer, t.n = p, 0
+	if t == &c.in {
 		err = c.raw.Read(t.try)
 	} else {
 		err = c.raw.Write(t.try)
 	}
-	if t.buffer = nil; err == nil && t.errno == 0 {
+	t.buffer = nil
+	if err == nil && t.errno == 0 {
 		return t.n, nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = os.NewSyscallError(op, t.errno)
 	} else if waiting, ok := errors.AsType[*net.OpError](err); ok {
 		err = waiting.Err
