@@ -173,7 +173,7 @@ func (a *accumulator) fillRates(r *Record, end time.Duration) {
 		if own := a.server.DecodeTokS; own != nil && *own > 0 {
 			r.DecodeTokS, r.MeanInterTokenLatencyMS = new(*own), new(1000 / *own)
 		}
-	case a.pace.events > 1 && *output > 1 && !tooFast(*output, end-a.pace.first):
+	case a.pace.arrivals() > 1 && *output > 1 && !tooFast(*output, end-a.pace.first):
 		r.DecodeTokS = perSecond(*output-1, r.GenerationMS)
 		r.MeanInterTokenLatencyMS = new(*r.GenerationMS / float64(*output-1))
 	}

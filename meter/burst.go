@@ -18,6 +18,9 @@ type bursts struct {
 	together int
 }
 
+// arrivals counts the output events, taking those that came together as one.
+func (p *pace) arrivals() int { return p.events - p.bursts.together }
+
 // paceHidden reports whether a stream's first output came so late that the time
 // from there to the end does not cover the making of its tokens. That is so when
 // over a tenth of them may have been made before it.

@@ -81,6 +81,14 @@ func TestOutputThatWasHeldBackGivesNoRateOfOurs(t *testing.T) {
 	}
 }
 
+func TestAShortReplyInOneWriteHasNoRate(t *testing.T) {
+	for events := 2; events <= 4; events++ {
+		reply := slices.Concat([]step{{time.Second, say("Yes")}}, repeated(events-1, 0, say(" word")))
+		record := play("", reply, []step{{ms, delta("")}}, ending(events, "", ""))
+		expect(t, record, "outcome=ok decode_tok_s=null mean_inter_token_latency_ms=null")
+	}
+}
+
 func TestUnevenOutputThatBeganInTimeKeepsItsRate(t *testing.T) {
 	word := say(" word")
 	first := []step{{5 * time.Second, word}}
