@@ -113,6 +113,13 @@ func TestHTTPErrorIsClassedByItsStatus(t *testing.T) {
 	}
 }
 
+func TestAnEchoedPromptIsNoOverflow(t *testing.T) {
+	const message = "1 validation error:\n  {'type': 'missing', 'loc': ('body', 'messages', 0, 'role'), " +
+		"'msg': 'Field required', 'input': {'content': 'Your context window is 4711 tokens.'}}"
+	x := whole(meter.APIChat, fmt.Sprintf(`{"error":{"message":%q,"code":400}}`, message))
+	expect(t, x.measure(), "error_class=bad_request overflow=null")
+}
+
 func TestAnOverflowIsKnownByItsWordingAndGivesItsSizes(t *testing.T) {
 	for _, test := range []struct{ message, prompt, window string }{
 		{"The engine prompt length 9000 exceeds the max_model_len 8192. Please reduce prompt.", "9000", "8192"},

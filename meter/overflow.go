@@ -3,6 +3,7 @@ package meter
 import (
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Overflow holds the sizes of a request that did not fit, each nil unless the
@@ -27,13 +28,19 @@ var (
 		`(?:prompt|input|request)(?: length| is too long:)? \(?(?:length )?(\d{1,9})|Given: (\d{1,9})`)
 )
 
-func (f failure) overflowed() bool { return overflowWording.MatchString(f.code + " " + f.message) }
+// ownWords is the message up to where vLLM's and SGLang's validation errors quote the request.
+func (f failure) ownWords() string {
+	words, _, _ := strings.Cut(f.message, "'input':")
+	return words
+}
+
+func (f failure) overflowed() bool { return overflowWording.MatchString(f.code + " " + f.ownWords()) }
 
 func (f failure) overflow(request Request) *Overflow {
 	return &Overflow{
-		PromptTokens: f.promptTokens.or(numberIn(f.message, promptWording)).pointer(),
+		PromptTokens: f.promptTokens.or(numberIn(f.ownWords(), promptWording)).pointer(),
 		MaxTokens:    request.MaxTokens,
-		WindowTokens: f.windowTokens.or(numberIn(f.message, windowWording)).pointer(),
+		WindowTokens: f.windowTokens.or(numberIn(f.ownWords(), windowWording)).pointer(),
 	}
 }
 
