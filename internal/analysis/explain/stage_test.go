@@ -109,6 +109,12 @@ func TestConversationsGoOnAfterARestart(t *testing.T) {
 	}
 }
 
+func TestAStoredPromptWithoutMessagesIsLeftOut(t *testing.T) {
+	g := newRig(t)
+	g.Restore(served("empty", noon, 1, 0), new(fingerprint).encode())
+	checkVerdict(t, g.send(agent(1, 1), 0), "cause:first_seen")
+}
+
 func TestMemoryIsBounded(t *testing.T) {
 	g := newRig(t)
 	g.send(agent(1, 1), 0)

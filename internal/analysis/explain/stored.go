@@ -62,7 +62,7 @@ func decodeFingerprint(data []byte) *fingerprint {
 			f.segments = append(f.segments, s)
 		}
 	}
-	if in.failed {
+	if in.failed || len(f.segments) == 0 {
 		return nil
 	}
 	return f
