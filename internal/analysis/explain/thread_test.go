@@ -205,6 +205,16 @@ func TestASummaryGoesOnInItsConversation(t *testing.T) {
 	}
 }
 
+func TestASummaryIsJudgedThoughTheNextTurnEndsFirst(t *testing.T) {
+	g, c := newRig(t), agent(1, 1)
+	g.converse(6, 1)
+	c.Messages = append(c.Messages, message{Role: "user", Content: prose(50, 600)})
+	endSummary := g.begin(c.String(), c.tokens(), 1500)
+	c.Messages = append(c.Messages, agent(3, 2).Messages[2:]...)
+	g.send(c, 1900)
+	checkVerdict(t, endSummary(), "cause:history_truncated part:summary previous_id:r6")
+}
+
 func TestCodexKeepsItsQuestionsBesideASummary(t *testing.T) {
 	g, summarised := newRig(t), afterReading("Fix", "A", 0)
 	slices.Reverse(summarised.Messages[1:])

@@ -13,8 +13,9 @@ type trial struct {
 	base, kin match
 	// abandoned is a request that ended in its prefill and has a longer common prefix than base.
 	abandoned match
-	// summarised says that the history of own.previous was replaced by a summary.
-	summarised bool
+	// summarisedID is the last turn of a history that the prompt replaces by a summary, or empty.
+	// It is kept apart from own.previous, which the history may drop before the request ends.
+	summarisedID string
 	// unlinked says that the prompt goes on from a response that is not remembered.
 	unlinked bool
 	// arrivals is how many entries had come from other replicas when it began.
@@ -26,7 +27,10 @@ func (t *trial) match(earlier []*entry) {
 	matches := compareAll(t.own.fingerprint, earlier)
 	parent, summarised := parentOf(t.own, matches)
 	t.own.follow(parent)
-	t.summarised = summarised
+	t.summarisedID = ""
+	if summarised {
+		t.summarisedID = parent.id
+	}
 
 	t.abandoned = bestBy(matches, func(m match) int { return m.prefix })
 	matches = slices.DeleteFunc(matches, func(m match) bool { return m.abandoned })

@@ -49,7 +49,7 @@ func (t *trial) judge(h *history, r *meter.Record) *meter.CacheVerdict {
 	switch {
 	case j.forgotten():
 		j.verdict.Cause, j.verdict.Part = meter.CauseUnknown, new(Forgotten)
-	case t.summarised:
+	case t.summarisedID != "":
 		j.replaced()
 	case t.kin.diverged() && t.kin.shared-t.base.prefix >= leastShared:
 		j.changed()
@@ -77,7 +77,7 @@ func (j judge) forgotten() bool {
 // replaced judges a summary. Its cost is whatever the cache could not serve.
 func (j judge) replaced() {
 	v := j.verdict
-	v.Cause, v.Part, v.PreviousID = meter.CauseHistoryTruncated, new(Summary), new(j.own.previous.id)
+	v.Cause, v.Part, v.PreviousID = meter.CauseHistoryTruncated, new(Summary), new(j.summarisedID)
 	if v.Predicted {
 		j.cached, _ = j.tokens(j.base.prefix)
 	}
