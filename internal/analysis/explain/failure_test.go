@@ -68,3 +68,14 @@ func TestAdviceNamesOnlyTheEngineInUse(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeoutWithoutAStreamIsNotLaidToPrefill(t *testing.T) {
+	r := meter.Record{
+		ID: "r1", StartedAt: noon, InFlight: 1, E2EMS: 60000,
+		Outcome: meter.OutcomeClientAbort, ErrorClass: new(meter.ClassClientLeft),
+	}
+	remedy := StoryOf(r, nil).Failure.Remedy
+	if !strings.Contains(remedy, "longer timeout") || strings.Contains(remedy, "prefill") {
+		t.Errorf("it may have been decoding, but the remedy is %q", remedy)
+	}
+}

@@ -80,7 +80,7 @@ func (s *scene) remedyOf(f Finding) string {
 		if f.Failures.MostInFlight > 1 {
 			return "Give the client a longer timeout, or let the engine run more at once. " + s.runMore()
 		}
-		return "Give the client a longer timeout. It was alone, so its prefill or the model's loading took that long."
+		return "Give the client a longer timeout. It was alone, so its own work or the model's loading took that long."
 	case string(meter.ClassContextOverflow):
 		return s.fitWindow(f.Failures)
 	}
