@@ -57,7 +57,8 @@ func (c Client) fetch(ctx context.Context, path string, body []byte) ([]byte, ht
 	if res.StatusCode != http.StatusOK {
 		err = &StatusError{req.URL.Path, res.StatusCode}
 	} else if len(answer) > maxAnswerBytes {
-		err = fmt.Errorf("%s answered with over %d MiB; check that this is the engine's base URL", path, maxAnswerBytes>>20)
+		err = fmt.Errorf("%s answered with over %d MiB; check that this is the engine's base URL",
+			path, maxAnswerBytes>>20)
 	}
 	return answer, res.Header, err
 }

@@ -117,7 +117,8 @@ func (c Client) version(ctx context.Context, path string) string {
 }
 
 func (c Client) describeOllama(ctx context.Context, info *Info) {
-	if info.Version = c.version(ctx, "/api/version"); info.Version == "" {
+	info.Version = c.version(ctx, "/api/version")
+	if info.Version == "" {
 		return
 	}
 	info.Kind = Ollama

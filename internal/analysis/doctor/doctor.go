@@ -67,7 +67,8 @@ func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus,
 	t := trial{kind: engine.Kind(*cmp.Or(upstream.Engine, new("")))}
 	request := testRequest(model, window(upstream, model))
 	var err error
-	if t.plain, err = send(ctx, p, upstream.Name, request); err == nil {
+	t.plain, err = send(ctx, p, upstream.Name, request)
+	if err == nil {
 		request.StreamOptions.IncludeUsage = true
 		t.asked, err = send(ctx, p, upstream.Name, request)
 	}

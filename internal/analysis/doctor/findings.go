@@ -17,9 +17,9 @@ type trial struct {
 func (t trial) findings() []Finding {
 	var all []Finding
 	add := func(name string, judge func() (State, string), fields ...string) {
-		f := Finding{Name: name, Fields: fields}
-		var advice string
-		if f.State, advice = judge(); advice != "" {
+		state, advice := judge()
+		f := Finding{Name: name, Fields: fields, State: state}
+		if advice != "" {
 			f.Advice = &advice
 		}
 		all = append(all, f)
@@ -68,7 +68,8 @@ func (t trial) counts() (State, string) {
 	case t.plain.PromptTokens != nil:
 		return Measured, ""
 	case t.asked.PromptTokens == nil:
-		return Missing, "The engine sends no usage in streams, even when asked. Output tokens are estimated from chunks."
+		return Missing, "The engine sends no usage in streams, even when asked. " +
+			"Output tokens are estimated from chunks."
 	}
 	return Partly, "Only for clients that ask for usage, and most agents do not. Run `streamgauge serve --ask-usage`" +
 		t.advice(map[engine.Kind]string{
