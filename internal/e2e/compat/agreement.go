@@ -19,6 +19,8 @@ type Agreement struct {
 	// These are ours minus theirs, in percent of theirs. The target is 0.5%.
 	ToolDecode   Differences `json:"tool_decode"`
 	EngineDecode Differences `json:"engine_decode"`
+	// EngineTime takes the engine's rate as (N − 1) over its decode time, since llama.cpp divides N by that.
+	EngineTime Differences `json:"engine_time"`
 }
 
 // Differences summarise one figure over the N requests for which both sides have it.

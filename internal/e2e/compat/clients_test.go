@@ -57,6 +57,9 @@ func (c client) test(t *testing.T) {
 		if e.status == http.StatusNotFound && !strings.Contains(e.reply.String(), engine.model) {
 			unsupported(t, "The engine has no `"+route+"`")
 		}
+		if strings.Contains(e.reply.String(), "Tool use is not supported in Responses API without Harmony") {
+			unsupported(t, "The engine takes tools on `/v1/responses` only for gpt-oss models")
+		}
 		if e.status != http.StatusOK {
 			t.Fatalf("the engine answered %s with %d: %s", route, e.status, tail(e.reply.String()))
 		}

@@ -59,7 +59,7 @@ func (tool loadTool) test(t *testing.T) {
 func agreement(t *testing.T, records []meter.Record, opinions []opinion) Agreement {
 	a := Agreement{Requests: len(records)}
 	var firstOutputs []float64
-	var firstOutput, endToEnd, toolDecode, engineDecode []Pair
+	var firstOutput, endToEnd, toolDecode, engineDecode, engineTime []Pair
 	for i, r := range records {
 		o := opinions[i]
 		if r.Outcome != meter.OutcomeOK || r.TimeToFirstOutputMS == nil {
@@ -80,12 +80,16 @@ func agreement(t *testing.T, records []meter.Record, opinions []opinion) Agreeme
 		if ours > 0 && engines > 0 {
 			engineDecode = append(engineDecode, Pair{ours, engines})
 		}
+		if ms := orZero(orZero(r.Server).DecodeMS); ours > 0 && ms > 0 {
+			engineTime = append(engineTime, Pair{ours, float64(tokensOf(r).Output-1) / ms * 1000})
+		}
 		t.Logf("%+v %s; ours / the tool's: first output %.2f / %.2f ms, end %.2f / %.2f ms, "+
 			"%.2f / %.2f tok/s (the engine's %.2f)", o.tokens, orZero(r.FinishReason),
 			*r.TimeToFirstOutputMS, o.firstOutputMS, r.E2EMS, o.endToEndMS, ours, 1000/o.interTokenMS, engines)
 	}
 	a.FirstOutputMS = Median(firstOutputs)
 	a.FirstOutput, a.EndToEnd = CompareTimes(firstOutput), CompareTimes(endToEnd)
-	a.ToolDecode, a.EngineDecode = CompareRates(toolDecode), CompareRates(engineDecode)
+	a.ToolDecode = CompareRates(toolDecode)
+	a.EngineDecode, a.EngineTime = CompareRates(engineDecode), CompareRates(engineTime)
 	return a
 }

@@ -167,3 +167,24 @@ func firstDifference(request string, expected []*exchange) string {
 	}
 	return "one of another length"
 }
+
+func TestSessionsMayDifferOnlyInIdsDatesAndKeyOrder(t *testing.T) {
+	const id, otherID = "01a2b5fb-3e92-7dd1-96e2-156de6dde858", "11c6722f-33ac-43e8-a44d-f2f6faa69054"
+	request := func(body string, headers http.Header) string {
+		return (&exchange{uri: "/v1/responses", headers: headers, body: []byte(body)}).request()
+	}
+	const body = `{"input":"It is 2026-12-27","n":1}`
+	first := request(body, http.Header{"Session-Id": {id}})
+	if again := request(`{"n":1,"input":"It is 2026-12-28"}`, http.Header{"Session-Id": {otherID}}); again != first {
+		t.Errorf("%s\ndiffers from\n%s", again, first)
+	}
+	for _, changed := range []string{
+		request(strings.Replace(body, `"n":1`, `"n":2`, 1), http.Header{"Session-Id": {id}}),
+		request(body, http.Header{"Session-Id": {id}, "X-Forwarded-For": {"127.0.0.1"}}),
+		request(body, nil),
+	} {
+		if changed == first {
+			t.Errorf("a change went unnoticed in\n%s", changed)
+		}
+	}
+}

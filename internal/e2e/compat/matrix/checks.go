@@ -25,13 +25,18 @@ var checks = []check{
 	{"aider", "agents", "aider", "Chat", pin{"aider-chat", packages + "aider.pypi"}},
 	{"guidellm", "load", "guidellm", "Chat", pin{"guidellm", packages + "guidellm.pypi"}},
 	{"aiperf", "load", "AIPerf", "Chat", pin{"aiperf", packages + "aiperf.pypi"}},
+	{"commands", "commands", "`doctor`, `explain` and the suites", "Chat", pin{}},
 }
 
 func (c check) names() []string { return []string{c.group, c.name} }
 
-func (c check) test() string {
-	if c.group == "load" {
-		return "TestLoadTool/" + c.name
+// test is the package and the name of the check's test.
+func (c check) test() (pkg, name string) {
+	switch c.group {
+	case "commands":
+		return "./internal/e2e", "TestEveryCommandOnARealModel"
+	case "load":
+		return "./internal/e2e/compat", "TestLoadTool/" + c.name
 	}
-	return "TestClient/" + c.name
+	return "./internal/e2e/compat", "TestClient/" + c.name
 }

@@ -55,6 +55,10 @@ var engines = []engine{
 		script: "start-vllm-0.10", model: "smollm2", flags: vllmFlags,
 	},
 	{
+		name: "sglang", title: "SGLang", pin: pin{"sglang", scripts + "sglang-cpu/requirements.txt"},
+		script: "start-sglang", model: "smollm2",
+	},
+	{
 		name: "ollama", title: "Ollama", pin: pin{"ollama", scripts + "start-ollama"},
 		script: "start-ollama", model: "smollm2",
 	},

@@ -29,6 +29,7 @@ func run() error {
 	engineNames := pflag.StringSlice("engines", nil, "only these: "+strings.Join(namesOf(engines), ", "))
 	checkNames := pflag.StringSlice("checks", nil, "only these, or their groups: "+strings.Join(namesOf(checks), ", "))
 	write := pflag.Bool("write", false, "put the results into the manual, keeping those that were not run again")
+	missing := pflag.Bool("missing", false, "leave out what the manual has for these versions, unless it failed")
 	verbose := pflag.BoolP("verbose", "v", false, "also print what passing tests log, such as each request's figures")
 	pflag.Parse()
 	chosenEngines, unknownEngine := choose(engines, *engineNames)
@@ -45,23 +46,26 @@ func run() error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	r := runner{program: filepath.Join(dir, "streamgauge"), verbose: *verbose}
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", r.program, "./cmd/streamgauge").CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("%w: %s", err, out)
+	r := runner{verbose: *verbose}
+	if r.program, err = build(dir); err != nil {
+		return err
+	}
+	if *missing {
+		if r.done, err = published("."); err != nil {
+			return err
+		}
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var all results
 	for _, e := range chosenEngines {
-		all = append(all, r.runOn(ctx, e, chosenChecks)...)
-		if ctx.Err() != nil {
-			return errors.New("interrupted")
+		if ctx.Err() == nil {
+			all = append(all, r.runOn(ctx, e, chosenChecks)...)
 		}
 	}
 	if len(all) == 0 {
-		return errors.New("none of those checks suits those engines")
+		return errors.New("no check ran")
 	}
 	fmt.Print(all.compatibilityTable(), "\n", all.agreementTable())
 	if *write {
@@ -72,7 +76,20 @@ func run() error {
 	if slices.ContainsFunc(all, func(r result) bool { return r.Status == failed }) {
 		return errors.New("a check failed")
 	}
-	return nil
+	return context.Cause(ctx) // an interrupted run keeps what it finished
+}
+
+// build returns the streamgauge to test: the one that the environment names, or else the repository's.
+func build(dir string) (string, error) {
+	if program := os.Getenv("STREAMGAUGE_TEST_PROGRAM"); program != "" {
+		return filepath.Abs(program)
+	}
+	program := filepath.Join(dir, "streamgauge")
+	out, err := exec.Command("go", "build", "-buildvcs=false", "-o", program, "./cmd/streamgauge").CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, out)
+	}
+	return program, nil
 }
 
 // A choice is an engine or a check, which flags select by any of its names.

@@ -14,12 +14,13 @@ func TestOnlyAPassOfTheTestItselfIsAYes(t *testing.T) {
 	const logs = `{"Action":"output","Test":"T/a","Output":"    a_test.go:9: 2 records of 3\n"}` + "\n"
 	const lacks = `{"Action":"attr","Test":"T/a","Key":"unsupported","Value":"No such route"}` + "\n"
 	for events, want := range map[string]result{
-		logs + `{"Action":"pass","Test":"T/a"}`:  {Status: passed},
-		logs + `{"Action":"fail","Test":"T/a"}`:  {Status: failed, Reason: "2 records of 3"},
-		logs + `{"Action":"skip","Test":"T/a"}`:  {Status: failed, Reason: "2 records of 3"},
-		lacks + `{"Action":"skip","Test":"T/a"}`: {Status: unsupported, Reason: "No such route"},
-		`{"Action":"pass","Test":"T"}`:           {Status: failed, Reason: "The test did not run"},
-		"it does not compile":                    {Status: failed, Reason: "The test did not run"},
+		logs + `{"Action":"pass","Test":"T/a"}`:   {Status: passed},
+		logs + `{"Action":"fail","Test":"T/a"}`:   {Status: failed, Reason: "2 records of 3"},
+		logs + `{"Action":"skip","Test":"T/a"}`:   {Status: failed, Reason: "2 records of 3"},
+		lacks + `{"Action":"skip","Test":"T/a"}`:  {Status: unsupported, Reason: "No such route"},
+		`{"Action":"pass","Test":"T"}`:            {Status: failed, Reason: "The test did not run"},
+		logs + `{"Action":"fail","Test":"T/a/b"}`: {Status: failed, Reason: "These parts failed: b"},
+		"it does not compile":                     {Status: failed, Reason: "The test did not run"},
 	} {
 		if got, _ := judge("T/a", events); got != want {
 			t.Errorf("%s\ngives %+v, want %+v", events, got, want)

@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,11 +17,16 @@ import (
 type runner struct {
 	program string // the built streamgauge
 	verbose bool
+	done    results // need not run again
 }
 
 // runOn starts the engine, runs those of the checks that suit it, and stops it.
 func (run runner) runOn(ctx context.Context, e engine, chosen []check) (all results) {
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(c check) bool { return e.only != "" && c.group != e.only })
+	done := run.done.over(nil, ".")
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(c check) bool {
+		r, found := done.find(e.name, c.name)
+		return (found && r.Status != failed) || (e.only != "" && c.group != e.only)
+	})
 	if len(chosen) == 0 {
 		return nil
 	}
@@ -34,7 +40,7 @@ func (run runner) runOn(ctx context.Context, e engine, chosen []check) (all resu
 		began := time.Now()
 		r := result{Status: failed, Reason: "The engine did not start"}
 		if startErr == nil {
-			r = run.check(ctx, c, e, url)
+			r = run.check(c, e, url)
 		}
 		if ctx.Err() != nil {
 			break
@@ -46,12 +52,14 @@ func (run runner) runOn(ctx context.Context, e engine, chosen []check) (all resu
 	return all
 }
 
-func (run runner) check(ctx context.Context, c check, e engine, url string) result {
-	pkg, name := "./internal/e2e/compat", c.test()
+// check is not interrupted: a test ends by itself once its engine has gone, and then stops what it started.
+func (run runner) check(c check, e engine, url string) result {
+	pkg, name := c.test()
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	cmd := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-vet=off", "-timeout=30m", "-run", only, pkg)
+	cmd := exec.Command("go", "test", "-json", "-count=1", "-vet=off", "-timeout=30m", "-run", only, pkg)
 	cmd.Env = append(os.Environ(), "STREAMGAUGE_TEST_PROGRAM="+run.program, "STREAMGAUGE_TEST_CLIENTS="+c.name,
-		"STREAMGAUGE_TEST_ENGINE_URL="+url, "STREAMGAUGE_TEST_ENGINE_MODEL="+e.model)
+		"STREAMGAUGE_TEST_ENGINE_URL="+url, "STREAMGAUGE_TEST_ENGINE_MODEL="+e.model,
+		"STREAMGAUGE_TEST_REAL_MODEL_URL="+url, "STREAMGAUGE_TEST_REAL_MODEL="+e.model)
 	cmd.Stderr = os.Stderr
 	events, _ := cmd.Output() // only an event makes a pass
 	r, output := judge(name, string(events))
@@ -70,6 +78,7 @@ var logged = regexp.MustCompile(`^\s+\w+_test\.go:\d+: (.+)`)
 func judge(test, events string) (r result, output string) {
 	r.Status = failed
 	var unsupportedBecause string
+	var failedParts []string
 	for line := range strings.Lines(events) {
 		var e testEvent
 		if json.Unmarshal([]byte(line), &e) != nil {
@@ -80,6 +89,8 @@ func judge(test, events string) (r result, output string) {
 		switch {
 		case message != nil && r.Reason == "":
 			r.Reason = message[1]
+		case e.Action == "fail" && strings.HasPrefix(e.Test, test+"/"):
+			failedParts = append(failedParts, path.Base(e.Test))
 		case e.Test != test:
 		case e.Action == "attr" && e.Key == "unsupported":
 			unsupportedBecause = e.Value
@@ -92,6 +103,9 @@ func judge(test, events string) (r result, output string) {
 		case e.Action == "skip" && unsupportedBecause != "":
 			r.Status, r.Reason = unsupported, unsupportedBecause
 		}
+	}
+	if len(failedParts) > 0 {
+		r.Reason = "These parts failed: " + strings.Join(failedParts, ", ")
 	}
 	if r.Status == failed && r.Reason == "" {
 		r.Reason = "The test did not run"

@@ -95,7 +95,7 @@ func (all results) agreementTable() string {
 			if a := r.Agreement; a != nil {
 				rows += row(all.engineTitle(e), all.checkTitle(c), onTarget(a.SameCounts, a.Requests),
 					fmt.Sprintf("%.0f", a.FirstOutputMS), differences(a.FirstOutput, 1), differences(a.EndToEnd, 1),
-					differences(a.ToolDecode, 2), differences(a.EngineDecode, 2))
+					differences(a.ToolDecode, 2), differences(a.EngineDecode, 2), differences(a.EngineTime, 2))
 			}
 		}
 	}
@@ -103,7 +103,7 @@ func (all results) agreementTable() string {
 		return ""
 	}
 	return header("Engine", "Tool", "Same counts", "Our first output, ms", "First output, Δ ms", "End to end, Δ ms",
-		"Decode rate, Δ %", "Against the engine's rate, Δ %") + rows
+		"Decode rate, Δ %", "Against the engine's rate, Δ %", "Against its decode time, Δ %") + rows
 }
 
 func differences(d compat.Differences, decimals int) string {
