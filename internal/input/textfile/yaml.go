@@ -51,7 +51,7 @@ func ParseYAML(path string, text []byte) (*yaml.Node, error) {
 		if err := loader.Load(&document); errors.Is(err, io.EOF) {
 			return body, nil
 		} else if err != nil {
-			return nil, yamlError(path, err)
+			return nil, yamlError(path, text, err)
 		}
 		root := document.Content[0]
 		if IsNull(root) {
@@ -102,7 +102,7 @@ func refuseRepeatedKeys(path string, node *yaml.Node) error {
 }
 
 // yamlError gives an error of the library its file, line and fix, and drops the messages that quote a value.
-func yamlError(path string, err error) error {
+func yamlError(path string, text []byte, err error) error {
 	failure, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", path, err)
@@ -111,6 +111,8 @@ func yamlError(path string, err error) error {
 	if failure.Stage == yaml.ScannerStage && failure.ContextMark.Line > 0 {
 		line = failure.ContextMark.Line // where an open quote began, not where the file ends
 	}
+	// The parser puts the end of the file on a line of its own.
+	line = min(line, bytes.Count(bytes.TrimRight(text, "\n"), []byte("\n"))+1)
 	if line > 0 {
 		path = fmt.Sprintf("%s, line %d", path, line)
 	}
