@@ -131,6 +131,9 @@ func TestAnOverflowIsKnownByItsWordingAndGivesItsSizes(t *testing.T) {
 		{"The input (9000 tokens) is longer than the model's context length (8192 tokens).", "9000", "8192"},
 		{"request (9000 tokens) exceeds the available context size (8192 tokens), try increasing it", "9000", "8192"},
 		{"`inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000 `inputs` tokens and 1 `max_new_tokens`", "9000", "8192"},
+		{"This model's maximum context length is 8192 tokens. However, your prompt contains at least 8193 input tokens", "null", "8192"},
+		{"max_tokens=100000 cannot be greater than max_model_len=8192. Please request fewer output tokens.", "null", "8192"},
+		{"max_completion_tokens is too large: 100000.This model supports at most 8192 completion tokens.", "null", "8192"},
 		{"prompt is too long: 9000 tokens > 8192 maximum", "9000", "8192"},
 		{"the input length exceeds the context length", "null", "null"},
 	} {

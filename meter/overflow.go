@@ -21,8 +21,9 @@ const windowNames = `context[ _](?:length|size|window)|max(?:imum)?_?(?:model|se
 // Engines have no common code for an overflow, so it is known by their wording.
 var (
 	overflowWording = regexp.MustCompile(`(?i)` + windowNames +
-		"|prompt is too long|`inputs` (?:tokens .* must be <=|must have less than)")
-	windowWording = regexp.MustCompile(`(?i)(?:` + windowNames + `|must be <=|less than|tokens >)\D{0,12}(\d{1,9})`)
+		"|tokens is too large|prompt is too long|`inputs` (?:tokens .* must be <=|must have less than)")
+	windowWording = regexp.MustCompile(`(?i)(?:` + windowNames +
+		`|must be <=|less than|supports at most|tokens >)\D{0,12}(\d{1,9})`)
 	promptWording = regexp.MustCompile(`(?i)(\d{1,9}) ` +
 		"(?:input tokens|in the messages|tokens from the input|`inputs`)|" +
 		`(?:prompt|input|request)(?: length| is too long:)? \(?(?:length )?(\d{1,9})|Given: (\d{1,9})`)
@@ -37,8 +38,12 @@ func (f failure) ownWords() string {
 func (f failure) overflowed() bool { return overflowWording.MatchString(f.code + " " + f.ownWords()) }
 
 func (f failure) overflow(request Request) *Overflow {
+	prompt := f.promptTokens
+	if !strings.Contains(f.ownWords(), "at least") { // vLLM stops counting just past the window
+		prompt = prompt.or(numberIn(f.ownWords(), promptWording))
+	}
 	return &Overflow{
-		PromptTokens: f.promptTokens.or(numberIn(f.ownWords(), promptWording)).pointer(),
+		PromptTokens: prompt.pointer(),
 		MaxTokens:    request.MaxTokens,
 		WindowTokens: f.windowTokens.or(numberIn(f.ownWords(), windowWording)).pointer(),
 	}

@@ -36,6 +36,7 @@ func TestFailuresAreFindingsWithTheNextStep(t *testing.T) {
 			`"prompt_tokens":20000,"max_tokens":null,"window_tokens":8192`, "--ctx-size to 21504 or more, with --kv-unified"},
 		{records{overflow("vllm", 9000, new(4000))}, `"max_tokens":4000`, "On vLLM, set --max-model-len to 13312 or more."},
 		{records{overflow("vllm", 8000, new(32_000))}, `"prompt_tokens":8000`, "ask for 192 tokens or fewer"},
+		{records{overflow("vllm", 0, new(32_000))}, `"max_tokens":32000`, "far fewer than 8192 tokens"},
 		{records{failed("500", meter.OutcomeHTTPError, meter.ClassServerError, 5)}, `"longest_ms":5`, "engine's log"},
 		{records{queued, prefilling("served", -9000, -3000)}, `"most_in_flight":4`, "--parallel 4 --kv-unified --ctx-size 24576"},
 	} {

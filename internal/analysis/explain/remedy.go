@@ -143,6 +143,10 @@ func (s *scene) fitWindow(f *Failures) string {
 		return fmt.Sprintf("The prompt fits, but not with the output that it asks for. "+
 			"Have the client ask for %d tokens or fewer, or raise the window.", window-prompt)
 	}
+	if f.MaxTokens != nil && window > 0 && output >= window {
+		return fmt.Sprintf("The output that it asks for would alone fill the window. "+
+			"Have the client ask for far fewer than %d tokens.", window)
+	}
 	size := "a larger size"
 	if prompt > window {
 		size = strconv.Itoa(roundUp(prompt+output)) + " or more"
