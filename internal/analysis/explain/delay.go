@@ -157,12 +157,15 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	if guessed && (r.UncachedTokens == nil || s.alone(r)) {
 		return d, false // its prefill cannot be told from a wait
 	}
-	own, _ := s.ownWork(r)
+	own, known := s.ownWork(r)
 	d = Delay{Kind: SlowStart, LengthMS: first - own, Cause: Unknown}
 	if !isWait(d.LengthMS, r) {
 		return d, false
 	}
 	d.Cause, d.Other = s.causeOfWait(r, d.LengthMS)
+	if !known && d.Cause == Queue && server.QueueMS == nil {
+		return d, false // another may have ended while this one prefilled
+	}
 	return d, d.Cause != Unknown || !guessed
 }
 

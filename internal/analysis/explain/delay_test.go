@@ -90,6 +90,7 @@ func TestDelays(t *testing.T) {
 		{"model load", waiting(&meter.ServerFigures{PrefillMS: new(100.0), LoadMS: new(990.0)}), nil, "slow_start 1000 model_load"},
 		{"wait without evidence", timed, nil, "slow_start 1000 unknown"},
 		{"wait that may be its own prefill", waiting(nil), nil, ""},
+		{"the same while another ends", waiting(nil), others{prefilling("old", -900, -850, func(r *meter.Record) { r.E2EMS = 1890 })}, ""},
 		{"its own long prefill", prefilling("victim", 0, 9000), nil, ""},
 	} {
 		story := StoryOf(test.victim, append(test.others, test.victim))
