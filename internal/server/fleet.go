@@ -32,6 +32,9 @@ func (s *Server) joinFleet(ctx context.Context) (err error) {
 	config := *s.config.Fleet
 	config.Store, config.Replica, config.Upstreams = s.store, replica, engine.Names(s.config.Upstreams)
 	config.Version, config.Log = s.config.Version, s.log
+	for _, name := range config.Server.Ignored {
+		s.log.Warn("--redis: " + name + " has no effect, since streamgauge decides that itself: remove it")
+	}
 	s.fleet, err = fleet.New(ctx, config)
 	return err
 }

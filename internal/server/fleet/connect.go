@@ -18,7 +18,9 @@ import (
 // Server says how to reach Redis or Valkey.
 type Server struct {
 	// Address is for people, and holds no secret.
-	Address  string
+	Address string
+	// Ignored are the options of its URL that have no effect, since streamgauge decides them itself.
+	Ignored  []string
 	options  *redis.Options
 	sentinel *redis.FailoverOptions // nil without Sentinel
 }

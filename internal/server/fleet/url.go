@@ -54,6 +54,7 @@ func ParseServer(given, password string, secure *tls.Config) (Server, error) {
 		options.AuthEmptyPassword = true
 	}
 	s := Server{Address: options.Addr, options: options}
+	s.Ignored = slices.DeleteFunc(slices.Clone(fixedOptions), func(name string) bool { return !query.Has(name) })
 	if master := query.Get("master_name"); master != "" {
 		if u.Port() == "" {
 			s.Address = net.JoinHostPort(u.Hostname(), "26379")
@@ -102,8 +103,7 @@ func checkOptions(u *url.URL, query url.Values) error {
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		forSentinel := slices.Contains(sentinelOptions, name)
 		switch {
-		case slices.Contains(fixedOptions, name):
-			return fmt.Errorf("%s would have no effect, since streamgauge decides that itself: remove it", name)
+		case slices.Contains(fixedOptions, name): // earlier releases took these, so they only get a warning
 		case !forSentinel && !slices.Contains(connectionOptions, name):
 			return errors.New("a parameter is unknown: docs/fleet.md lists those that are read")
 		case len(query[name]) > 1 && name != "addr":

@@ -21,7 +21,7 @@ func ping(t *testing.T, url string, certificates *tls.Config) error {
 		t.Fatalf("%s: %v", url, err)
 	}
 	client := s.client()
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	return client.Ping(t.Context()).Err()
 }
 
@@ -68,7 +68,7 @@ func inEffect(t *testing.T, url string) string {
 		t.Fatalf("%s: %v", url, err)
 	}
 	client := s.client()
-	defer client.Close()
+	defer func() { _ = client.Close() }()
 	settings := []any{client.Options().TLSConfig.InsecureSkipVerify}
 	for _, value := range reflect.ValueOf(*client.Options()).Fields() {
 		if value.CanInt() || value.Kind() == reflect.Bool || value.Kind() == reflect.String {
@@ -104,7 +104,7 @@ func TestEveryOptionThatIsAcceptedTakesEffectAndIsInTheManual(t *testing.T) {
 	}
 }
 
-func TestWhatWouldBeIgnoredIsRefused(t *testing.T) {
+func TestWhatWouldBeIgnoredIsRefusedOrNamed(t *testing.T) {
 	cases := map[string]string{
 		"redis://cache?skip_verify=true":                 "rediss://",
 		"rediss://cache?skip_verify=zq7":                 "skip_verify has a wrong value",
@@ -122,7 +122,10 @@ func TestWhatWouldBeIgnoredIsRefused(t *testing.T) {
 		"unix:///run/redis.sock?master_name=m":           "not by a socket",
 	}
 	for _, name := range fixedOptions {
-		cases["redis://cache?"+name+"=1"] = name + " would have no effect"
+		s, err := ParseServer("redis://cache?"+name+"=1", "", nil)
+		if err != nil || !slices.Equal(s.Ignored, []string{name}) {
+			t.Errorf("%s gives %v, and a warning of %v", name, err, s.Ignored)
+		}
 	}
 	for url, want := range cases {
 		_, err := ParseServer(url, "", nil)
