@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,11 +120,12 @@ func (v *validation) extraBody(body []byte) {
 	}
 	extra := gjson.ParseBytes(body)
 	v.require(gjson.ValidBytes(body) && extra.IsObject(), "extra_body", `it must be a JSON object, like {"top_p":0.95}`)
-	for field, instead := range map[string]string{
+	instead := map[string]string{
 		"model": "set model", "max_tokens": "set output_tokens", "max_completion_tokens": "set output_tokens",
 		"messages": "the suite writes them", "stream": "replay always streams", "n": "rates need a single choice",
-	} {
-		v.require(!extra.Get(field).Exists(), "extra_body", "it cannot hold %s: %s", field, instead)
+	}
+	for _, field := range slices.Sorted(maps.Keys(instead)) {
+		v.require(!extra.Get(field).Exists(), "extra_body", "it cannot hold %s: %s", field, instead[field])
 	}
 	if v.err == nil {
 		v.noSecrets(extra)

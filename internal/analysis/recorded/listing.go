@@ -67,7 +67,7 @@ func (l Listing) Follow(ctx context.Context, dataDir string, waiting func(), tak
 		err = errors.Join(l.follow(ctx, s, take), s.Close())
 	}
 	if ctx.Err() != nil {
-		return nil // this is how following ends
+		err = nil // this is how following ends
 	}
 	return err
 }

@@ -39,7 +39,7 @@ func (b *bench) start(ctx context.Context, cmd *exec.Cmd, address string) (*proc
 	defer func() { _ = log.Close() }() // the process has its own
 	cmd.Stdout, cmd.Stderr = log, log
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("%s did not start: install it, or give its path with its flag", cmd.Path)
+		return nil, fmt.Errorf("%w: install it, or give its path with its flag", err)
 	}
 	p := &process{cmd: cmd, address: address, ended: make(chan struct{})}
 	go func() {

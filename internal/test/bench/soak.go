@@ -126,7 +126,7 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 		for time.Until(end) > every {
 			wait(running, every)
 			if running.Err() != nil {
-				break
+				return nil //nolint:nilerr // whatever ended the soak reports it
 			}
 			from := time.Now()
 			engine.stop()
