@@ -30,7 +30,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return built, nil
 	}
 	program := filepath.Join(buildDir, "streamgauge")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../../cmd/streamgauge")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../../../cmd/streamgauge")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, out)
 	}

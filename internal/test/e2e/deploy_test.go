@@ -21,7 +21,7 @@ import (
 )
 
 // deployed reads a file by its path from the repository's root.
-func deployed(path string) string { return string(must(os.ReadFile("../../" + path))) }
+func deployed(path string) string { return string(must(os.ReadFile("../../../" + path))) }
 
 // document parses a JSON or YAML file, and returns its first document.
 func document(t *testing.T, path string) (first gjson.Result) {
@@ -169,7 +169,7 @@ func TestTheComposeFileWarnsOfAnEngineThatAContainerMayNotReach(t *testing.T) {
 func TestDockerComposeAcceptsTheFileAndOneVariableChoosesTheEngine(t *testing.T) {
 	program := fromEnvironment(t, "DOCKER_COMPOSE")
 	for given, want := range map[string]string{"": "simulated=http://sim:8402", "http://host.docker.internal:8000": "http://host.docker.internal:8000"} {
-		cmd := exec.Command(program, "--file", "../../docker-compose.yml", "--env-file", os.DevNull, "config", "--format", "json")
+		cmd := exec.Command(program, "--file", "../../../docker-compose.yml", "--env-file", os.DevNull, "config", "--format", "json")
 		cmd.Env = []string{"HOME=" + t.TempDir(), "STREAMGAUGE_UPSTREAM=" + given}
 		out := succeed(t, cmd)
 		is(t, "only JSON and no warning", new(gjson.Valid(out)), true)
@@ -181,7 +181,7 @@ func TestDockerComposeAcceptsTheFileAndOneVariableChoosesTheEngine(t *testing.T)
 
 func TestDeployedFilesParsePinImagesAndPublishOnLoopback(t *testing.T) {
 	text := deployed("docker-compose.yml")
-	must(0, fs.WalkDir(os.DirFS("../.."), "deploy", func(path string, entry fs.DirEntry, err error) error {
+	must(0, fs.WalkDir(os.DirFS("../../.."), "deploy", func(path string, entry fs.DirEntry, err error) error {
 		if slices.Contains([]string{".json", ".yml", ".yaml"}, filepath.Ext(path)) {
 			document(t, path)
 		}
@@ -205,7 +205,7 @@ func TestDeployedFilesParsePinImagesAndPublishOnLoopback(t *testing.T) {
 	}
 	for _, volume := range some(t, services.Get(`#.volumes|@flatten|#(%"./*")#`)) {
 		source, _, _ := strings.Cut(volume.Str, ":")
-		if _, err := os.Stat("../../" + source); err != nil {
+		if _, err := os.Stat("../../../" + source); err != nil {
 			t.Error(err)
 		}
 	}
@@ -213,7 +213,7 @@ func TestDeployedFilesParsePinImagesAndPublishOnLoopback(t *testing.T) {
 
 func TestTheImagesBuildContextHasEveryPackage(t *testing.T) {
 	const module = "github.com/streamgauge/streamgauge/"
-	for path := range strings.FieldsSeq(succeed(t, exec.Command("go", "list", "-buildvcs=false", "-deps", "../../cmd/streamgauge"))) {
+	for path := range strings.FieldsSeq(succeed(t, exec.Command("go", "list", "-buildvcs=false", "-deps", "../../../cmd/streamgauge"))) {
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
 		if strings.HasPrefix(path, module) && !strings.Contains(deployed(".dockerignore"), "\n!"+top+"\n") {
 			t.Errorf(".dockerignore leaves out %s", path)
@@ -222,7 +222,7 @@ func TestTheImagesBuildContextHasEveryPackage(t *testing.T) {
 }
 
 func TestTheCollectorsConfigurationIsValid(t *testing.T) {
-	succeed(t, exec.Command(fromEnvironment(t, "COLLECTOR"), "validate", "--config", "../../deploy/collector.yaml"))
+	succeed(t, exec.Command(fromEnvironment(t, "COLLECTOR"), "validate", "--config", "../../../deploy/collector.yaml"))
 }
 
 func TestTheSidecarsArgumentsAndProbesWork(t *testing.T) {

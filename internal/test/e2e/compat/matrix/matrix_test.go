@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const root = "../../../.."
+const root = "../../../../.."
 
 func TestOnlyAPassOfTheTestItselfIsAYes(t *testing.T) {
 	const logs = `{"Action":"output","Test":"T/a","Output":"    a_test.go:9: 2 records of 3\n"}` + "\n"

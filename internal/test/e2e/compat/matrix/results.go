@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/e2e/compat"
+	"github.com/streamgauge/streamgauge/internal/test/e2e/compat"
 )
 
 type status string
@@ -43,7 +43,7 @@ func (all results) find(engine, check string) (result, bool) {
 }
 
 // publishedFile holds the results behind the manual's tables, one on each line.
-const publishedFile = "internal/e2e/compat/matrix/published.jsonl"
+const publishedFile = "internal/test/e2e/compat/matrix/published.jsonl"
 
 func published(root string) (all results, err error) {
 	text, err := os.ReadFile(filepath.Join(root, publishedFile))

@@ -20,7 +20,7 @@ type settings struct {
 
 // documented returns the settings under a heading of docs/clients.md, for this address and model.
 func documented(heading, url, model string) settings {
-	page := strings.ReplaceAll(string(must(os.ReadFile("../../../docs/clients.md"))), "\r\n", "\n")
+	page := strings.ReplaceAll(string(must(os.ReadFile("../../../../docs/clients.md"))), "\r\n", "\n")
 	_, section, _ := strings.Cut(page, "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	local := strings.NewReplacer("http://127.0.0.1:8400", url, "my-model", model)

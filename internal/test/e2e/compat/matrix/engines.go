@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const scripts = "internal/e2e/testdata/engines/"
+const scripts = "internal/test/e2e/testdata/engines/"
 
 // An engine is a column of the table.
 type engine struct {

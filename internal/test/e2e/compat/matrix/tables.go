@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamgauge/streamgauge/internal/e2e/compat"
+	"github.com/streamgauge/streamgauge/internal/test/e2e/compat"
 )
 
 func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }

@@ -1,4 +1,4 @@
-module github.com/streamgauge/streamgauge/internal/e2e/testdata/collector
+module github.com/streamgauge/streamgauge/internal/test/e2e/testdata/collector
 
 go 1.26.0
 

@@ -107,14 +107,14 @@ func TestReportOfThePublishedScreening(t *testing.T) {
 }
 
 func TestReportOfAScreening(t *testing.T) {
-	checkScreeningReport(t, "../runs/runfile/testdata/screening.json", 5)
+	checkScreeningReport(t, "../../runs/runfile/testdata/screening.json", 5)
 }
 
 func TestReportOfOtherToolsResults(t *testing.T) {
 	b, dataDir := newBrowser(t), t.TempDir()
 	args := []string{"runs", "export"}
 	for _, shape := range []string{"bakeoff", "candidate", "ladder"} {
-		args = append(args, result[replay.Run](t, dataDir, "runs", "import", "../runs/runfile/testdata/"+shape+".json").ID)
+		args = append(args, result[replay.Run](t, dataDir, "runs", "import", "../../runs/runfile/testdata/"+shape+".json").ID)
 	}
 	b.openReportOf(dataDir, args...)
 	is(t, "the runs in the report", new(len(b.texts("h1"))), 3)

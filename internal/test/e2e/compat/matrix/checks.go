@@ -7,7 +7,7 @@ type check struct {
 }
 
 const (
-	packages   = "internal/e2e/compat/testdata/packages/"
+	packages   = "internal/test/e2e/compat/testdata/packages/"
 	pythonSDKs = packages + "python-sdks.pypi"
 	nodeSDKs   = packages + "node-sdks.npm"
 )
@@ -20,7 +20,8 @@ var checks = []check{
 	{"anthropic-node", "libraries", "Anthropic SDK for Node", "Messages", pin{"@anthropic-ai/sdk", nodeSDKs}},
 	{"langchain", "libraries", "langchain-openai", "Chat", pin{"langchain-openai", pythonSDKs}},
 	{"codex", "agents", "Codex", "Responses", pin{"@openai/codex", packages + "codex.npm"}},
-	{"claude-code", "agents", "Claude Code", "Messages", pin{"@anthropic-ai/claude-code", packages + "claude-code.npm"}},
+	{"claude-code", "agents", "Claude Code", "Messages",
+		pin{"@anthropic-ai/claude-code", packages + "claude-code.npm"}},
 	{"opencode", "agents", "OpenCode", "Chat", pin{"opencode-ai", packages + "opencode.npm"}},
 	{"aider", "agents", "aider", "Chat", pin{"aider-chat", packages + "aider.pypi"}},
 	{"guidellm", "load", "guidellm", "Chat", pin{"guidellm", packages + "guidellm.pypi"}},
@@ -34,9 +35,9 @@ func (c check) names() []string { return []string{c.group, c.name} }
 func (c check) test() (pkg, name string) {
 	switch c.group {
 	case "commands":
-		return "./internal/e2e", "TestEveryCommandOnARealModel"
+		return "./internal/test/e2e", "TestEveryCommandOnARealModel"
 	case "load":
-		return "./internal/e2e/compat", "TestLoadTool/" + c.name
+		return "./internal/test/e2e/compat", "TestLoadTool/" + c.name
 	}
-	return "./internal/e2e/compat", "TestClient/" + c.name
+	return "./internal/test/e2e/compat", "TestClient/" + c.name
 }

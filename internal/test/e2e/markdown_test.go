@@ -26,7 +26,7 @@ var (
 )
 
 func readManual() (pages []manualPage) {
-	root := os.DirFS("../..")
+	root := os.DirFS("../../..")
 	for _, name := range slices.Concat(must(fs.Glob(root, "*.md")), must(fs.Glob(root, "docs/*.md"))) {
 		text := strings.ReplaceAll(string(must(fs.ReadFile(root, name))), "\r\n", "\n")
 		page := manualPage{path: name, prose: fence.ReplaceAllString(text, "")}
@@ -64,7 +64,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				target = path.Join(path.Dir(page.path), file)
 			}
 			listed[target] = listed[target] || page.path == "README.md"
-			if _, err := os.Stat("../../" + target); err != nil {
+			if _, err := os.Stat("../../../" + target); err != nil {
 				t.Errorf("%s links to %s, which is not there", page.path, target)
 			} else if anchor != "" && !slices.Contains(anchors[target], anchor) {
 				t.Errorf("%s links to #%s, but %s has only %v", page.path, anchor, target, anchors[target])

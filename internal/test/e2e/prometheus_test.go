@@ -30,14 +30,14 @@ func getWith(url, host, token string) (status int, body string) {
 // prometheusConfig is the deployed one with another target, token file and interval.
 func prometheusConfig(t *testing.T, target, tokenFile string) string {
 	return writeFile(t, "prometheus.yml", rewrite(t, deployed("deploy/prometheus/prometheus.yml"), "streamgauge:8401", target,
-		"/secrets/admin-token", tokenFile, "15s", "500ms", "alerts.yml", must(filepath.Abs("../../deploy/prometheus/alerts.yml"))))
+		"/secrets/admin-token", tokenFile, "15s", "500ms", "alerts.yml", must(filepath.Abs("../../../deploy/prometheus/alerts.yml"))))
 }
 
 func TestPromtoolPassesTheConfigurationAndTheAlerts(t *testing.T) {
 	promtool := fromEnvironment(t, "PROMTOOL")
 	succeed(t, exec.Command(promtool, "check", "config", prometheusConfig(t, "127.0.0.1:8401", writeFile(t, "token", "token"))))
-	succeed(t, exec.Command(promtool, "check", "rules", "../../deploy/prometheus/alerts.yml"))
-	succeed(t, exec.Command(promtool, "test", "rules", "../../deploy/prometheus/alerts_test.yml"))
+	succeed(t, exec.Command(promtool, "check", "rules", "../../../deploy/prometheus/alerts.yml"))
+	succeed(t, exec.Command(promtool, "test", "rules", "../../../deploy/prometheus/alerts_test.yml"))
 }
 
 func TestEachAlertIsTestedFiringAndQuietAndIsInTheManual(t *testing.T) {
