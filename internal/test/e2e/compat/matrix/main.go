@@ -47,11 +47,13 @@ func run() error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	r := runner{verbose: *verbose}
-	if r.program, err = build(dir); err != nil {
+	r.program, err = build(dir)
+	if err != nil {
 		return err
 	}
 	if *missing {
-		if r.done, err = published("."); err != nil {
+		r.done, err = published(".")
+		if err != nil {
 			return err
 		}
 	}
