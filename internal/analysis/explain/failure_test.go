@@ -37,6 +37,7 @@ func TestFailuresAreFindingsWithTheNextStep(t *testing.T) {
 		{records{overflow("vllm", 9000, new(4000))}, `"max_tokens":4000`, "On vLLM, set --max-model-len to 13312 or more."},
 		{records{overflow("vllm", 8000, new(32_000))}, `"prompt_tokens":8000`, "ask for 192 tokens or fewer"},
 		{records{overflow("vllm", 0, new(32_000))}, `"max_tokens":32000`, "far fewer than 8192 tokens"},
+		{records{overflow("vllm", 9000, new(9000))}, `"max_tokens":9000`, "--max-model-len to 18432"},
 		{records{failed("500", meter.OutcomeHTTPError, meter.ClassServerError, 5)}, `"longest_ms":5`, "engine's log"},
 		{records{queued, prefilling("served", -9000, -3000)}, `"most_in_flight":4`, "--parallel 4 --kv-unified --ctx-size 24576"},
 	} {

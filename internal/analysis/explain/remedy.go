@@ -143,7 +143,7 @@ func (s *scene) fitWindow(f *Failures) string {
 		return fmt.Sprintf("The prompt fits, but not with the output that it asks for. "+
 			"Have the client ask for %d tokens or fewer, or raise the window.", window-prompt)
 	}
-	if f.MaxTokens != nil && window > 0 && output >= window {
+	if f.MaxTokens != nil && prompt < window && output >= window {
 		return fmt.Sprintf("The output that it asks for would alone fill the window. "+
 			"Have the client ask for far fewer than %d tokens.", window)
 	}
