@@ -44,7 +44,7 @@ func (h *health) report(s signal, err error) {
 	if before == 0 && after > 0 {
 		problem := "cannot export " + string(s) + " to OpenTelemetry; " +
 			"traffic is unaffected, and export resumes by itself. "
-		h.log.Warn(problem+adviceFor(s, err), "error", fmt.Sprintf("%.300s", err))
+		h.log.Warn(problem+adviceFor(s, err), "error", fmt.Sprintf("%.300s", s.secrets().Hide(err.Error())))
 	} else if before > 0 && after == 0 {
 		h.log.Info("exporting to OpenTelemetry again")
 	}

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel/propagation"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 )
 
 // settings are the standard variables that the SDK leaves to its user. One that
@@ -39,6 +41,17 @@ func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 func (s signal) option(name string) string {
 	own := variable("OTEL_EXPORTER_OTLP_" + strings.ToUpper(string(s)) + "_" + name)
 	return cmp.Or(own, variable("OTEL_EXPORTER_OTLP_"+name))
+}
+
+// secrets are the values of a signal's headers, which a backend's error may quote.
+func (s signal) secrets() secret.Given {
+	var values []string
+	for header := range strings.SplitSeq(s.option("HEADERS"), ",") {
+		_, value, _ := strings.Cut(header, "=")
+		plain, _ := url.PathUnescape(value) // the SDK leaves out one that has no plain form
+		values = append(values, strings.Fields(plain)...)
+	}
+	return secret.NewGiven(values...).Distinctive()
 }
 
 func keywords(name string) []string {

@@ -51,7 +51,6 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	switch kind {
 	case frameJSON:
 		a.parse(data)
-		a.documents++
 	case frameDone:
 		a.terminalAt = a.terminalAt.or(some(a.now.at))
 	case frameError:
@@ -64,20 +63,34 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 		a.warnings.add(warnEventTooLarge)
 	case frameUnreadable:
 		a.warnings.add(warnEventUnreadable)
+	case frameClosed:
+		if a.warnings.has(warnEventTooLarge) {
+			a.terminalAt = a.terminalAt.or(some(a.now.at))
+		}
 	case frameCutOff: // the outcome says it
 	}
 }
 
 func (a *accumulator) parse(data []byte) {
 	e, doc := &a.event, gjson.Parse(view(data))
+	e.listed = 0
 	if doc.IsObject() {
 		a.document(doc)
 	}
-	for result := range items(doc) { // llama.cpp's answer to several prompts
+	for result := range e.items(doc) { // llama.cpp's answer to several prompts
 		a.document(result)
 	}
+	if e.listed > maxListed {
+		a.frame(frameTooLarge, nil)
+	} else {
+		a.documents++
+	}
 	// Drop the references into what may be a large buffer.
+	const worthKeeping = 64
 	clear(e.pieces)
+	if cap(e.pieces) > worthKeeping {
+		e.pieces = nil
+	}
 	e.id, e.model, e.finishReason = "", "", ""
 }
 
@@ -100,8 +113,11 @@ func (a *accumulator) take(pieces []piece) {
 func (a *accumulator) document(doc gjson.Result) {
 	e := &a.event
 	clear(e.pieces)
-	*e = event{pieces: e.pieces[:0]}
+	*e = event{pieces: e.pieces[:0], listed: e.listed}
 	a.dialect(e, doc)
+	if e.listed > maxListed {
+		return
+	}
 
 	if !a.signed && (e.id != "" || e.model != "") {
 		a.signed = true

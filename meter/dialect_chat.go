@@ -12,7 +12,7 @@ func readChat(e *event, doc gjson.Result) {
 	for key, value := range fields(doc) {
 		switch key {
 		case "choices":
-			for choice := range items(value) {
+			for choice := range e.items(value) {
 				readChoice(e, choice)
 			}
 		case "object":
@@ -83,16 +83,16 @@ func readMessage(e *event, message gjson.Result) {
 	}
 	e.add(e.choice, ChannelReasoning, reasoning)
 	if reasoning == "" {
-		for detail := range items(details) {
+		for detail := range e.items(details) {
 			e.add(e.choice, ChannelReasoning, cmp.Or(detail.Get("text").Str, detail.Get("summary").Str))
 		}
 	}
 	e.add(e.choice, ChannelVisible, content.Str)
-	for part := range items(content) {
+	for part := range e.items(content) {
 		readPart(e, part)
 	}
 	e.add(e.choice, ChannelVisible, refusal)
-	for call := range items(toolCalls) {
+	for call := range e.items(toolCalls) {
 		var function gjson.Result
 		var part callPart
 		for key, value := range fields(call) {

@@ -13,7 +13,7 @@ func readMessages(e *event, doc gjson.Result) {
 			e.id, e.model = value.Get("id").Str, value.Get("model").Str
 			e.usage = readUsage(value.Get("usage"))
 		case "content":
-			for block := range items(value) {
+			for block := range e.items(value) {
 				readBlock(e, block)
 			}
 		case "content_block", "delta":

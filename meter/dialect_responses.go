@@ -82,7 +82,7 @@ func readResponseEnd(e *event, response gjson.Result) {
 }
 
 func readResponseOutput(e *event, output gjson.Result) {
-	for item := range items(output) {
+	for item := range e.items(output) {
 		channel, parts := ChannelVisible, item.Get("content")
 		if item.Get("type").Str == "reasoning" {
 			channel = ChannelReasoning
@@ -90,7 +90,7 @@ func readResponseOutput(e *event, output gjson.Result) {
 				parts = item.Get("summary")
 			}
 		}
-		for part := range items(parts) {
+		for part := range e.items(parts) {
 			e.add(0, channel, cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
 		}
 		readFunction(e, item, callPart{id: item.Get("call_id").Str})

@@ -78,26 +78,66 @@ func (d *distribution) compact(accuracy float64) {
 	if d.sketch != nil {
 		return
 	}
-	index, _ := mapping.NewLogarithmicMapping(accuracy - roundingError) // the accuracies are valid constants
-	d.sketch = ddsketch.NewDDSketchFromStoreProvider(index, store.DenseStoreConstructor)
+	d.sketch = newSketch(accuracy)
 	for _, b := range d.exact {
 		d.place(b)
 	}
 	d.exact = nil
 }
 
-// bins returns the samples in order. A sketch's values are rounded to four digits.
+// newSketch makes one whose size no input can raise past maxBins, which span 60 powers of ten.
+func newSketch(accuracy float64) *ddsketch.DDSketch {
+	const maxBins = 8192
+	index, _ := mapping.NewLogarithmicMapping(accuracy - roundingError) // the accuracies are valid constants
+	return ddsketch.NewDDSketchFromStoreProvider(index, func() store.Store {
+		return store.NewCollapsingLowestDenseStore(maxBins)
+	})
+}
+
+// without takes some of its samples out of a sketch. An extreme that they may have held becomes an estimate.
+func (d *distribution) without(part *distribution) *distribution {
+	rest, left := &distribution{}, map[float64]int{}
+	for _, b := range d.sketchBins() {
+		left[b.value] += b.count
+	}
+	for _, b := range part.sketchBins() {
+		left[b.value] -= b.count
+	}
+	for value, count := range left {
+		if count > 0 {
+			rest.add(min(max(value, d.Min), d.Max), count)
+		}
+	}
+	rest.Sum = max(d.Sum-part.Sum, 0)
+	if part.N == 0 || part.Min > d.Min {
+		rest.Min = d.Min
+	}
+	if part.N == 0 || part.Max < d.Max {
+		rest.Max = d.Max
+	}
+	return rest
+}
+
+// sketchBins has values that are rounded to four digits, in no order.
+func (d *distribution) sketchBins() (bins []bin) {
+	d.sketch.ForEach(func(value, count float64) bool {
+		if value > 0 {
+			scale := math.Pow10(3 - int(math.Floor(math.Log10(value))))
+			value = math.Round(value*scale) / scale
+		}
+		bins = append(bins, bin{value, int(count)})
+		return false
+	})
+	return bins
+}
+
+// bins returns the samples in order.
 func (d *distribution) bins() []bin {
 	bins := d.exact
 	if d.sketch != nil {
-		d.sketch.ForEach(func(value, count float64) bool {
-			if value > 0 {
-				scale := math.Pow10(3 - int(math.Floor(math.Log10(value))))
-				value = math.Round(value*scale) / scale
-			}
-			bins = append(bins, bin{min(max(value, d.Min), d.Max), int(count)})
-			return false
-		})
+		for _, b := range d.sketchBins() {
+			bins = append(bins, bin{min(max(b.value, d.Min), d.Max), b.count})
+		}
 	}
 	slices.SortFunc(bins, func(a, b bin) int { return cmp.Compare(a.value, b.value) })
 	return bins

@@ -1,6 +1,8 @@
 package meter
 
 import (
+	"iter"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -26,6 +28,24 @@ type event struct {
 
 	terminal bool
 	failure  optional[failure]
+
+	// listed counts the choices, parts and calls that were looked at.
+	listed int
+}
+
+// maxListed bounds the choices, parts and calls of one event, since each costs memory and time.
+const maxListed = 1 << 16
+
+// items yields an array's elements, until the event has had too many.
+func (e *event) items(array gjson.Result) iter.Seq[gjson.Result] {
+	return func(yield func(gjson.Result) bool) {
+		for item := range items(array) {
+			e.listed++
+			if e.listed > maxListed || !yield(item) {
+				return
+			}
+		}
+	}
 }
 
 // piece is a non-empty part of the output.

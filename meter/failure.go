@@ -36,6 +36,12 @@ const (
 	ClassShutdown        ErrorClass = "shutdown"
 )
 
+// The classes of a replayed request that streamgauge itself cut.
+const (
+	ClassOverrun    ErrorClass = "overrun"     // the reply went on far past its max_tokens
+	ClassMaxSilence ErrorClass = "max_silence" // the engine gave no output for too long
+)
+
 // failure is an error that the engine put in a body or an event.
 type failure struct {
 	status  int // the HTTP status that the error names for itself, or 0

@@ -25,7 +25,8 @@ const (
 	frameDone       // the [DONE] sentinel
 	frameUnreadable // not JSON
 	frameCutOff     // JSON that the end of the body interrupted
-	frameTooLarge   // over maxEventBytes
+	frameTooLarge   // over maxEventBytes or maxListed
+	frameClosed     // the end of an SSE event whose name says that it is the last
 )
 
 // framer cuts a body into frames, however its bytes are split across reads.
@@ -43,6 +44,8 @@ type framer struct {
 	skipping bool   // inside a line or body that is too large
 	dropping bool   // inside an SSE event whose data lines are together too large
 	isError  bool   // the current SSE event is named "error"
+	isLast   bool   // it has the name of a terminal event that repeats the whole output
+	skipped  byte   // the last that was skipped, white space aside
 }
 
 func (f *framer) write(p []byte) {
@@ -82,13 +85,19 @@ func (f *framer) stopSniffing() {
 func (f *framer) hold(p []byte) {
 	if f.skipping || len(f.pending)+len(p) > maxEventBytes {
 		f.pending, f.skipping = nil, true
+		if text := bytes.TrimSpace(p); len(text) > 0 {
+			f.skipped = text[len(text)-1]
+		}
 		return
 	}
 	f.pending = append(f.pending, p...)
 }
 
 func (f *framer) shed() {
-	f.skipping = f.skipping || len(f.pending) > 0
+	if len(f.pending) > 0 {
+		f.skipping = true
+		f.hold(f.pending)
+	}
 	if len(f.data) > 0 {
 		f.dropping = true
 		f.emit(frameTooLarge, nil)
@@ -121,10 +130,15 @@ func (f *framer) field(line []byte) {
 	switch string(name) {
 	case "":
 		if len(line) == 0 { // otherwise a comment
+			last := f.isLast
 			f.endEvent(frameUnreadable)
+			if last {
+				f.emit(frameClosed, nil)
+			}
 		}
 	case "event":
 		f.isError = string(value) == "error"
+		f.isLast = string(value) == "response.completed" || string(value) == "response.incomplete"
 	case "error": // older llama.cpp
 		f.emit(frameError, value)
 	case "data":
@@ -149,7 +163,7 @@ func (f *framer) endEvent(otherwise frameKind) {
 	} else {
 		f.document(trim(f.data), otherwise)
 	}
-	f.data, f.dropping, f.isError = reuse(f.data), false, false
+	f.data, f.dropping, f.isError, f.isLast = reuse(f.data), false, false, false
 }
 
 // document emits doc, as the other kind if it is not JSON.
@@ -173,6 +187,9 @@ func (f *framer) close() {
 	switch {
 	case f.skipping:
 		f.emit(frameTooLarge, nil)
+		if f.skipped != '}' && f.skipped != ']' {
+			f.emit(frameCutOff, nil)
+		}
 	case f.framing == framingSSE:
 		if line := trim(f.pending); len(line) > 0 {
 			f.field(line)

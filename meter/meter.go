@@ -93,6 +93,12 @@ func (m *Meter) Done() bool { return m.state.terminalAt.ok }
 // Channel is that of the latest output, or empty before the first.
 func (m *Meter) Channel() Channel { return m.state.channel }
 
+// Output counts the output events so far and the bytes of their text, as a mean over the choices.
+func (m *Meter) Output() (events, bytes int) {
+	choices := max(len(m.state.choices), 1)
+	return (m.state.pace.events + choices - 1) / choices, m.state.pace.bytes / choices
+}
+
 // Buffered is the memory held for an event or body that has not ended.
 func (m *Meter) Buffered() int { return cap(m.framer.pending) + cap(m.framer.data) }
 
@@ -173,8 +179,8 @@ func (m *Meter) warnOfCircumstances(ending Ending) {
 
 func (m *Meter) outcome(cause ErrorClass, streamed bool) (Outcome, ErrorClass) {
 	a, status := &m.state, m.record.Status
-	// What could not be read may have held the end, so a clean close must do.
-	unread := a.lastFrame == frameTooLarge || a.warnings.has(warnEncodingUnreadable)
+	// What could not be decoded may have held the end, so a clean close must do.
+	unread := a.warnings.has(warnEncodingUnreadable)
 	empty := m.record.ResponseBytes == 0 || (a.lastFrame == frameNone && m.framer.framing != framingOpaque)
 	switch {
 	case status == nil && cause != ClassClientLeft:

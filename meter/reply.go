@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Reply is the text of a response's first choice. It exists only for requests
+// Reply is the text of a response's first choice, up to 16 MiB. It exists only for requests
 // that set KeepReply or KeepTail, and is never part of a [Record].
 type Reply struct {
 	Reasoning string
@@ -50,6 +50,19 @@ type ToolCall struct {
 type replyText struct {
 	reasoning, visible []byte
 	calls              []callText
+	bytes              int
+}
+
+// maxReplyBytes bounds the text that is kept of a reply that never ends.
+const maxReplyBytes = 16 << 20
+
+// keeps reports whether the text is wanted and fits.
+func (r *replyText) keeps(text string) bool {
+	if r == nil {
+		return false
+	}
+	r.bytes = min(r.bytes+len(text), maxReplyBytes+1)
+	return r.bytes <= maxReplyBytes
 }
 
 type callText struct {
@@ -59,10 +72,11 @@ type callText struct {
 }
 
 func (r *replyText) putCall(text string, part callPart) {
-	const maxCalls = 1024
-	if r == nil {
+	const maxCalls, longestID = 1024, 256
+	if !r.keeps(text) {
 		return
 	}
+	part.id = part.id[:min(len(part.id), longestID)]
 	at := len(r.calls) - 1
 	for part.index.ok && at >= 0 && r.calls[at].index != part.index {
 		at--
@@ -90,7 +104,7 @@ func (r *replyText) fill(reply *Reply) {
 
 func (r *replyText) put(channel Channel, text string) {
 	switch {
-	case r == nil:
+	case channel == ChannelTool, !r.keeps(text):
 	case channel == ChannelReasoning:
 		r.reasoning = append(r.reasoning, text...)
 	case channel == ChannelVisible:

@@ -2,7 +2,9 @@ package meter
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/tidwall/gjson"
 )
@@ -18,7 +20,11 @@ type encodedField struct {
 	Sketch []byte `json:"sketch"`
 }
 
-func (t *Tally) compact() {
+// Sketch gives up exact percentiles, so that further records take no more memory.
+func (t *Tally) Sketch() {
+	if t.sketched {
+		return
+	}
 	t.sketched = true
 	for _, d := range t.fields {
 		d.compact(rollupAccuracy)
@@ -27,7 +33,7 @@ func (t *Tally) compact() {
 
 // Encode returns the tally in the form that Merge takes.
 func (t *Tally) Encode() ([]byte, error) {
-	t.compact()
+	t.Sketch()
 	encoded := encodedTally{t.sums, map[string]encodedField{}}
 	for name, d := range t.fields {
 		if d.N > 0 {
@@ -39,21 +45,56 @@ func (t *Tally) Encode() ([]byte, error) {
 	return json.Marshal(encoded)
 }
 
-// Merge counts every record of an encoded tally. So do the others, which is
-// cheaper than a Merge of their own; they must keep the same figures as t.
+// Merge counts every record of an encoded tally. So do the others, which is cheaper than a
+// Merge of their own; they must keep the same figures as t. After an error none has changed.
 func (t *Tally) Merge(data []byte, others ...*Tally) error {
 	if t.Only != nil {
 		data = t.withKeptFields(data)
 	}
-	var encoded encodedTally
-	if err := json.Unmarshal(data, &encoded); err != nil {
+	decoded, err := decodeTally(data)
+	if err != nil {
 		return fmt.Errorf("read tally: %w", err)
 	}
-	err := t.merge(&encoded)
-	for i := 0; i < len(others) && err == nil; i++ {
-		err = others[i].merge(&encoded)
+	t.merge(decoded)
+	for _, other := range others {
+		other.merge(decoded)
 	}
-	return err
+	return nil
+}
+
+func decodeTally(data []byte) (*Tally, error) {
+	var encoded encodedTally
+	if err := json.Unmarshal(data, &encoded); err != nil {
+		return nil, err
+	}
+	t := &Tally{sums: encoded.sums, fields: map[string]*distribution{}, sketched: true}
+	for name, field := range encoded.Fields {
+		d, err := field.decode()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		t.fields[name] = d
+	}
+	if encoded.Fields == nil || (len(t.sums.Outcomes) == 0 && len(t.fields) > 0) {
+		return nil, errors.New("a part of it is missing")
+	}
+	return t, nil
+}
+
+// decode holds the sketch against the totals, since the library passes over bins that it cannot read.
+func (f encodedField) decode() (*distribution, error) {
+	sketch := newSketch(rollupAccuracy)
+	if err := sketch.DecodeAndMergeWith(f.Sketch); err != nil {
+		return nil, err
+	}
+	if held := int(sketch.GetCount()); held != f.N {
+		return nil, fmt.Errorf("the sketch holds %d of %d samples", held, f.N)
+	}
+	const slack = 0.1
+	if most, err := sketch.GetMaxValue(); err != nil || most > f.Max+slack*math.Abs(f.Max) {
+		return nil, errors.New("the sketch lies outside its extremes")
+	}
+	return &distribution{totals: f.totals, sketch: sketch}, nil
 }
 
 // withKeptFields cuts an encoded tally down, since skipping is much faster than decoding.
@@ -71,25 +112,12 @@ func (t *Tally) withKeptFields(data []byte) []byte {
 	return append(append(kept, '}'), data[fields.Index+len(fields.Raw):]...)
 }
 
-func (t *Tally) merge(other *encodedTally) error {
-	if !t.sketched {
-		t.compact()
-	}
-	increaseAll(&t.sums.Outcomes, other.Outcomes)
-	increaseAll(&t.sums.ErrorClasses, other.ErrorClasses)
-	increaseAll(&t.sums.Warnings, other.Warnings)
-	t.sums.Cache.add(other.Cache.Part, other.Cache.Whole)
-	t.sums.Reasoning.add(other.Reasoning.Part, other.Reasoning.Whole)
-	for name, field := range other.Fields {
+func (t *Tally) merge(other *Tally) {
+	t.Sketch()
+	t.sums.merge(other.sums, 1)
+	for name, field := range other.fields {
 		d := t.field(name)
 		d.merge(field.totals)
-		if err := d.sketch.DecodeAndMergeWith(field.Sketch); err != nil {
-			return fmt.Errorf("read tally of %s: %w", name, err)
-		}
-		// The library passes over bins that it cannot read.
-		if held := int(d.sketch.GetCount()); held != d.N {
-			return fmt.Errorf("read tally of %s: the sketch holds %d of %d samples", name, held, d.N)
-		}
+		_ = d.sketch.MergeWith(field.sketch) // it fails only for another accuracy
 	}
-	return nil
 }

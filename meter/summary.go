@@ -32,7 +32,7 @@ type WarningCount struct {
 }
 
 // Tally gathers records for a [Summary]. The zero value is empty and exact.
-// Once encoded or merged it holds sketches, whose size does not grow with the
+// Once sketched, encoded or merged it holds sketches, whose size does not grow with the
 // number of records and whose percentiles are within 1%.
 type Tally struct {
 	// Only, if set, names the figures to keep. Fewer merge much faster.
@@ -52,6 +52,15 @@ type sums struct {
 	Reasoning    ratio              `json:"reasoning"`
 }
 
+// merge adds another's sums so many times.
+func (s *sums) merge(other sums, times int) {
+	increaseAll(&s.Outcomes, other.Outcomes, times)
+	increaseAll(&s.ErrorClasses, other.ErrorClasses, times)
+	increaseAll(&s.Warnings, other.Warnings, times)
+	s.Cache.add(float64(times)*other.Cache.Part, float64(times)*other.Cache.Whole)
+	s.Reasoning.add(float64(times)*other.Reasoning.Part, float64(times)*other.Reasoning.Whole)
+}
+
 type ratio struct {
 	Part  float64 `json:"part"`
 	Whole float64 `json:"whole"`
@@ -60,10 +69,11 @@ type ratio struct {
 func (r *ratio) add(part, whole float64) { r.Part, r.Whole = r.Part+part, r.Whole+whole }
 
 func (r ratio) value() *float64 {
-	if r.Whole == 0 {
+	const least = 1e-4 // less is what rounding has left of a difference
+	if r.Whole < least {
 		return nil
 	}
-	return new(r.Part / r.Whole)
+	return new(max(r.Part, 0) / r.Whole)
 }
 
 // Add counts a record.
@@ -87,12 +97,11 @@ func (t *Tally) Add(r *Record) {
 		}
 	}
 	gaps := r.ChunkGapMS
-	hasGaps := gaps != nil && gaps.Mean != nil && gaps.Min != nil && gaps.Max != nil
-	if hasGaps && t.keeps(chunkGapFigure) {
+	if t.keeps(chunkGapFigure) && gaps.addsUp() {
 		pooled := t.field(chunkGapFigure)
 		pooled.merge(totals{gaps.N, *gaps.Mean * float64(gaps.N), *gaps.Min, *gaps.Max})
 		for _, pair := range gaps.Histogram {
-			pooled.place(bin{pair[0], int(pair[1])})
+			pooled.place(bin{min(max(pair[0], *gaps.Min), *gaps.Max), int(pair[1])})
 		}
 	}
 	if r.PrefixCacheHit != nil && r.CachedTokens != nil && r.PromptTokens != nil {
@@ -112,9 +121,13 @@ func increase[K comparable](counts *map[K]int, key K, n int) {
 	(*counts)[key] += n
 }
 
-func increaseAll[K comparable](counts *map[K]int, by map[K]int) {
+// increaseAll adds each count so many times, and keeps none that comes to zero.
+func increaseAll[K comparable](counts *map[K]int, by map[K]int, times int) {
 	for key, n := range by {
-		increase(counts, key, n)
+		increase(counts, key, times*n)
+		if (*counts)[key] == 0 {
+			delete(*counts, key)
+		}
 	}
 }
 
@@ -143,8 +156,8 @@ func (t *Tally) Summary() Summary {
 		Figures:                Figures{},
 		Warnings:               []WarningCount{},
 	}
-	increaseAll(&s.Outcomes, t.sums.Outcomes)
-	increaseAll(&s.ErrorClasses, t.sums.ErrorClasses)
+	increaseAll(&s.Outcomes, t.sums.Outcomes, 1)
+	increaseAll(&s.ErrorClasses, t.sums.ErrorClasses, 1)
 	for _, n := range s.Outcomes {
 		s.Requests += n
 	}
@@ -164,4 +177,18 @@ func (t *Tally) Summary() Summary {
 		return cmp.Or(b.Requests-a.Requests, cmp.Compare(a.Code, b.Code))
 	})
 	return s
+}
+
+// SummaryWithout summarises the records that are not among those of a part, which keeps
+// the same figures. Both become sketches.
+func (t *Tally) SummaryWithout(part *Tally) Summary {
+	t.Sketch()
+	part.Sketch()
+	rest := Tally{Only: t.Only, fields: map[string]*distribution{}, sketched: true}
+	rest.sums.merge(t.sums, 1)
+	rest.sums.merge(part.sums, -1)
+	for name, d := range t.fields {
+		rest.fields[name] = d.without(part.field(name))
+	}
+	return rest.Summary()
 }

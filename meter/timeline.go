@@ -52,6 +52,18 @@ type ChunkGaps struct {
 	Histogram [][2]float64 `json:"histogram"`
 }
 
+// addsUp reports whether the gaps are whole, so that they can be pooled with others.
+func (g *ChunkGaps) addsUp() bool {
+	if g == nil || g.Mean == nil || g.Min == nil || g.Max == nil {
+		return false
+	}
+	counted := 0
+	for _, pair := range g.Histogram {
+		counted += max(int(pair[1]), 0)
+	}
+	return counted == g.N
+}
+
 type phase struct {
 	at      time.Duration
 	channel Channel

@@ -57,8 +57,8 @@ var warningMessages = map[string]string{
 		"by that much. Leave it a core, or raise its CPU limit.",
 	warnRequestTooLarge: "The request body was over 64 MiB, or over what other requests left of the buffers. " +
 		"It was relayed unread.",
-	warnEventTooLarge: "An event or body was over 16 MiB, or over what other requests left of the buffers. " +
-		"It was relayed but not measured, so counts may be short.",
+	warnEventTooLarge: "An event or body was over 16 MiB, or over what other requests left of the buffers, " +
+		"or listed over 65,536 choices, parts and calls. It was relayed but not measured, so counts may be short.",
 	warnEventUnreadable: "Part of the response was not the JSON that this API uses. It was relayed but not " +
 		"measured, so counts may be short.",
 	warnEncodingUnreadable: "The response was compressed in a way that could not be decoded, so its content was " +

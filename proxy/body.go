@@ -2,8 +2,10 @@ package proxy
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -13,15 +15,24 @@ import (
 // maxBodyBytes bounds a request body that is read before it is forwarded.
 const maxBodyBytes = 64 << 20
 
+var errOusted = errors.New("the body had to give way to others")
+
 // readBody reads the request body, or as much as may be held, and scans it.
-func (x *exchange) readBody(api meter.API) (err error) {
+// It is needed if the request cannot be relayed without it.
+func (x *exchange) readBody(api meter.API, needed bool) (err error) {
 	x.body, x.request = []byte{}, meter.Request{API: api, TooLarge: true}
-	for err == nil && x.in.ContentLength <= maxBodyBytes && len(x.body) <= maxBodyBytes && x.makeRoom() {
+	own := arrival{time.Now(), func() {
+		_ = http.NewResponseController(x.client).SetReadDeadline(time.Now()) // or else it ends with its next piece
+	}}
+	for err == nil && x.in.ContentLength <= maxBodyBytes && len(x.body) <= maxBodyBytes && x.makeRoom(own, needed) {
 		var n int
 		n, err = x.in.Body.Read(x.body[len(x.body):cap(x.body)])
 		x.body = x.body[:len(x.body)+n]
 	}
 	x.arrived = time.Now()
+	if x.proxy.budget.arrived(&x.bodyShare) {
+		return errOusted
+	}
 	if err != nil && len(x.body) <= maxBodyBytes {
 		x.request = meter.ReadRequest(api, x.in.Header.Get("Content-Type"), x.body)
 	}
@@ -31,18 +42,18 @@ func (x *exchange) readBody(api meter.API) (err error) {
 	return err
 }
 
-// makeRoom reports whether there is room for more of the body.
-func (x *exchange) makeRoom() bool {
-	// Content-Length is only a claim, so it buys a limited head start. The spare bytes are for askUsage.
-	const trusted, spare = 4 << 20, 512
+// makeRoom reports whether there is room for more of the body. Content-Length is only a
+// claim, so the room is never over four times what has come.
+func (x *exchange) makeRoom(own arrival, needed bool) bool {
+	const first, spare = 16 << 10, 512 // the spare bytes are for askUsage
 	if len(x.body) < cap(x.body) {
 		return true
 	}
-	size := min(max(4*len(x.body), int(min(x.in.ContentLength, trusted))), maxBodyBytes)
-	if claimed := int(x.in.ContentLength); claimed >= len(x.body) {
-		size = min(size, claimed)
+	size := min(max(2*len(x.body), first), maxBodyBytes)
+	if claimed := int(x.in.ContentLength); claimed >= len(x.body) && claimed <= 2*size {
+		size = claimed
 	}
-	x.crowdedOut = !x.bodyShare.resize(&x.proxy.budget, size)
+	x.crowdedOut = !x.proxy.budget.resizeArriving(&x.bodyShare, size, own, needed)
 	if !x.crowdedOut {
 		x.body = append(make([]byte, 0, size+spare), x.body...)
 	}
@@ -51,13 +62,14 @@ func (x *exchange) makeRoom() bool {
 
 func (x *exchange) releaseBody() {
 	x.body = nil
-	x.bodyShare.resize(&x.proxy.budget, 0)
+	x.proxy.budget.resize(&x.bodyShare, 0)
 }
 
 // upload is a request body that is forwarded as it arrives, on another goroutine.
 type upload struct {
-	body          io.Reader
-	whole, broken atomic.Bool
+	body  io.Reader
+	whole atomic.Bool
+	fault atomic.Pointer[error]
 }
 
 func (u *upload) Read(p []byte) (int, error) {
@@ -65,7 +77,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		u.whole.Store(true)
 	} else if err != nil {
-		u.broken.Store(true)
+		u.fault.Store(&err)
 	}
 	return n, err
 }
@@ -81,7 +93,22 @@ func (x *exchange) keepUploading() {
 	x.client.Header().Set("Connection", "close")
 }
 
-func (x *exchange) refuseBrokenUpload() {
+func (x *exchange) refuseBrokenUpload(fault error) {
 	x.cause = x.departure()
-	x.answer(http.StatusBadRequest, "incomplete_request", "the request body did not arrive whole")
+	switch {
+	case errors.Is(fault, errOusted):
+		x.client.Header().Set("Connection", "close")
+		x.refuseForWantOfBuffers("and this one has been arriving for longest; try again")
+	case errors.Is(fault, os.ErrDeadlineExceeded):
+		x.refusal = "upload_stalled"
+		x.answer(http.StatusRequestTimeout, x.refusal, "the request body stopped arriving; send it again")
+	default:
+		x.answer(http.StatusBadRequest, "incomplete_request", "the request body did not arrive whole")
+	}
+}
+
+func (x *exchange) refuseForWantOfBuffers(consequence string) {
+	x.client.Header().Set("Retry-After", "1")
+	x.refuse(http.StatusServiceUnavailable, "buffers_full",
+		fmt.Sprintf("requests hold all %d MiB of buffers, %s", maxBufferedBytes>>20, consequence))
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -11,8 +12,8 @@ import (
 )
 
 // This file is the per-chunk path: stamp the read, write it, then parse it.
-// Nothing here takes a shared lock or allocates. ReverseProxy runs the loop
-// over these three views of the exchange.
+// For an ordinary event nothing here takes a shared lock or allocates. ReverseProxy
+// runs the loop over these three views of the exchange.
 type (
 	upstreamReader exchange
 	clientWriter   exchange
@@ -62,9 +63,9 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 		}
 		before := x.meter.Channel()
 		x.meter.Feed(x.readAt.Sub(x.start), p, held)
-		if !x.eventShare.resize(&x.proxy.budget, x.meter.Buffered()) {
-			x.meter.Shed()
-			x.eventShare.resize(&x.proxy.budget, 0)
+		x.chargeEvent()
+		if x.own != nil {
+			err = cmp.Or(err, x.own.heard(x.meter, x.request.MaxTokens))
 		}
 		if now := x.meter.Channel(); now != before && x.onChannel != nil {
 			x.onChannel(now)
@@ -78,6 +79,24 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// chargeEvent has the meter let go of an unfinished event that the budget has no room for.
+func (x *exchange) chargeEvent() {
+	bytes := max(x.meter.Buffered(), freeBytes)
+	if bytes == max(x.eventBytes, freeBytes) {
+		return
+	}
+	x.eventBytes = bytes
+	if !x.proxy.budget.resize(&x.eventShare, bytes) {
+		x.meter.Shed()
+		x.releaseEvent()
+	}
+}
+
+func (x *exchange) releaseEvent() {
+	x.eventBytes = 0
+	x.proxy.budget.resize(&x.eventShare, 0)
 }
 
 func (x *exchange) writeNow(p []byte) error {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -44,6 +46,8 @@ type exchange struct {
 	// crowdedOut says that the body is too large only for what the budget had left.
 	crowdedOut            bool
 	bodyShare, eventShare share
+	// eventBytes is the size at which eventShare was last set.
+	eventBytes int
 
 	response     io.ReadCloser
 	lengthKnown  bool
@@ -134,12 +138,17 @@ func (x *exchange) respond(res *http.Response) error {
 // fail answers when no response came.
 func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 	x.readAt = time.Now()
-	if x.in.Context().Err() != nil {
+	var fault error
+	if x.upload != nil {
+		fault = *cmp.Or(x.upload.fault.Load(), new(error))
+	}
+	// A read that times out also ends the request's context.
+	if x.in.Context().Err() != nil && !errors.Is(fault, os.ErrDeadlineExceeded) {
 		x.cause = x.departure()
 		panic(http.ErrAbortHandler)
 	}
-	if x.upload != nil && x.upload.broken.Load() {
-		x.refuseBrokenUpload()
+	if fault != nil {
+		x.refuseBrokenUpload(fault)
 		return
 	}
 	x.upstream.failed()
@@ -162,6 +171,7 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 
 // refuse answers a request that the proxy will not forward.
 func (x *exchange) refuse(status int, code, message string) {
+	x.refusal = code
 	x.measure(func() { x.meter.Headers(0, status, nil) })
 	x.answer(status, code, message)
 }
@@ -170,6 +180,7 @@ func (x *exchange) answer(status int, code, message string) {
 	if x.id != "" {
 		x.client.Header().Set(headerID, x.id)
 	}
+	message = x.proxy.secrets.Hide(message) // a malformed response is quoted in its error
 	if x.own != nil {
 		x.own.refusal = message
 	}
@@ -178,8 +189,13 @@ func (x *exchange) answer(status int, code, message string) {
 
 // departure says why the client's side of the exchange ended early.
 func (x *exchange) departure() meter.ErrorClass {
-	if errors.Is(context.Cause(x.in.Context()), http.ErrServerClosed) {
+	switch cause := context.Cause(x.in.Context()); {
+	case errors.Is(cause, http.ErrServerClosed):
 		return meter.ClassShutdown
+	case errors.Is(cause, engine.ErrSilent):
+		return meter.ClassMaxSilence
+	case errors.Is(cause, engine.ErrOverrun):
+		return meter.ClassOverrun
 	}
 	return meter.ClassClientLeft
 }

@@ -1,7 +1,11 @@
 package proxy_test
 
 import (
+	"bufio"
+	"cmp"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,10 +50,61 @@ func TestWithoutRoomABodyCannotBeRoutedByItsModel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, proxy.Config{}, streaming("from a"), streaming("from b"))
 		r.proxy.SetBudget(0)
-		got := r.rawConn()("POST " + chatPath + " HTTP/1.1\r\nHost: proxy.test\r\nContent-Length: 1000000\r\n\r\n")
+		got := <-r.stall(1_000_000, 140_000)
 		got.wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "try again")
 		r.do(r.paddedChat("/u/b"+chatPath, 1<<20)).wantWhole(t, "from b")
 		r.post(chatPath, streamChat).wantWhole(t, "from a")
+	})
+}
+
+// stall sends only some of the bytes that a request claims, and gives its response if one comes.
+func (r *rig) stall(claimed, sent int) <-chan reply {
+	conn, err := r.connect(r.t.Context(), "tcp", "")
+	check(r.t, err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	const head = "POST %s HTTP/1.1\r\nHost: proxy.test\r\nContent-Length: %d\r\n\r\n%s"
+	go fmt.Fprintf(conn, head, chatPath, claimed, strings.Repeat(" ", sent))
+	answer := make(chan reply, 1)
+	go func() { answer <- readReply(http.ReadResponse(bufio.NewReader(conn), nil)) }()
+	synctest.Wait()
+	return answer
+}
+
+func TestABodyIsChargedForWhatHasComeAndNotForWhatItClaims(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, proxy.Config{}, streaming("from a"), streaming("from b"))
+		r.proxy.SetBudget(smallBudget)
+		for range 200 {
+			r.stall(60<<20, 1)
+		}
+		equal(t, "the budget", r.proxy.Budget(), smallBudget)
+		r.stall(60<<20, 300<<10)
+		if charged := smallBudget - r.proxy.Budget(); charged <= 0 || charged > 4*300<<10 {
+			t.Errorf("300 KiB are charged as %d bytes", charged)
+		}
+		r.do(r.paddedChat(chatPath, 300_000)).wantWhole(t, "from a")
+	})
+}
+
+func TestTheSlowestUploadGivesWayToARequestThatWouldBeRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, proxy.Config{}, streaming("from a"), streaming("from b"))
+		r.proxy.SetBudget(smallBudget)
+		oldest := r.stall(1400<<10, 1300<<10)
+		time.Sleep(time.Second)
+		later := r.stall(1400<<10, 1300<<10)
+		time.Sleep(2 * time.Second)
+
+		r.do(r.paddedChat("/u/b"+chatPath, 1<<20)).wantWhole(t, "from b")
+		equal(t, "relayed unread", warned(r.record(), "request_too_large"), true)
+		r.do(r.paddedChat(chatPath, 1<<20)).wantWhole(t, "from a")
+		(<-oldest).wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "arriving for longest")
+		equal(t, "the later one was answered", len(later), 0)
+		var codes []string
+		for _, record := range r.takeRecords(2) {
+			codes = append(codes, *cmp.Or(record.ErrorCode, new("")))
+		}
+		equal(t, "error codes", slices.Sorted(slices.Values(codes)), []string{"", "buffers_full"})
 	})
 }
 

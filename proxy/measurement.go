@@ -19,6 +19,7 @@ type measurement struct {
 	start    time.Time
 	readAt   time.Time // when the upstream was last heard, or the exchange broke
 	cause    meter.ErrorClass
+	refusal  string // the code of the proxy's own error, if it refused the request
 	inFlight bool
 	starved  bool // a time may be late for want of CPU
 	// added is the time for which the proxy itself held the request and the first chunk.
@@ -59,6 +60,8 @@ func (x *exchange) startMeasuring() {
 		w.enter()
 	}
 	record.StartedAt = x.start.UTC().Truncate(time.Microsecond) // a span begins at this, and cannot be moved later
+	x.proxy.hideInRecord(&record)
+	x.request.Model = x.proxy.secrets.Distinctive().Hide(x.request.Model)
 	x.observe(&record)
 	x.start = time.Now() // the observer's time is the proxy's, not the engine's
 	x.readAt = x.start
@@ -80,7 +83,7 @@ func (x *exchange) leaveFlight() {
 
 func (x *exchange) finishMeasuring() {
 	x.leaveFlight()
-	x.eventShare.resize(&x.proxy.budget, 0)
+	x.releaseEvent()
 	if w := x.proxy.watchdog; w != nil {
 		w.leave()
 	}
@@ -92,14 +95,18 @@ func (x *exchange) finishMeasuring() {
 			Starved:     x.starved,
 			ReportsHits: x.upstream.reportsHits(x.request.API),
 		})
+		record.ErrorCode = cmp.Or(nilIfZero(x.refusal), record.ErrorCode)
 		x.upstream.knowledge().describe(&record)
+		reply := x.meter.Reply()
+		x.proxy.hideInRecord(&record)
+		x.proxy.hideInReply(&reply)
 		if record.CachedTokens != nil && *record.CachedTokens > 0 {
 			x.upstream.reportedHit(record.API)
 		}
 		if record.Outcome == meter.OutcomeTruncated && x.cause == meter.ClassConnectionLost {
 			x.upstream.failed()
 		}
-		conclusion.Record, conclusion.Reply = &record, x.meter.Reply()
+		conclusion.Record, conclusion.Reply = &record, reply
 		if x.own != nil {
 			x.own.record, x.own.reply = &record, conclusion.Reply
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 	"github.com/streamgauge/streamgauge/internal/transport/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -42,6 +43,9 @@ type Config struct {
 	// WatchCPU puts a warning on each record whose times may be late because this process
 	// got no CPU. It wakes a hundred times a second while requests are open.
 	WatchCPU bool
+	// Secrets are removed, as the upstreams' keys are, from all text that the proxy gives
+	// to anyone but its clients: records, replies and what engines say of themselves.
+	Secrets []string
 	// Logger hears of outages and lost measurements. Nil means nobody.
 	Logger *slog.Logger
 }
@@ -58,7 +62,8 @@ type Upstream struct {
 }
 
 // Proxy is an [http.Handler] for every path and method. Serve it without read
-// or write timeouts, which would cut slow prefills. A request whose context is
+// or write timeouts, which would cut slow prefills; a read deadline that is renewed for
+// each piece of a body does no harm. A request whose context is
 // cancelled with the cause [http.ErrServerClosed] is recorded as cut by a
 // shutdown, not as left by its client.
 type Proxy struct {
@@ -66,6 +71,7 @@ type Proxy struct {
 	upstreams []*upstream
 	transport *http.Transport
 	router    *gin.Engine
+	secrets   secret.Given
 	lost      atomic.Int64
 	budget    budget
 	watchdog  *watchdog // nil unless it is wanted
@@ -86,10 +92,15 @@ func New(config Config) (*Proxy, error) {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
 	p := &Proxy{config: config, transport: newTransport(config)}
-	p.budget.left.Store(maxBufferedBytes)
+	p.budget.left, p.budget.arriving = maxBufferedBytes, map[*share]arrival{}
 	if config.WatchCPU {
 		p.watchdog = &watchdog{origin: time.Now()}
 	}
+	secrets := slices.Clone(config.Secrets)
+	for _, given := range config.Upstreams {
+		secrets = append(secrets, given.APIKey)
+	}
+	p.secrets = secret.NewGiven(secrets...)
 	for _, given := range config.Upstreams {
 		u, err := newUpstream(given, p.transport)
 		if err != nil {
@@ -98,6 +109,7 @@ func New(config Config) (*Proxy, error) {
 		if other := p.named(u.name); other != nil && other.name == u.name {
 			return nil, fmt.Errorf("two upstreams are named %q: give each its own name, as NAME=URL", u.name)
 		}
+		u.secrets = p.secrets
 		p.upstreams = append(p.upstreams, u)
 	}
 	var checkCtx context.Context

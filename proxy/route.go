@@ -29,8 +29,8 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	measured = measured && r.Method == http.MethodPost
 	var uploadErr error
 	if measured || (choosing && r.Method == http.MethodPost) {
-		uploadErr = x.readBody(api)
-		defer x.bodyShare.resize(&p.budget, 0)
+		uploadErr = x.readBody(api, measured && choosing)
+		defer p.budget.resize(&x.bodyShare, 0)
 	}
 	if x.upstream == nil {
 		x.upstream, x.request.Unrouted = p.routeByModel(r.Context(), x.modelNamed())
@@ -45,12 +45,9 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 
 	switch {
 	case uploadErr != nil:
-		x.refuseBrokenUpload()
+		x.refuseBrokenUpload(uploadErr)
 	case x.crowdedOut && measured && choosing:
-		w.Header().Set("Retry-After", "1")
-		x.refuse(http.StatusServiceUnavailable, "buffers_full", fmt.Sprintf(
-			"other requests hold all %d MiB of buffers, so this one cannot be routed by its model; "+
-				"try again, or put /u/NAME before the path", maxBufferedBytes>>20))
+		x.refuseForWantOfBuffers("so this one cannot be routed by its model; try again, or put /u/NAME before the path")
 	case x.request.TooLarge && measured && choosing:
 		x.refuse(http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf(
 			"a body over %d MiB cannot be routed by its model; put /u/NAME before the path", maxBodyBytes>>20))

@@ -10,6 +10,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -28,6 +29,8 @@ type Call struct {
 	RunID, ConversationID string
 	// Due is when a schedule wanted the call made. If set, the record has the wait.
 	Due time.Time
+	// OnOutput, if set, is called whenever more output has come. It must not block.
+	OnOutput func()
 }
 
 // ownCall marks a request as streamgauge's own. It travels as a context value,
@@ -36,7 +39,10 @@ type ownCall struct {
 	upstream *upstream
 	runID    string
 	due      time.Time
+	onOutput func()
+	cut      context.CancelCauseFunc
 
+	events  int
 	record  *meter.Record
 	reply   meter.Reply
 	refusal string
@@ -44,9 +50,30 @@ type ownCall struct {
 
 type ownCallKey struct{}
 
+// heard follows the output, and cuts one that its budget cannot hold. Neither an event nor a
+// byte is a token, so it takes too many of both, or more text than any tokens could make.
+func (c *ownCall) heard(m *meter.Meter, maxTokens *int) (cut error) {
+	const spareTokens, usualBytes, mostBytes = 64, 8, 256 // of a token
+	events, bytes := m.Output()
+	if events != c.events && c.onOutput != nil {
+		c.onOutput()
+	}
+	c.events = events
+	if maxTokens == nil {
+		return nil
+	}
+	tokens := *maxTokens + spareTokens
+	if (events > tokens && bytes/usualBytes > tokens) || bytes/mostBytes > tokens {
+		c.cut(engine.ErrOverrun)
+		return engine.ErrOverrun
+	}
+	return nil
+}
+
 // Send passes a call through the same handler as a client's request, with the
 // upstream's key, and returns when the response has ended. A failed request is
-// not an error: the record's outcome and the reply's Error describe it.
+// not an error: the record's outcome and the reply's Error describe it. A streamed
+// reply that goes on far past the call's max_tokens is cut.
 func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply, error) {
 	u, err := p.find(call.Upstream)
 	if err != nil {
@@ -56,7 +83,9 @@ func (p *Proxy) Send(ctx context.Context, call Call) (meter.Record, meter.Reply,
 	if _, measured := meter.APIFor(call.Path); !measured || call.Path != path.Clean(call.Path) {
 		return meter.Record{}, meter.Reply{}, fmt.Errorf("%q is not a measured route", call.Path)
 	}
-	own := &ownCall{upstream: u, runID: call.RunID, due: call.Due}
+	ctx, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	own := &ownCall{upstream: u, runID: call.RunID, due: call.Due, onOutput: call.OnOutput, cut: cut}
 	ctx = context.WithValue(ctx, ownCallKey{}, own)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Path, bytes.NewReader(call.Body))
 	if err != nil {

@@ -117,3 +117,36 @@ func TestSendCallsOnlyMeasuredRoutesOfKnownUpstreams(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplyThatNeverStopsIsCutALittlePastItsBudget(t *testing.T) {
+	for name, c := range map[string]struct {
+		text      string
+		mostBytes int
+	}{"in words": {"word ", 2 << 10}, "in pages": {strings.Repeat("word ", 1000), 64 << 10}} {
+		bubble(t, name, func(t *testing.T) {
+			r := start(t, proxy.Config{}, scripted(func(w http.ResponseWriter, req *http.Request) {
+				beginStream(w, req)
+				for req.Context().Err() == nil {
+					emit(w, strings.Replace(tokenEvent, "word", c.text, 1))
+				}
+			}))
+			call := proxy.Call{Path: chatPath, Body: []byte(`{"stream":true,"max_tokens":128}`)}
+			record, reply, err := r.proxy.Send(t.Context(), call)
+			check(t, err)
+			wantOutcome(t, record, meter.OutcomeTruncated, meter.ClassOverrun)
+			if n := len(reply.Visible); n < 128*len("word ") || n > c.mostBytes {
+				t.Errorf("kept %d bytes", n)
+			}
+		})
+	}
+}
+
+func TestAReplyInMoreEventsThanTokensIsNotCut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		letters := strings.Repeat(strings.Replace(tokenEvent, "word", "a", 1), 6*128)
+		r := start(t, proxy.Config{}, streaming(letters, doneEvent))
+		record, _, err := r.proxy.Send(t.Context(), proxy.Call{Path: chatPath, Body: []byte(`{"max_tokens":128}`)})
+		check(t, err)
+		wantOK(t, record)
+	})
+}

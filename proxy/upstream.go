@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -33,6 +34,7 @@ type upstream struct {
 	name       string
 	base       *url.URL
 	key        string
+	secrets    secret.Given
 	transport  http.RoundTripper
 	background func(func(context.Context))
 	inFlight   atomic.Int64
@@ -108,7 +110,11 @@ func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.URL, r.Host = u.resolve(r.URL), ""
 	u.identifyAsOurs(r.Header)
-	return u.transport.RoundTrip(r)
+	res, err := u.transport.RoundTrip(r)
+	if err == nil && !u.secrets.Distinctive().None() {
+		res.Body = hideInBody(u.secrets.Distinctive(), res.Body)
+	}
+	return res, hideInError(u.secrets, err)
 }
 
 func (u *upstream) identifyAsOurs(header http.Header) {

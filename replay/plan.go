@@ -60,6 +60,8 @@ type Plan struct {
 	// ExtraBody is a JSON object that is merged into every request.
 	ExtraBody json.RawMessage `json:"extra_body,omitempty"`
 
+	// MaxSilence is how long the engine may give no output before the run stops. Zero suits it to the load.
+	MaxSilence   Duration `json:"max_silence,omitzero"`
 	Timeout      Duration `json:"timeout,omitzero"`
 	WhenIdle     bool     `json:"when_idle,omitzero"`
 	SampleEngine bool     `json:"sample_engine,omitzero"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -95,8 +96,15 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 	}
 	limited, cancel := context.WithTimeout(ctx, time.Duration(r.plan.Timeout))
 	defer cancel()
-	call.RunID = r.run.ID
+	limited, cut := context.WithCancelCause(limited)
+	defer cut(nil)
+	call.RunID, call.OnOutput = r.run.ID, r.silence.heard
+	if call.Response != nil {
+		call.Response = &boundedResponse{Writer: call.Response, cut: cut}
+	}
+	end := r.await(len(call.Body))
 	record, reply, err := r.config.Proxy.Send(limited, call)
+	end(limited.Err() == nil || record.TimeToFirstOutputMS != nil)
 	if err != nil {
 		r.abort(err)
 		return result{abandoned: true}
@@ -122,6 +130,23 @@ func (r *runner) call(ctx context.Context, call proxy.Call) result {
 		res.advice = engine.AdviseFailure(record, reply)
 	}
 	return res
+}
+
+// boundedResponse cuts a response that is kept whole, such as audio, before it can fill the memory.
+type boundedResponse struct {
+	io.Writer
+	bytes int
+	cut   context.CancelCauseFunc
+}
+
+func (b *boundedResponse) Write(p []byte) (int, error) {
+	const mostBytes = 64 << 20
+	b.bytes += len(p)
+	if b.bytes > mostBytes {
+		b.cut(engine.ErrOverrun)
+		return 0, engine.ErrOverrun
+	}
+	return b.Writer.Write(p)
 }
 
 // fatal reports whether further requests would fail in the same way.

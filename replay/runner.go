@@ -64,6 +64,7 @@ type runner struct {
 	workload     *Workload
 	measured     *text.Measured // nil until traffic needs it
 	idleness     idleness
+	silence      silence
 
 	journal journal
 	tracker tracker
@@ -75,6 +76,8 @@ type runner struct {
 
 // failure marks the cause of a failed run, as against an interrupted one.
 type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
 
 // Execute runs a plan until it ends or ctx does. Whatever had finished by then
 // is in the run, whose status tells. The error is for a run that could not

@@ -74,6 +74,7 @@ func (p Plan) Validate() error {
 	within(&v, "answer_tokens", 1, maxTokens, p.AnswerTokens)
 	within(&v, "reasoning_headroom", 0, maxTokens, *p.ReasoningHeadroom)
 	v.require(p.Timeout > 0, "timeout", "it must be positive")
+	v.require(p.MaxSilence >= 0, "max_silence", "it must be positive")
 	v.require(len(p.Labels) <= maxLabels, "labels", "there are over %d", maxLabels)
 	v.require(thinkingLevel.MatchString(p.Thinking), "thinking",
 		"%q is not on, off, none, minimal, low, medium, high, xhigh or max", p.Thinking)

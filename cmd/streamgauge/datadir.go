@@ -23,7 +23,7 @@ func (a *app) read(ctx context.Context, use func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(s), s.Close())
+	return a.use(s, use)
 }
 
 // write runs use on the store, which it creates if need be.
@@ -32,7 +32,15 @@ func (a *app) write(ctx context.Context, use func(*store.Store) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(s), s.Close())
+	return a.use(s, use)
+}
+
+func (a *app) use(s *store.Store, use func(*store.Store) error) error {
+	err := use(s)
+	if damage := s.Damage(); err == nil && damage.DamagedRecords > 0 {
+		a.page(a.stderr).Damage(damage)
+	}
+	return errors.Join(err, s.Close())
 }
 
 // notFound adds where an id was looked for, and the command that lists the ids.

@@ -39,7 +39,9 @@ It stores nothing.`,
 			if err != nil {
 				return err
 			}
-			p, err := proxy.New(proxy.Config{Upstreams: engine.As[proxy.Upstream](engines), RootCAs: trusted})
+			p, err := proxy.New(proxy.Config{
+				Upstreams: engine.As[proxy.Upstream](engines), RootCAs: trusted, Secrets: a.private().Keys,
+			})
 			if err != nil {
 				return input.Mistake(err)
 			}

@@ -117,7 +117,8 @@ func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batc
 	if file.Screening != nil {
 		o.upstreams = nil // those of the settings are not used
 	}
-	local := runs.Local{Chosen: o.given("upstream"), Keys: o.keys, LastURL: file.LastURL}
+	local := runs.Local{Chosen: o.given("upstream"), Keys: o.keys, LastURL: file.LastURL, Secrets: a.private().Keys}
+	local.Secrets = append(local.Secrets, o.token.value)
 	local.Executor = runs.Executor{Workload: a.workload, Version: version()}
 	local.Upstreams, local.RootCAs, err = o.load()
 	if err != nil {

@@ -94,37 +94,44 @@ func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f form
 	return writeRows(f, a.stdout, []meter.Record{r})
 }
 
+// listRequests writes as it reads, so that a list may have any length.
 func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOptions) error {
-	page, err := a.readPage(ctx, s, o)
-	switch {
-	case err != nil:
-		return err
-	case o.format == formatJSON:
-		return report.JSON(a.stdout, page)
-	case o.format == formatText && len(page.Requests) == 0:
-		a.sayEmpty(o.Filter)
-	case o.format == formatText:
-		a.page(a.stdout).Requests(page.Requests)
+	var end store.Page
+	var err error
+	switch o.format {
+	case formatJSON:
+		page := report.StartRequestsJSON(a.stdout)
+		if end, err = o.Each(ctx, s, page.Add); err != nil {
+			return err
+		}
+		return page.End(end)
+	case formatText:
+		end, err = a.tabulateRequests(ctx, s, o.Listing)
+	default:
+		var write report.Rows[meter.Record]
+		if write, err = rowsIn[meter.Record](o.format, a.stdout); err == nil {
+			end, err = o.Each(ctx, s, write)
+		}
 	}
-	if page.Next != nil && o.Order != (store.Order{}) {
+	if end.Next != nil && o.Order != (store.Order{}) {
 		a.page(a.stderr).Say("These are the first %d. --limit 0 lists all.", o.Limit)
-	} else if page.Next != nil {
+	} else if end.Next != nil {
 		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.Limit)
 	}
-	return nil
+	return err
 }
 
-// readPage writes the formats of a row for each request as it reads, and then leaves the page without any.
-func (a *app) readPage(ctx context.Context, s *store.Store, o requestsOptions) (store.Page, error) {
-	if o.format == formatText || o.format == formatJSON {
-		return o.All(ctx, s)
+func (a *app) tabulateRequests(ctx context.Context, s *store.Store, l recorded.Listing) (store.Page, error) {
+	found := false
+	end, err := l.Pages(ctx, s, func(records []meter.Record) error {
+		found = true
+		a.page(a.stdout).Requests(records)
+		return nil
+	})
+	if err == nil && !found {
+		a.sayEmpty(l.Filter)
 	}
-	write, err := rowsIn[meter.Record](o.format, a.stdout)
-	if err != nil {
-		return store.Page{}, err
-	}
-	next, err := o.Each(ctx, s, write)
-	return store.Page{Next: next}, err
+	return end, err
 }
 
 func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error) {
@@ -146,7 +153,12 @@ func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error)
 		}
 	}
 	waiting := func() { a.page(a.stderr).Say("Waiting for a server to start on %s.", a.dataDir) }
-	return o.Follow(ctx, a.dataDir, waiting, write)
+	recorded.AwaitStore(ctx, a.dataDir, waiting)
+	err = a.read(ctx, func(s *store.Store) error { return o.Follow(ctx, s, write) })
+	if ctx.Err() != nil {
+		return nil // this is how following ends
+	}
+	return err
 }
 
 // exportTrace writes recorded traffic as a Mooncake trace.

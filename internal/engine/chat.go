@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -56,6 +57,12 @@ type StreamOptions struct {
 	IncludeUsage bool `json:"include_usage"`
 }
 
+// The causes with which streamgauge cuts its own requests.
+var (
+	ErrSilent  = errors.New("the engine gave no output")
+	ErrOverrun = errors.New("the reply went on far past what was asked for")
+)
+
 var fixOfClass = map[meter.ErrorClass]string{
 	meter.ClassAuth:            "The engine's key is missing or wrong: give it with --api-key",
 	meter.ClassNotFound:        "Check the model's name, and that the engine serves this API",
@@ -63,6 +70,7 @@ var fixOfClass = map[meter.ErrorClass]string{
 	meter.ClassUnavailable:     "The engine is loading or overloaded",
 	meter.ClassConnectionLost:  "See the engine's log",
 	meter.ClassNoTerminalEvent: "The stream ended early; see the engine's log",
+	meter.ClassOverrun:         "The reply went on far past what was asked for, and was cut. Check that the engine obeys max_tokens",
 	meter.ClassServerError:     "See the engine's log",
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -20,6 +22,46 @@ func JSON(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
+}
+
+// RequestsJSON writes a [store.Page] as [JSON] does, but a record at a time.
+type RequestsJSON struct {
+	w     io.Writer
+	begun bool
+}
+
+// StartRequestsJSON writes nothing until there is a record, or the end.
+func StartRequestsJSON(w io.Writer) *RequestsJSON { return &RequestsJSON{w: w} }
+
+const requestsOpening = "{\n  \"requests\": ["
+
+// Add writes the next record.
+func (j *RequestsJSON) Add(r meter.Record) error {
+	encoded, err := json.MarshalIndent(r, "    ", "  ")
+	if err != nil {
+		return err
+	}
+	before := ","
+	if !j.begun {
+		before, j.begun = requestsOpening, true
+	}
+	_, err = fmt.Fprintf(j.w, "%s\n    %s", before, encoded)
+	return err
+}
+
+// End writes all of a page but its records.
+func (j *RequestsJSON) End(page store.Page) error {
+	page.Requests = []meter.Record{}
+	encoded, err := json.MarshalIndent(page, "", "  ")
+	if err != nil {
+		return err
+	}
+	rest := string(encoded)
+	if j.begun {
+		rest = "\n  " + strings.TrimPrefix(rest, requestsOpening)
+	}
+	_, err = fmt.Fprintln(j.w, rest)
+	return err
 }
 
 // Rows writes the items of a list one at a time.

@@ -12,8 +12,10 @@ import (
 
 // findingWords are by a finding's part, or else its cause.
 var findingWords = map[string]string{
-	explain.BillingHeader: "CLIENT changes the billing line at the top of its system prompt",
-	explain.Summary:       "CLIENT replaces its history with a summary",
+	explain.BillingHeader:   "CLIENT changes the billing line at the top of its system prompt",
+	explain.Summary:         "CLIENT replaces its history with a summary",
+	explain.BuffersFull:     "streamgauge refuses large requests for want of buffers",
+	explain.TooLargeToRoute: "CLIENT sends requests that are too large to route by their model",
 
 	string(meter.CauseSystemChanged):    "CLIENT changes its system promptWHERE",
 	string(meter.CauseToolsChanged):     "CLIENT changes, reorders or leaves out its toolsWHERE",
@@ -45,6 +47,8 @@ var findingWords = map[string]string{
 	string(meter.ClassConnectionLost):  "Requests lose their connection to UPSTREAM",
 	string(meter.ClassNoTerminalEvent): "Streams from UPSTREAM end before the answer does",
 	string(meter.ClassClientLeft):      "Clients give up on UPSTREAM before any output",
+	string(meter.ClassOverrun):         "Replies from UPSTREAM go on far past what was asked for",
+	string(meter.ClassMaxSilence):      "Requests get no output from UPSTREAM",
 	string(meter.ClassShutdown):        "Requests to UPSTREAM were cut when streamgauge stopped",
 }
 
@@ -53,9 +57,6 @@ func (p Page) Explanation(e recorded.Explanation) {
 	const most = 10
 	p.heading("%s since %s", plural(e.Requests, "request"), e.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST"))
 	p.field("cache verdicts", tallies(e.Causes))
-	if e.Partial {
-		p.field("window", "cut to its newest requests; give --until for earlier ones")
-	}
 	if len(e.Findings) == 0 {
 		p.blank()
 		p.Say("No time was lost to failures, cache misses, stalls or waits that streamgauge can see.")

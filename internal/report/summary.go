@@ -41,6 +41,8 @@ func (p Page) Summary(s store.Summary) {
 	p.Say("Figures cover requests that ended ok. A dash is unknown; p95 needs 20 samples and p99 needs 100.")
 	if s.PercentileError > 0 {
 		p.Say("Percentiles come from sketches and are within %s.", percent(s.PercentileError))
+	} else if last := len(s.Groups) - 1; last >= 0 && s.Groups[last].Rest {
+		p.Say("The percentiles of all others are within %s.", percent(s.Groups[last].PercentileError))
 	}
 	p.Losses(s.Losses)
 	for _, w := range s.Warnings {
@@ -58,6 +60,16 @@ func (p Page) Losses(l store.Losses) {
 		p.bullet(bad, "This replica lacks up to %s of other replicas from about this period: "+
 			"Redis had let them go before it could read them.", plural(l.MissedRecords, "record"))
 	}
+}
+
+// Damage names the damaged records that were skipped.
+func (p Page) Damage(d store.Damage) {
+	ids := strings.Join(d.DamagedIDs, ", ")
+	if d.DamagedRecords > len(d.DamagedIDs) {
+		ids += " and others"
+	}
+	p.bullet(bad, "Skipped %s: %s. Check the disk; the other records are unaffected.",
+		plural(d.DamagedRecords, "damaged record"), ids)
 }
 
 // tallies lists counts, largest first.
@@ -88,8 +100,12 @@ func (p Page) figures(figures meter.Figures) {
 func (p Page) groups(by string, groups []store.Group) {
 	var t Table
 	for _, g := range groups {
+		key := name(by, textOf(g.Key))
+		if g.Rest {
+			key.Text, key.Tone = "(all others)", faint
+		}
 		t.add(
-			name(by, textOf(g.Key)),
+			key,
 			number("Requests", count(g.Requests)),
 			number("OK", count(g.Outcomes[meter.OutcomeOK])),
 			firstOutput.median(g.Figures),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -125,6 +126,7 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 
 func (c Client) refusal(res *http.Response, answer []byte) error {
 	message, ours := strings.CutPrefix(gjson.GetBytes(answer, "error.message").Str, "streamgauge: ")
+	message = secret.NewGiven(c.Token).Distinctive().Hide(message)
 	mistake := planMistake.FindStringSubmatch(message)
 	switch {
 	case !ours:

@@ -45,6 +45,8 @@ type Headline struct {
 // List is every run, newest first.
 type List struct {
 	Runs []Headline `json:"runs"`
+	// Damaged has the ids of those that could not be read.
+	Damaged []string `json:"damaged_ids,omitzero"`
 }
 
 // Of keeps the runs of one replica, or all if it is empty.
@@ -52,7 +54,8 @@ func (l List) Of(replica string) List {
 	if replica == "" {
 		return l
 	}
-	return List{slices.DeleteFunc(l.Runs, func(h Headline) bool { return h.Replica == nil || *h.Replica != replica })}
+	l.Runs = slices.DeleteFunc(l.Runs, func(h Headline) bool { return h.Replica == nil || *h.Replica != replica })
+	return l
 }
 
 // HeadlineOf sums a run up.
@@ -99,11 +102,12 @@ func (l Library) died(status replay.Status, stored store.Run) bool {
 // List returns every run's headline.
 func (l Library) List(ctx context.Context) (List, error) {
 	all, err := l.Store.Runs(ctx)
-	list := List{make([]Headline, len(all))}
-	for i, stored := range all {
-		h := &list.Runs[i]
-		if err := json.Unmarshal(stored.Headline, h); err != nil {
-			return list, fmt.Errorf("read run %s: %w", stored.ID, err)
+	list := List{Runs: []Headline{}}
+	for _, stored := range all {
+		var h Headline
+		if json.Unmarshal(stored.Headline, &h) != nil {
+			list.Damaged = append(list.Damaged, stored.ID)
+			continue
 		}
 		if stored.Replica != "" {
 			h.Replica = &stored.Replica
@@ -111,6 +115,7 @@ func (l Library) List(ctx context.Context) (List, error) {
 		if l.died(h.Status, stored) {
 			h.Status, h.EndedAt, h.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 		}
+		list.Runs = append(list.Runs, h)
 	}
 	return list, err
 }
@@ -122,13 +127,19 @@ func (l Library) Get(ctx context.Context, id string) (*replay.Run, error) {
 		return nil, err
 	}
 	var run replay.Run
-	if err := json.Unmarshal(stored.Whole, &run); err != nil {
-		return nil, fmt.Errorf("read run %s: %w", stored.ID, err)
+	if json.Unmarshal(stored.Whole, &run) != nil {
+		return nil, damagedError{stored.ID}
 	}
 	if l.died(run.Status, stored) {
 		run.Status, run.EndedAt, run.Progress = replay.StatusInterrupted, &stored.SavedAt, nil
 	}
 	return &run, nil
+}
+
+type damagedError struct{ id string }
+
+func (e damagedError) Error() string {
+	return fmt.Sprintf("run %s is damaged in the store; `streamgauge runs rm %[1]s` removes it", e.id)
 }
 
 // Entry returns a run with its records.
@@ -183,7 +194,9 @@ func (l Library) Import(ctx context.Context, e runfile.Entry) (run *replay.Run, 
 func (l Library) among(ctx context.Context, choices []runfile.Entry) (*replay.Run, error) {
 	for _, choice := range choices {
 		have, err := l.Entry(ctx, choice.ID)
-		if _, ambiguous := errors.AsType[store.InputError](err); ambiguous || errors.Is(err, store.ErrNotFound) {
+		_, ambiguous := errors.AsType[store.InputError](err)
+		_, damaged := errors.AsType[damagedError](err)
+		if ambiguous || damaged || errors.Is(err, store.ErrNotFound) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -197,6 +210,9 @@ func (l Library) among(ctx context.Context, choices []runfile.Entry) (*replay.Ru
 // Removable returns a run if it has ended.
 func (l Library) Removable(ctx context.Context, id string) (*replay.Run, error) {
 	run, err := l.Get(ctx, id)
+	if damaged, ok := errors.AsType[damagedError](err); ok {
+		return &replay.Run{ID: damaged.id}, nil
+	}
 	if err == nil && run.Status == replay.StatusRunning {
 		return nil, fmt.Errorf("%w: run %s is still going on; stop it first", ErrConflict, run.ID)
 	}

@@ -25,6 +25,8 @@ type Local struct {
 	// Keys are for an engine that is not among the upstreams because there are none.
 	Keys    []string
 	RootCAs *x509.CertPool
+	// Secrets are kept out of runs, as the keys are.
+	Secrets []string
 	// LastURL is where the plan ran before, if it is a run's.
 	LastURL string
 }
@@ -112,7 +114,9 @@ func (l Local) connect(plan *replay.Plan) (Executor, error) {
 		upstreams = withVoice(upstreams, "tts", &plan.TTSUpstream)
 	}
 	executor := l.Executor
-	config := proxy.Config{Upstreams: engine.As[proxy.Upstream](upstreams), RootCAs: l.RootCAs, WatchCPU: true}
+	config := proxy.Config{
+		Upstreams: engine.As[proxy.Upstream](upstreams), RootCAs: l.RootCAs, WatchCPU: true, Secrets: l.Secrets,
+	}
 	if executor.Exporter != nil {
 		config.Observe = executor.Exporter.Observe
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
@@ -125,6 +126,7 @@ func (s screening) execute(ctx context.Context, c planfile.Configuration, index 
 		return
 	}
 	local.Upstreams, local.Chosen, local.Executor.Command = upstreams, true, commandOf(c).WithoutKeys()
+	local.Secrets = slices.Concat(local.Secrets, commandOf(c).Secrets())
 	run, err := local.Execute(ctx, s.planFor(c, index), s.watch)
 	if ctx.Err() == nil && (run == nil || run.Status == replay.StatusFailed) {
 		died := process.Died(2 * time.Second)

@@ -59,6 +59,9 @@ func (s *Server) startStage(ctx context.Context) {
 	if err != nil {
 		s.log.Warn("conversations will not be followed across a restart", "error", err)
 	}
+	if s.fleet != nil {
+		s.fleet.FingerprintKey = key
+	}
 	s.stage, s.namer = explain.NewStage(key), s.config.Clients.Namer(key)
 	if err := s.store.Fingerprints(ctx, restored, s.stage.Restore); err != nil {
 		s.log.Warn("earlier conversations could not be read", "error", err)

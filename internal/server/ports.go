@@ -16,6 +16,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/internal/transport/listen"
 	"github.com/streamgauge/streamgauge/internal/transport/socket"
+	"github.com/streamgauge/streamgauge/internal/transport/upload"
 )
 
 // URL is where clients on this machine reach the proxy.
@@ -60,7 +61,7 @@ func (s *Server) unbind() (err error) {
 func (s *Server) startServing(ctx context.Context) {
 	var requests context.Context
 	requests, s.cutRequests = context.WithCancelCause(context.WithoutCancel(ctx))
-	s.proxyServer = listen.Server(s.proxyListener, s.proxy, s.config.AllowedHosts)
+	s.proxyServer = listen.Server(s.proxyListener, s.proxy, s.config.AllowedHosts, &s.inFlight.Uploads)
 	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
 	s.proxyServer.ConnContext = clients.WithConn
 	go func() { s.failed <- s.proxyServer.Serve(socket.Listener(s.proxyListener)) }()
@@ -76,7 +77,7 @@ func (s *Server) startServing(ctx context.Context) {
 }
 
 func (s *Server) serveOther(listener net.Listener, handler http.Handler) {
-	server := listen.Server(listener, handler, s.config.AllowedHosts)
+	server := listen.Server(listener, handler, s.config.AllowedHosts, &upload.Watch{})
 	s.otherServers = append(s.otherServers, server)
 	go func() { s.failed <- server.Serve(listener) }()
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,7 @@ type Config struct {
 	// Fleet is nil without Redis. It needs only its server, prefix and bound.
 	Fleet *fleet.Config
 
-	// Keys are hidden in reports.
+	// Keys are further secrets, from the environment. They are hidden in reports too.
 	Keys    []string
 	Version string
 	// Simulated says that the engine is the demo's.
@@ -56,6 +57,15 @@ type Config struct {
 	Log       *slog.Logger
 	// Print gets each live record, on one goroutine. If it falls behind, it misses some.
 	Print func(*meter.Record)
+}
+
+// secrets are all that the server was given, besides the upstreams' keys.
+func (c *Config) secrets() []string {
+	all := slices.Concat(c.Keys, c.Clients.Keys(), []string{c.AdminToken, c.FingerprintKey})
+	if c.Fleet != nil {
+		all = append(all, c.Fleet.Server.Passwords()...)
+	}
+	return all
 }
 
 // Server takes requests from Start until ServeUntil returns.
@@ -115,7 +125,7 @@ func (s *Server) open(ctx, force context.Context) (err error) {
 	}
 	s.proxy, err = proxy.New(proxy.Config{
 		Upstreams: engine.As[proxy.Upstream](s.config.Upstreams), RootCAs: s.config.RootCAs,
-		AskUsage: s.config.AskUsage, WatchCPU: true, Logger: s.log, Observe: s.observe,
+		AskUsage: s.config.AskUsage, WatchCPU: true, Logger: s.log, Observe: s.observe, Secrets: s.config.secrets(),
 	})
 	if err != nil {
 		return input.Mistake(err)

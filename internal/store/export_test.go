@@ -15,11 +15,16 @@ const (
 
 // SummarizeRollups is Summarize as it is for more records than it reads one by one.
 func (s *Store) SummarizeRollups(ctx context.Context, f Filter, by string) (Summary, error) {
-	return s.summarize(ctx, f, by, 0)
+	return s.summarize(ctx, f, Grouping{By: by}, 0)
 }
 
 // SummarizeWithLimit is Summarize with another limit on exact summaries.
-var SummarizeWithLimit = (*Store).summarize
+func SummarizeWithLimit(s *Store, ctx context.Context, f Filter, by string, limit int) (Summary, error) {
+	return s.summarize(ctx, f, Grouping{By: by}, limit)
+}
+
+// SummarizeInWithLimit is the same for SummarizeIn.
+var SummarizeInWithLimit = (*Store).summarize
 
 // SeriesWithLimit is the same for Series.
 var SeriesWithLimit = (*Store).series
@@ -40,3 +45,6 @@ func (s *Store) LimitPages(ctx context.Context, pages int) error {
 	_, err := s.writes.ExecContext(ctx, fmt.Sprintf("PRAGMA max_page_count = %d", pages))
 	return err
 }
+
+// OpenUnwritable is OpenReadOnly as it is where nothing can be written, which for root is nowhere.
+var OpenUnwritable = openUnwritable

@@ -20,37 +20,76 @@ type Dimension struct {
 	Help   string
 	column string
 	values []string // nil if any value is possible
-	// rolledUp says that the rollups have the column too.
-	rolledUp bool
+	of     func(*meter.Record) string
+	// ofRollup gives the value that all of a rollup's records have. It is nil if they may differ.
+	ofRollup func(rollupKey) string
+	// named says that clients choose the value, so that the shared rollup has none.
+	named bool
 	// inSeries says that a series is grouped by it.
 	inSeries bool
 }
 
 // Dimensions lists every dimension.
-func Dimensions() []Dimension {
-	return []Dimension{
-		{Name: "model", Help: "the model that was asked for", column: "model", rolledUp: true, inSeries: true},
-		{Name: "upstream", Help: "the upstream's name", column: "upstream", rolledUp: true, inSeries: true},
-		{Name: "client", Help: "the client's name", column: "client", rolledUp: true, inSeries: true},
-		{Name: "replica", Help: "the replica's id, in a fleet", column: "replica", rolledUp: true, inSeries: true},
-		{Name: "conversation", Help: "the conversation's id", column: "conversation_id"},
-		{Name: "run", Help: "the run's id", column: "run_id"},
-		{Name: "api", Help: "the API, such as chat or embeddings", column: "api", rolledUp: true, values: names(
+func Dimensions() []Dimension { return slices.Clone(dimensions) }
+
+var dimensions = []Dimension{
+	{
+		Name: "model", Help: "the model that was asked for", column: "model", named: true, inSeries: true,
+		of:       func(r *meter.Record) string { return text(r.Model) },
+		ofRollup: func(k rollupKey) string { return k.model },
+	},
+	{
+		Name: "upstream", Help: "the upstream's name", column: "upstream", inSeries: true,
+		of:       func(r *meter.Record) string { return r.Upstream },
+		ofRollup: func(k rollupKey) string { return k.upstream },
+	},
+	{
+		Name: "client", Help: "the client's name", column: "client", named: true, inSeries: true,
+		of:       func(r *meter.Record) string { return text(r.Client) },
+		ofRollup: func(k rollupKey) string { return k.client },
+	},
+	{
+		Name: "replica", Help: "the replica's id, in a fleet", column: "replica", inSeries: true,
+		of:       func(r *meter.Record) string { return text(r.Replica) },
+		ofRollup: func(k rollupKey) string { return k.replica },
+	},
+	{
+		Name: "conversation", Help: "the conversation's id", column: "conversation_id",
+		of: func(r *meter.Record) string { return text(r.ConversationID) },
+	},
+	{
+		Name: "run", Help: "the run's id", column: "run_id",
+		of:       func(r *meter.Record) string { return text(r.RunID) },
+		ofRollup: func(rollupKey) string { return "" },
+	},
+	{
+		Name: "api", Help: "the API, such as chat or embeddings", column: "api",
+		values: names(
 			meter.APIChat, meter.APICompletions, meter.APIResponses, meter.APIMessages, meter.APILlamaCppComplete,
 			meter.APIOllamaChat, meter.APIOllamaGenerate, meter.APIEmbeddings, meter.APIRerank,
-			meter.APITranscription, meter.APISpeech)},
-		{Name: "outcome", Help: "how it ended, such as ok or client_abort", column: "outcome", rolledUp: true,
-			values: names(
-				meter.OutcomeOK, meter.OutcomeHTTPError, meter.OutcomeStreamError, meter.OutcomeTruncated,
-				meter.OutcomeClientAbort, meter.OutcomeUpstreamError)},
-		{Name: "source", Help: "live (the default), replay or all", column: "source",
-			values: names(meter.SourceLive, meter.SourceReplay, allSources)},
-	}
+			meter.APITranscription, meter.APISpeech),
+		of:       func(r *meter.Record) string { return string(r.API) },
+		ofRollup: func(k rollupKey) string { return k.api },
+	},
+	{
+		Name: "outcome", Help: "how it ended, such as ok or client_abort", column: "outcome",
+		values: names(
+			meter.OutcomeOK, meter.OutcomeHTTPError, meter.OutcomeStreamError, meter.OutcomeTruncated,
+			meter.OutcomeClientAbort, meter.OutcomeUpstreamError),
+		of:       func(r *meter.Record) string { return string(r.Outcome) },
+		ofRollup: func(k rollupKey) string { return k.outcome },
+	},
+	{
+		Name: "source", Help: "live (the default), replay or all", column: "source",
+		values:   names(meter.SourceLive, meter.SourceReplay, allSources),
+		of:       func(r *meter.Record) string { return string(r.Source) },
+		ofRollup: func(rollupKey) string { return string(meter.SourceLive) },
+	},
 }
 
 func dimension(name string) (Dimension, error) {
 	var valid []string
-	for _, d := range Dimensions() {
+	for _, d := range dimensions {
 		valid = append(valid, d.Name)
 		if d.Name == name {
 			return d, nil
@@ -79,6 +118,21 @@ type Filter struct {
 	Since, Until time.Time
 	// Equal holds the wanted value of some dimensions, by name.
 	Equal map[string]string
+	// UpTo, unless zero, leaves what was stored after it out of a list.
+	UpTo Mark
+	// among holds several of which any will do, by name.
+	among map[string][]string
+}
+
+// wanted gives the values of a dimension that the filter admits, or nil if it admits all.
+func (f Filter) wanted(d Dimension) []string {
+	if d.Name == "source" {
+		return f.sources()
+	}
+	if value, ok := f.Equal[d.Name]; ok {
+		return []string{value}
+	}
+	return f.among[d.Name]
 }
 
 // ParseFilter reads "since", "until" and each dimension from get, which returns
@@ -97,7 +151,7 @@ func ParseFilter(get func(name string) string, now time.Time) (Filter, error) {
 	if !f.Until.IsZero() && f.Until.Before(f.Since) {
 		return f, inputErrorf("until (%s) is before since (%s): swap them", get("until"), get("since"))
 	}
-	for _, d := range Dimensions() {
+	for _, d := range dimensions {
 		given := get(d.Name)
 		if given == "" {
 			continue
@@ -113,6 +167,8 @@ func ParseFilter(get func(name string) string, now time.Time) (Filter, error) {
 // sources returns the sources that the filter admits. A run implies its source.
 func (f Filter) sources() []string {
 	switch source := f.Equal["source"]; {
+	case f.among["source"] != nil:
+		return f.among["source"]
 	case source == allSources:
 		return names(meter.SourceLive, meter.SourceReplay)
 	case source != "":
@@ -147,37 +203,42 @@ func (c condition) and(sql string, args ...any) condition {
 	return condition{c.sql + " AND " + sql, append(slices.Clip(c.args), args...)}
 }
 
-// within selects, in records or rollups, the rows that start in p.
+// in adds that a column has one of the values.
+func (c condition) in(column string, values []string) condition {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	return c.and(column+" IN (?"+strings.Repeat(", ?", len(values)-1)+")", args...)
+}
+
+func startingIn(p period) condition {
+	return condition{"started_at >= ? AND started_at < ?", []any{p.from, p.to}}
+}
+
+// within selects the records that start in p, of any source.
 func (f Filter) within(p period) condition {
-	c := condition{"started_at >= ? AND started_at < ?", []any{p.from, p.to}}
-	for _, d := range Dimensions() {
-		if value, ok := f.Equal[d.Name]; ok && d.Name != "source" {
-			c = c.and(d.column+" = ?", value)
+	c := startingIn(p)
+	for _, d := range dimensions {
+		if values := f.wanted(d); values != nil && d.Name != "source" {
+			c = c.in(d.column, values)
 		}
+	}
+	if f.UpTo > 0 {
+		return c.and("+seq <= ?", f.UpTo) // the plus keeps SQLite from reading the table in order of seq
 	}
 	return c
 }
 
-func (f Filter) records(p period) condition {
-	sources := f.sources()
-	if len(sources) == 1 {
-		return f.within(p).and("source = ?", sources[0])
-	}
-	return f.within(p).and("source IN (?, ?)", sources[0], sources[1])
-}
+func (f Filter) records(p period) condition { return f.within(p).in("source", f.sources()) }
 
 // Admits reports whether the filter selects a record.
 func (f Filter) Admits(r *meter.Record) bool {
-	values := map[string]string{
-		"model": text(r.Model), "upstream": r.Upstream, "client": text(r.Client), "replica": text(r.Replica),
-		"conversation": text(r.ConversationID), "run": text(r.RunID),
-		"api": string(r.API), "outcome": string(r.Outcome),
-	}
-	for name, value := range values {
-		if wanted, ok := f.Equal[name]; ok && wanted != value {
+	for _, d := range dimensions {
+		if values := f.wanted(d); values != nil && !slices.Contains(values, d.of(r)) {
 			return false
 		}
 	}
 	p, started := f.period(), r.StartedAt.UnixMicro()
-	return started >= p.from && started < p.to && slices.Contains(f.sources(), string(r.Source))
+	return started >= p.from && started < p.to
 }

@@ -4,27 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
-
-// rollupSpans are the lengths of the periods that live records are tallied
-// over, longest first. Each divides the one before it.
-var rollupSpans = []time.Duration{time.Hour, time.Minute}
-
-// rollupKey identifies one row of rollups.
-type rollupKey struct {
-	span, startedAt                                int64
-	upstream, model, client, api, outcome, replica string
-}
-
-func (k rollupKey) values() []any {
-	return []any{k.span, k.startedAt, k.upstream, k.model, k.client, k.api, k.outcome, k.replica}
-}
 
 // Row is a record as it is stored.
 type Row struct {
@@ -45,27 +29,27 @@ func rowsOf(records []meter.Record) []Row {
 
 // Insert stores all the records or none. One whose id is already there is skipped.
 func (s *Store) Insert(ctx context.Context, records []meter.Record) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return insertMeasured(ctx, tx, rowsOf(records)) })
+	return s.write(ctx, func(tx *sql.Tx) error { return s.insertMeasured(ctx, tx, rowsOf(records)) })
 }
 
 // insertMeasured takes records that were made here, by a server or by a command
 // that knows nothing of the fleet.
-func insertMeasured(ctx context.Context, tx *sql.Tx, rows []Row) error {
+func (s *Store) insertMeasured(ctx context.Context, tx *sql.Tx, rows []Row) error {
 	replica, err := replicaID(ctx, tx)
 	if err != nil {
 		return err
 	}
 	for i := range rows {
 		if r := &rows[i].Record; replica != "" && r.Replica == nil {
-			r.Replica, r.Upstream = &replica, FleetName(r.Upstream, replica)
+			r.Replica, r.Upstream, rows[i].JSON = &replica, FleetName(r.Upstream, replica), nil
 		}
 	}
-	_, err = insert(ctx, tx, rows, false)
+	_, err = s.insert(ctx, tx, rows, false)
 	return err
 }
 
 // insert returns the rows that were new.
-func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added []*Row, err error) {
+func (s *Store) insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added []*Row, err error) {
 	statement, err := tx.PrepareContext(ctx, `INSERT INTO records
 		(id, started_at, source, run_id, upstream, model, client, api, outcome, conversation_id, replica,
 		received, record, fingerprint,
@@ -75,7 +59,7 @@ func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added [
 		return nil, err
 	}
 	defer func() { _ = statement.Close() }() // the transaction reports any fault
-	tallies := map[rollupKey]*meter.Tally{}
+	rollups := newRollupBatch(tx)
 	for i := range rows {
 		r, encoded := &rows[i].Record, rows[i].JSON
 		if encoded == nil {
@@ -98,49 +82,14 @@ func insert(ctx context.Context, tx *sql.Tx, rows []Row, received bool) (added [
 			continue
 		}
 		added = append(added, &rows[i])
-		if r.Source == meter.SourceLive {
-			tallyByPeriod(tallies, r)
+		if r.Source != meter.SourceLive {
+			continue
 		}
-	}
-	for key, tally := range tallies {
-		if err := addToRollup(ctx, tx, key, tally); err != nil {
+		if err := rollups.add(ctx, r); err != nil {
 			return nil, err
 		}
 	}
-	return added, nil
-}
-
-func tallyByPeriod(tallies map[rollupKey]*meter.Tally, r *meter.Record) {
-	for _, span := range rollupSpans {
-		key := rollupKey{
-			span.Microseconds(), r.StartedAt.Truncate(span).UnixMicro(),
-			r.Upstream, text(r.Model), text(r.Client), string(r.API), string(r.Outcome), text(r.Replica),
-		}
-		if tallies[key] == nil {
-			tallies[key] = &meter.Tally{}
-		}
-		tallies[key].Add(r)
-	}
-}
-
-func addToRollup(ctx context.Context, tx *sql.Tx, key rollupKey, tally *meter.Tally) error {
-	var encoded []byte
-	err := tx.QueryRowContext(ctx, `SELECT tally FROM rollups
-		WHERE (span, started_at, upstream, model, client, api, outcome, replica) = (?, ?, ?, ?, ?, ?, ?, ?)`,
-		key.values()...).Scan(&encoded)
-	if err == nil {
-		err = tally.Merge(encoded)
-	}
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return err
-	}
-	encoded, err = tally.Encode()
-	if err != nil {
-		return err
-	}
-	const query = "REPLACE INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-	_, err = tx.ExecContext(ctx, query, append(key.values(), encoded)...)
-	return err
+	return added, rollups.save(ctx, &s.damaged)
 }
 
 func millionths[N int | float64](value *N) sql.NullInt64 {

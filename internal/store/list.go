@@ -17,6 +17,7 @@ type Page struct {
 	Requests []meter.Record `json:"requests"`
 	// Next is the cursor of the following page, or nil on the last.
 	Next *string `json:"next"`
+	Damage
 }
 
 const byStart = "started_at"
@@ -34,6 +35,9 @@ type Order struct {
 	field     string
 	ascending bool
 }
+
+// OldestFirst is the order in which requests began.
+var OldestFirst = Order{ascending: true}
 
 // ParseOrder takes one of [SortFields], and "asc" or "desc". Either may be empty.
 func ParseOrder(field, direction string) (Order, error) {
@@ -103,18 +107,21 @@ func (s *Store) ListIn(ctx context.Context, o Order, f Filter, limit int, cursor
 	// The inner query reads only an index.
 	order := fmt.Sprintf("ORDER BY %s %s, seq %[2]s", key, direction)
 	inner := fmt.Sprintf("SELECT seq FROM records WHERE %s %s LIMIT %d", where.sql, order, limit+1)
-	query := fmt.Sprintf("SELECT seq, record, %s FROM records WHERE seq IN (%s) %s", key, inner, order)
-	page := Page{Requests: []meter.Record{}}
+	query := fmt.Sprintf("SELECT id, record, %s, seq FROM records WHERE seq IN (%s) %s", key, inner, order)
+	page, reader := Page{Requests: []meter.Record{}}, s.reader(s.reads)
 	var last position
 	err := scan(ctx, s.reads, query, where.args, func(rows *sql.Rows) error {
-		if len(page.Requests) == limit {
+		if len(page.Requests)+reader.DamagedRecords == limit {
 			page.Next = new(last.cursor())
 			return nil
 		}
-		r, seq, err := scanRecord(rows, &last.key)
-		page.Requests, last.seq = append(page.Requests, r), seq
+		r, err := reader.scan(rows, &last.key, &last.seq)
+		if r != nil {
+			page.Requests = append(page.Requests, *r)
+		}
 		return err
 	})
+	page.Damage = reader.Damage
 	return page, s.advise(err)
 }
 

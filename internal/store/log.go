@@ -75,7 +75,7 @@ func (s *Store) Receive(ctx context.Context, rows []Row, p Position, gap *Gap) (
 		if err != nil {
 			return err
 		}
-		added, err = insert(ctx, tx, rows, true)
+		added, err = s.insert(ctx, tx, rows, true)
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// migrations[n] takes a store from format n to format n+1. Once released, an
-// entry never changes: add another.
+// migrations[n] takes a store from format n to format n+1. Once released, what an
+// entry makes never changes: add another.
 //
 // Times are microseconds since 1970. A record's columns repeat the fields that
 // are filtered on, with "" for null; its JSON is the whole truth.
@@ -80,7 +80,8 @@ UPDATE records SET
 	decode_tok_s = round((record ->> 'decode_tok_s') * 1e6),
 	prompt_tokens = round((record ->> 'prompt_tokens') * 1e6),
 	output_tokens = round((record ->> 'output_tokens') * 1e6),
-	prefix_cache_hit = round((record ->> 'prefix_cache_hit') * 1e6);
+	prefix_cache_hit = round((record ->> 'prefix_cache_hit') * 1e6)
+	WHERE json_valid(record);
 
 -- received marks a record that came from another replica.
 ALTER TABLE records ADD COLUMN replica TEXT NOT NULL DEFAULT '';

@@ -93,11 +93,11 @@ func TestFollowGivesNewRecordsInOrderOfArrival(t *testing.T) {
 
 func TestFollowKeepsItsMarkOnFailure(t *testing.T) {
 	dir := t.TempDir()
-	s := open(t, dir, series(record("r", noon), 3, 0)...)
-	must(otherProgram(t, dir).Exec("UPDATE records SET record = '{' WHERE seq = 2"))
-	got, mark, err := s.After(t.Context(), everything, 0)
-	checkError(t, err, "read record 2")
-	if len(got) != 0 || mark != 0 {
-		t.Errorf("got %q and mark %d, so trying again would skip records", ids(got), mark)
+	s := open(t, dir, series(record("r", noon), 3, time.Second)...)
+	must(otherProgram(t, dir).Exec("ALTER TABLE records RENAME COLUMN record TO gone"))
+	records, mark, err := s.After(t.Context(), store.Filter{}, 0)
+	checkError(t, err, "no such column")
+	if len(records) != 0 || mark != 0 {
+		t.Errorf("got %q and mark %d, so trying again would skip records", ids(records), mark)
 	}
 }

@@ -43,7 +43,7 @@ func adopt(ctx context.Context, tx *sql.Tx, replica string) error {
 	for _, upstream := range upstreams {
 		for _, change := range []string{
 			`UPDATE records SET replica = ?1, upstream = ?2,
-				record = json_set(record, '$.replica', ?1, '$.upstream', ?2)
+				record = iif(json_valid(record), json_set(record, '$.replica', ?1, '$.upstream', ?2), record)
 				WHERE source = 'live' AND upstream = ?3 AND replica = ''`,
 			"UPDATE rollups SET replica = ?1, upstream = ?2 WHERE upstream = ?3 AND replica = ''",
 		} {

@@ -28,7 +28,7 @@ func (s *Store) SaveRun(ctx context.Context, run Run, records []meter.Record) er
 		if revision, err := revisionOf(ctx, tx, run.ID); err != nil || revision == Removed {
 			return err
 		}
-		return saveOwnRun(ctx, tx, run, func() error { return insertMeasured(ctx, tx, rowsOf(records)) })
+		return saveOwnRun(ctx, tx, run, func() error { return s.insertMeasured(ctx, tx, rowsOf(records)) })
 	})
 }
 
@@ -52,7 +52,7 @@ func (s *Store) AddRun(ctx context.Context, run Run, records []meter.Record) err
 			return ErrTaken
 		}
 		return saveOwnRun(ctx, tx, run, func() error {
-			_, err := insert(ctx, tx, rowsOf(records), false)
+			_, err := s.insert(ctx, tx, rowsOf(records), false)
 			return err
 		})
 	})

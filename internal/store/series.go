@@ -19,7 +19,7 @@ type Series struct {
 	Total  meter.Summary `json:"total"`
 	// Periods has every step of the window, also those without requests.
 	Periods []Period `json:"periods"`
-	// Groups are under the names of their dimensions.
+	// Groups has the first page of each dimension, under its name.
 	Groups map[string][]Group `json:"groups"`
 	Losses
 }
@@ -45,29 +45,23 @@ func (s *Store) series(
 	if err != nil {
 		return Series{}, err
 	}
-	q := tallyQuery{filter: f, by: slices.DeleteFunc(Dimensions(), func(d Dimension) bool { return !d.inSeries })}
-
-	total, groupings := meter.Tally{Only: figures}, make([]grouping, len(q.by))
-	for i := range groupings {
-		groupings[i] = grouping{}
-	}
+	total := meter.Tally{Only: figures}
 	var periods []meter.Tally
-	q.tallies = func(startedAt int64, keys []string) []*meter.Tally {
+	q := tallyQuery{filter: f, exactLimit: exactLimit}
+	q.wholes = func(startedAt int64) []*meter.Tally {
 		// Another machine's clock may be ahead of this one's.
-		at := min(int(time.UnixMicro(startedAt).Sub(f.Since)/step), len(periods)-1)
-		tallies := []*meter.Tally{&total, &periods[at]}
-		for i, key := range keys {
-			tallies = append(tallies, groupings[i].tally(key, figures))
+		at := min(max(int(time.UnixMicro(startedAt).Sub(f.Since)/step), 0), len(periods)-1)
+		return []*meter.Tally{&total, &periods[at]}
+	}
+	for _, d := range dimensions {
+		if d.inSeries {
+			q.groupings = append(q.groupings, newGrouping(d, figures, DefaultGroups))
 		}
-		return tallies
 	}
 	series := Series{Since: f.Since.UTC(), Until: until.UTC(), Groups: map[string][]Group{}}
 	err = s.read(ctx, func(tx querier) (err error) {
-		series.Losses, err = losses(ctx, tx, f.period())
-		if err != nil {
-			return err
-		}
-		if err := q.plan(ctx, tx, exactLimit); err != nil {
+		q.reader = s.reader(tx)
+		if err := q.plan(ctx); err != nil {
 			return err
 		}
 		if q.usesRollups() {
@@ -75,14 +69,22 @@ func (s *Store) series(
 		}
 		q.spans = slices.DeleteFunc(slices.Clone(rollupSpans), func(span time.Duration) bool { return span > step })
 		periods = slices.Repeat([]meter.Tally{{Only: figures}}, int((until.Sub(f.Since)-1)/step)+1)
-		return q.run(ctx, tx)
+		if err := q.run(ctx); err != nil {
+			return err
+		}
+		series.Total = total.Summary()
+		for _, g := range q.groupings {
+			series.Groups[g.by.Name], _, err = q.page(ctx, g, &total, position{})
+			if err != nil {
+				return err
+			}
+		}
+		series.Losses, err = q.losses(ctx)
+		return err
 	})
-	series.StepMS, series.Total = step.Milliseconds(), total.Summary()
+	series.StepMS = step.Milliseconds()
 	for i := range periods {
 		series.Periods = append(series.Periods, Period{series.Since.Add(time.Duration(i) * step), periods[i].Summary()})
-	}
-	for i, d := range q.by {
-		series.Groups[d.Name] = groupings[i].groups()
 	}
 	return series, err
 }

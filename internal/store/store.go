@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,6 +26,9 @@ type Store struct {
 	path   string
 	reads  *sql.DB
 	writes *sql.DB // nil if read-only
+	// copyDir holds the copy that is read in the file's place, if there is one.
+	copyDir string
+	damaged damageLog
 }
 
 // Open opens the store in a data directory for writing, and creates or upgrades it.
@@ -51,41 +53,6 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	if err != nil {
 		return nil, errors.Join(s.advise(err), s.writes.Close())
-	}
-	return s, nil
-}
-
-// OpenReadOnly opens the store for reading. Where there is none yet, the error
-// is [fs.ErrNotExist]. A store from an older release is upgraded first.
-func OpenReadOnly(ctx context.Context, dir string) (*Store, error) {
-	s := &Store{path: filepath.Join(dir, FileName)}
-	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%w; --data-dir must be a directory that you can read", err)
-	}
-	var err error
-	s.reads, err = connect(s.path, "mode=ro")
-	if err != nil {
-		return nil, s.advise(err)
-	}
-	version, err := formatVersion(ctx, s.reads)
-	if err != nil {
-		return nil, errors.Join(s.advise(err), s.Close())
-	}
-	if version < len(migrations) {
-		return upgradeForReading(ctx, s)
-	}
-	return s, nil
-}
-
-func upgradeForReading(ctx context.Context, s *Store) (*Store, error) {
-	upgraded, err := Open(ctx, filepath.Dir(s.path))
-	if err == nil {
-		err = upgraded.Close()
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
@@ -118,6 +85,9 @@ func (s *Store) Close() error {
 	err := s.reads.Close()
 	if s.writes != nil { // last, so that it folds the log into the file
 		err = errors.Join(err, s.writes.Close())
+	}
+	if s.copyDir != "" {
+		err = errors.Join(err, os.RemoveAll(s.copyDir))
 	}
 	return err
 }

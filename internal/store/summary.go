@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -15,50 +14,77 @@ type Summary struct {
 	Until *time.Time `json:"until"`
 	meter.Summary
 	Losses
-	// By is the dimension of Groups, which come in order of size.
+	// By is the dimension of Groups, which come in order of size and add up to the whole.
 	By     *string `json:"by"`
 	Groups []Group `json:"groups"`
+	// Next is the cursor of the following page of groups, or nil on the last.
+	Next *string `json:"next"`
 }
 
-// Group is the records that share one value of a dimension. Key is nil for
-// those that have none.
-type Group struct {
-	Key *string `json:"key"`
-	meter.Summary
+// Grouping says how a summary is split. The zero value does not split it.
+type Grouping struct {
+	// By names a dimension.
+	By string
+	// Limit is the most groups on the page, besides one for the rest. Zero means the default.
+	Limit  int
+	Cursor string
 }
 
-// Summarize summarises the filter's records, grouped by a dimension unless by is empty.
+// Summarize summarises the filter's records, with the first page of groups unless by is empty.
 func (s *Store) Summarize(ctx context.Context, f Filter, by string) (Summary, error) {
-	return s.summarize(ctx, f, by, exactLimit)
+	return s.SummarizeIn(ctx, f, Grouping{By: by})
 }
 
-func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit int) (Summary, error) {
-	var summary Summary
-	q := tallyQuery{filter: f, spans: rollupSpans}
-	if by != "" {
-		d, err := dimension(by)
-		if err != nil {
-			return Summary{}, err
+// SummarizeIn is Summarize with any page of groups.
+func (s *Store) SummarizeIn(ctx context.Context, f Filter, g Grouping) (Summary, error) {
+	return s.summarize(ctx, f, g, exactLimit)
+}
+
+// EachGroup gives every group from the cursor on, whatever the limit.
+func (s *Store) EachGroup(ctx context.Context, f Filter, g Grouping, take func(Group) error) error {
+	g.Limit = MostGroups
+	for {
+		page, err := s.SummarizeIn(ctx, f, g)
+		for i := 0; i < len(page.Groups) && err == nil; i++ {
+			if !page.Groups[i].Rest {
+				err = take(page.Groups[i])
+			}
 		}
-		q.by, summary.By = []Dimension{d}, &by
-	}
-	var all meter.Tally
-	byKey := grouping{}
-	q.tallies = func(_ int64, keys []string) []*meter.Tally {
-		if by == "" {
-			return []*meter.Tally{&all}
-		}
-		return []*meter.Tally{&all, byKey.tally(keys[0], nil)}
-	}
-	err := s.read(ctx, func(tx querier) (err error) {
-		summary.Losses, err = losses(ctx, tx, f.period())
-		if err != nil {
+		if err != nil || page.Next == nil {
 			return err
 		}
-		if err := q.plan(ctx, tx, exactLimit); err != nil {
+		g.Cursor = *page.Next
+	}
+}
+
+func (s *Store) summarize(ctx context.Context, f Filter, g Grouping, exactLimit int) (Summary, error) {
+	groupings, from, err := g.parse()
+	if err != nil {
+		return Summary{}, err
+	}
+	var total meter.Tally
+	summary := Summary{Groups: []Group{}}
+	err = s.read(ctx, func(tx querier) (err error) {
+		q := tallyQuery{
+			reader: s.reader(tx), filter: f, exactLimit: exactLimit, spans: rollupSpans, groupings: groupings,
+			wholes: func(int64) []*meter.Tally { return []*meter.Tally{&total} },
+		}
+		if err := q.plan(ctx); err != nil {
 			return err
 		}
-		return q.run(ctx, tx)
+		if err := q.run(ctx); err != nil {
+			return err
+		}
+		summary.Summary = total.Summary()
+		if g.By != "" {
+			summary.By = &g.By
+			summary.Groups, summary.Next, err = q.page(ctx, groupings[0], &total, from)
+			if err != nil {
+				return err
+			}
+		}
+		summary.Losses, err = q.losses(ctx)
+		return err
 	})
 	if !f.Since.IsZero() {
 		summary.Since = new(f.Since.UTC())
@@ -66,46 +92,44 @@ func (s *Store) summarize(ctx context.Context, f Filter, by string, exactLimit i
 	if !f.Until.IsZero() {
 		summary.Until = new(f.Until.UTC())
 	}
-	summary.Summary, summary.Groups = all.Summary(), byKey.groups()
 	return summary, err
 }
 
-// Losses counts the requests of a period that the store lacks, whatever the filter.
-type Losses struct {
-	// DroppedRecords were served here but could not be stored.
-	DroppedRecords int `json:"dropped_records"`
-	// MissedRecords is the most that other replicas served and this one never got.
-	MissedRecords int `json:"missed_records"`
+func (g Grouping) parse() (groupings []*grouping, from position, err error) {
+	switch {
+	case g.By == "" && g.Cursor != "":
+		return nil, from, inputErrorf("cursor: it pages through groups, so give by too")
+	case g.By == "":
+		return nil, from, nil
+	case g.Limit < 0:
+		return nil, from, inputErrorf("limit: %d is not 1 or more", g.Limit)
+	}
+	by, err := dimension(g.By)
+	if err != nil {
+		return nil, from, err
+	}
+	groupings = []*grouping{newGrouping(by, nil, min(cmp.Or(g.Limit, DefaultGroups), MostGroups))}
+	if g.Cursor != "" {
+		groupings[0].giveUp()
+		from, err = parseCursor(g.Cursor)
+	}
+	return groupings, from, err
 }
 
-func losses(ctx context.Context, db querier, p period) (l Losses, err error) {
-	err = db.QueryRowContext(ctx, `SELECT (SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ?1 AND at < ?2),
+// Losses counts the requests of a period that an answer lacks.
+type Losses struct {
+	// DroppedRecords were served here but could not be stored, whatever the filter.
+	DroppedRecords int `json:"dropped_records"`
+	// MissedRecords is the most that other replicas served and this one never got, whatever the filter.
+	MissedRecords int `json:"missed_records"`
+	Damage
+}
+
+// losses is for when the query has read all that it needs.
+func (q *tallyQuery) losses(ctx context.Context) (Losses, error) {
+	l, p := Losses{Damage: q.Damage}, q.filter.period()
+	err := q.db.QueryRowContext(ctx, `SELECT (SELECT coalesce(sum(records), 0) FROM losses WHERE at >= ?1 AND at < ?2),
 		(SELECT coalesce(sum(records), 0) FROM gaps WHERE until >= ?1 AND since < ?2)`, p.from, p.to).
 		Scan(&l.DroppedRecords, &l.MissedRecords)
 	return l, err
-}
-
-// grouping has a tally for each value of a dimension.
-type grouping map[string]*meter.Tally
-
-func (g grouping) tally(key string, only []string) *meter.Tally {
-	if g[key] == nil {
-		g[key] = &meter.Tally{Only: only}
-	}
-	return g[key]
-}
-
-func (g grouping) groups() []Group {
-	all := []Group{}
-	for key, tally := range g {
-		group := Group{Summary: tally.Summary()}
-		if key != "" {
-			group.Key = &key
-		}
-		all = append(all, group)
-	}
-	slices.SortFunc(all, func(a, b Group) int {
-		return cmp.Or(b.Requests-a.Requests, cmp.Compare(text(a.Key), text(b.Key)))
-	})
-	return all
 }

@@ -49,21 +49,25 @@ func TestSummaryGroups(t *testing.T) {
 }
 
 func TestRollupsAnswerOnlyWhatTheyCover(t *testing.T) {
-	s := open(t, t.TempDir(), record("live", noon), replayed("run", noon, "first"))
+	dir := t.TempDir()
+	s := open(t, dir, record("live", noon), replayed("run", noon, "first"))
+	must(otherProgram(t, dir).Exec("UPDATE records SET record = ''")) // so that only rollups can count one
 	for _, c := range []struct {
-		filter store.Filter
-		by     string
-		exact  bool
+		filter       store.Filter
+		by           string
+		needsRecords bool
 	}{
 		{store.Filter{}, "", false},
 		{where("source", "live"), "outcome", false},
 		{where("upstream", "gpu"), "client", false},
-		{store.Filter{}, "conversation", true},
+		{store.Filter{}, "conversation", false},
+		{everything, "source", false},
+		{where("conversation", ""), "", true},
 		{where("run", "first"), "", true},
-		{everything, "source", true},
 	} {
-		if got := must(s.SummarizeRollups(t.Context(), c.filter, c.by)); got.Requests == 0 || (got.PercentileError == 0) != c.exact {
-			t.Errorf("%+v: %d requests with error %v", c, got.Requests, got.PercentileError)
+		got := must(s.SummarizeRollups(t.Context(), c.filter, c.by))
+		if counted := got.Requests > 0; counted == c.needsRecords || got.Requests+got.DamagedRecords == 0 {
+			t.Errorf("%+v: %d requests and %d damaged", c, got.Requests, got.DamagedRecords)
 		}
 	}
 }

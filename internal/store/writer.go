@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -89,6 +90,8 @@ func (w *Writer) run() {
 	flush := time.NewTicker(flushEvery)
 	defer flush.Stop()
 	var pruned time.Time
+	stopMending := w.startMending()
+	defer stopMending()
 	for {
 		select {
 		case <-flush.C:
@@ -124,13 +127,13 @@ func (w *Writer) flush() (locked bool) {
 			w.batchTaken = time.Now()
 		}
 		for len(w.batch) < batchSize && len(w.queue) > 0 {
-			w.batch = append(w.batch, <-w.queue)
+			w.take(<-w.queue)
 		}
 		if len(w.batch) == 0 {
 			break
 		}
 		ctx := context.Background()
-		err := w.store.write(ctx, func(tx *sql.Tx) error { return insertMeasured(ctx, tx, w.batch) })
+		err := w.store.write(ctx, func(tx *sql.Tx) error { return w.store.insertMeasured(ctx, tx, w.batch) })
 		w.report(err)
 		switch {
 		case err == nil:
@@ -147,6 +150,16 @@ func (w *Writer) flush() (locked bool) {
 		}
 	}
 	return false
+}
+
+// take adds a row to the batch, unless it could not be stored and so would cost the whole batch.
+func (w *Writer) take(row Row) {
+	var err error
+	if row.JSON, err = json.Marshal(&row.Record); err != nil {
+		w.dropped.Add(1)
+		return
+	}
+	w.batch = append(w.batch, row)
 }
 
 // report logs once when storing stops and once when it resumes.

@@ -110,7 +110,7 @@ var incidental = map[string][]string{
 	kindLabel:    {configurationLabel},
 	kindPlan: {
 		"suite", "seed", "repeat", "contexts", "concurrency", "cache", "rate",
-		"timeout", "when_idle", "slo", "find_max", "gates",
+		"timeout", "max_silence", "when_idle", "slo", "find_max", "gates",
 	},
 }
 

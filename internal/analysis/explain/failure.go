@@ -5,6 +5,12 @@ import "github.com/streamgauge/streamgauge/meter"
 // Failure is the kind of a finding about requests that did not end ok. Its cause is their error class.
 const Failure = "failure"
 
+// The parts of such findings where the proxy itself refused the requests.
+const (
+	BuffersFull     = "buffers_full"
+	TooLargeToRoute = "request_too_large"
+)
+
 // Failures is the evidence of such a finding. Each figure is the largest of its requests.
 type Failures struct {
 	// Status and Code are those of the example.
@@ -36,6 +42,9 @@ func failureOf(r *meter.Record, delays []Delay) (f Finding, failed bool) {
 	}
 	for _, d := range delays {
 		f.LostMS = max(f.LostMS-d.LengthMS, 0)
+	}
+	if code := value(r.ErrorCode, ""); r.ResponseBytes == 0 && (code == BuffersFull || code == TooLargeToRoute) {
+		f.Part = code
 	}
 	if r.Overflow != nil && r.Overflow.WindowTokens == nil && r.Engine != nil {
 		f.Failures.WindowTokens = r.Engine.WindowTokens

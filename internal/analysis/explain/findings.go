@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -30,8 +29,13 @@ type Story struct {
 
 // StoryOf sets a request among those that ran about the same time.
 func StoryOf(r meter.Record, others []meter.Record) Story {
-	all := slices.DeleteFunc(slices.Clone(others), func(other meter.Record) bool { return other.ID == r.ID })
-	scene := scenesOf(append(all, r))[r.Upstream]
+	var all []*meter.Record
+	for i := range others {
+		if others[i].ID != r.ID {
+			all = append(all, &others[i])
+		}
+	}
+	scene := scenesOf(append(all, &r))[r.Upstream]
 	s := Story{Request: r, BrokeCache: BrokeCache(&r), Delays: scene.delaysOf(&r), Remedies: []string{}}
 	s.WaitUnknown = scene.waitUnknown(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
@@ -81,48 +85,6 @@ type Reason struct {
 
 // Cache is the kind of a finding about the prefix cache.
 const Cache = "cache"
-
-// Review is what some requests lost time to, and what could not be seen of them.
-type Review struct {
-	// Findings are ranked by the time lost.
-	Findings []Finding `json:"findings"`
-	// WaitUnknown counts the requests whose wait cannot be told from their prefill.
-	WaitUnknown int `json:"wait_unknown"`
-	// Forgotten counts those that have no cache verdict because their earlier turns were not remembered.
-	Forgotten int `json:"forgotten"`
-}
-
-// ReviewOf covers the chosen records. All of them are evidence.
-func ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
-	review := Review{Findings: []Finding{}}
-	scenes, byReason := scenesOf(records), map[Reason]*Finding{}
-	for i := range records {
-		r := &records[i]
-		if !chosen(r) {
-			continue
-		}
-		if scenes[r.Upstream].waitUnknown(r) {
-			review.WaitUnknown++
-		}
-		if r.Cache != nil && value(r.Cache.Part, "") == Forgotten {
-			review.Forgotten++
-		}
-		for _, f := range findingsOf(r, scenes[r.Upstream].delaysOf(r)) {
-			if byReason[f.Reason] == nil {
-				byReason[f.Reason] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
-			}
-			byReason[f.Reason].add(f, r.ID)
-		}
-	}
-	for _, f := range byReason {
-		f.Remedy = scenes[f.Upstream].remedyOf(*f)
-		review.Findings = append(review.Findings, *f)
-	}
-	slices.SortFunc(review.Findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.LostMS, a.LostMS), b.Requests-a.Requests, cmp.Compare(a.ExampleID, b.ExampleID))
-	})
-	return review
-}
 
 func (f *Finding) add(one Finding, id string) {
 	if f.lastID != id {

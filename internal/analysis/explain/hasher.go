@@ -15,10 +15,11 @@ type hasher struct {
 	// text and reasoning gather one segment.
 	text, reasoning []byte
 	sum             [sha256.Size]byte
-	// media counts the images of the latest prompt, and the next two are of that prompt too.
+	// media counts the images of the latest prompt, and the next three are of that prompt too.
 	media   int
 	billing billing
 	quotes  quotes
+	effort  effort
 	// known holds recent messages' segments, by a hash of their JSON.
 	known      map[uint64]segment
 	knownBytes int

@@ -15,18 +15,20 @@ const (
 	maxDepth    = 32
 	// maxMedia bounds the images that are given weight, since that takes memory.
 	maxMedia = 1024
+	// maxFields bounds the fields of a prompt, which a body may repeat, and those of a block.
+	maxFields = 64
 )
 
 // fingerprint reads a prompt in any dialect. It returns nil if the body does not
-// hold the whole of one, nor name the response that holds the rest.
+// hold the whole of one, nor name the response that holds the rest, or if it takes too much effort.
 func (h *hasher) fingerprint(body []byte) *fingerprint {
 	var tools, system, dialogue []gjson.Result
 	var settings, controls [8]gjson.Result // in a fixed order, whatever the body's
 	var window gjson.Result
 	f, whole := &fingerprint{}, true
 	h.text, h.reasoning, h.media = h.text[:0], h.reasoning[:0], 0
-	h.billing, h.quotes = billing{}, quotes{}
-	gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))).ForEach(func(key, value gjson.Result) bool {
+	h.billing, h.quotes, h.effort = billing{}, quotes{}, effortFor(body)
+	h.forEach(gjson.Parse(unsafe.String(unsafe.SliceData(body), len(body))), func(key, value gjson.Result) bool {
 		if value.Type == gjson.Null {
 			return true
 		}
@@ -54,6 +56,9 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 				settings[at] = value
 			}
 		}
+		if len(tools)+len(system)+len(dialogue) > maxFields {
+			h.effort.values = -1
+		}
 		return true
 	})
 	if !whole || len(dialogue) == 0 {
@@ -76,7 +81,7 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 	for _, list := range dialogue {
 		h.addDialogue(f, list)
 	}
-	if len(f.segments) == 0 || len(f.segments) > maxSegments {
+	if len(f.segments) == 0 || len(f.segments) > maxSegments || h.effort.spent() {
 		return nil
 	}
 	f.segments = slices.Clone(f.segments) // without the room that appending left
@@ -129,7 +134,7 @@ func (h *hasher) addDialogue(f *fingerprint, list gjson.Result) {
 		h.end(f, partUser, false)
 		return
 	}
-	list.ForEach(func(_, message gjson.Result) bool {
+	h.forEach(list, func(_, message gjson.Result) bool {
 		h.addItem(f, message)
 		return len(f.segments) <= maxSegments
 	})
@@ -149,7 +154,7 @@ func (h *hasher) addItem(f *fingerprint, message gjson.Result) {
 		return
 	}
 	h.end(f, p, true)
-	if alone && media == h.media && billing == h.billing {
+	if alone && media == h.media && billing == h.billing && !h.effort.spent() {
 		h.remember(raw, f.segments[len(f.segments)-1])
 	}
 }
@@ -167,7 +172,7 @@ func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 	var role, kind string
 	var rendered [len(renderedFields)]gjson.Result
 	var reasoning gjson.Result
-	message.ForEach(func(key, value gjson.Result) bool {
+	h.forEach(message, func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "role":
 			role = value.Str
@@ -193,7 +198,7 @@ func (h *hasher) addMessage(message gjson.Result) (p part, isReasoning bool) {
 		h.addContent(value, 0)
 	}
 	if images := rendered[len(rendered)-1]; images.IsArray() {
-		images.ForEach(func(_, image gjson.Result) bool {
+		h.forEach(images, func(_, image gjson.Result) bool {
 			h.addMedia(image, 1)
 			return true
 		})
@@ -221,7 +226,7 @@ func (h *hasher) addContent(value gjson.Result, depth int) {
 		return
 	}
 	if value.IsArray() {
-		value.ForEach(func(_, block gjson.Result) bool {
+		h.forEach(value, func(_, block gjson.Result) bool {
 			h.addContent(block, depth+1)
 			return true
 		})
@@ -232,11 +237,10 @@ func (h *hasher) addContent(value gjson.Result, depth int) {
 		key   string
 		value gjson.Result
 	}
-	const mostFields = 64
 	fields := make([]field, 0, 6)
-	value.ForEach(func(key, inner gjson.Result) bool {
+	h.forEach(value, func(key, inner gjson.Result) bool {
 		fields = append(fields, field{key.Str, inner})
-		return len(fields) < mostFields
+		return len(fields) < maxFields
 	})
 	slices.SortFunc(fields, func(a, b field) int { return strings.Compare(b.key, a.key) })
 	for _, f := range fields {
@@ -282,7 +286,7 @@ func (h *hasher) addValue(value gjson.Result, depth int) {
 	case value.Type != gjson.JSON || depth > maxDepth:
 		h.text = append(append(h.text, value.Raw...), ' ')
 	default:
-		value.ForEach(func(key, inner gjson.Result) bool {
+		h.forEach(value, func(key, inner gjson.Result) bool {
 			if key.Str != "cache_control" || depth != 1 {
 				h.text = append(append(h.text, key.Str...), `": "`...)
 				h.addValue(inner, depth+1)

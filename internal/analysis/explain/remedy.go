@@ -18,6 +18,9 @@ var remedies = map[string]string{
 		"Start it with CLAUDE_CODE_ATTRIBUTION_HEADER=0 to leave the line out.",
 	Summary: "A summary is a new prompt, so it is processed whole. " +
 		"An agent summarises less often if it is given a larger window.",
+	BuffersFull: "Other requests held all of streamgauge's buffers; the engine is not at fault. " +
+		"A request with /u/NAME before its path needs none.",
+	TooLargeToRoute: "streamgauge cannot read the model from a body this large. Put /u/NAME before the path.",
 
 	string(meter.CauseSystemChanged): "Keep the system prompt the same from turn to turn, and move what changes, " +
 		"such as a time or a budget, into the last message.",
@@ -54,6 +57,8 @@ var failureRemedies = map[meter.ErrorClass]string{
 	meter.ClassTLS:             "Use http:// if the engine has no TLS, or give its certificate with --upstream-ca.",
 	meter.ClassConnectionLost:  "See the engine's log for a crash or a restart, and any hop between for a timeout.",
 	meter.ClassNoTerminalEvent: "The stream was closed early. See the engine's log for that time.",
+	meter.ClassOverrun:         "Check that the engine obeys max_tokens.",
+	meter.ClassMaxSilence:      "See the engine's log for that time, or raise --max-silence.",
 	meter.ClassShutdown:        "Give serve a longer --drain-timeout, and send it one signal only.",
 }
 

@@ -14,17 +14,31 @@ import (
 type scene struct {
 	records []*meter.Record // by start
 	longest time.Duration
+	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
+	joined map[string]bool
+	traffic
+}
+
+// traffic is what a scene shows of its engine and of the load on that.
+type traffic struct {
 	// prefillTokS is the median of the speeds that no queue distorted, or zero.
 	prefillTokS float64
 	// measures counts those speeds.
 	measures int
-	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
-	joined map[string]bool
 	// kind and window are the latest that the engine gave.
 	kind   engine.Kind
 	window int
 	// mostTokens is the largest prompt with its output.
 	mostInFlight, mostTokens int
+}
+
+// follow takes in what an earlier scene of the same upstream showed.
+func (s *scene) follow(earlier *scene) {
+	if s.measures < 2 && earlier.measures > s.measures {
+		s.prefillTokS, s.measures = earlier.prefillTokS, earlier.measures
+	}
+	s.kind, s.window = cmp.Or(s.kind, earlier.kind), cmp.Or(s.window, earlier.window)
+	s.mostInFlight, s.mostTokens = max(s.mostInFlight, earlier.mostInFlight), max(s.mostTokens, earlier.mostTokens)
 }
 
 func (s *scene) alone(r *meter.Record) bool { return r.InFlight == 1 && !s.joined[r.ID] }
@@ -45,10 +59,9 @@ func (s *scene) findJoined() {
 	}
 }
 
-func scenesOf(records []meter.Record) map[string]*scene {
+func scenesOf(records []*meter.Record) map[string]*scene {
 	scenes := map[string]*scene{}
-	for i := range records {
-		r := &records[i]
+	for _, r := range records {
 		if scenes[r.Upstream] == nil {
 			scenes[r.Upstream] = &scene{}
 		}

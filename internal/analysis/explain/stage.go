@@ -54,7 +54,7 @@ func (s *Stage) Close() {
 	s.running.Wait()
 }
 
-// Skipped counts the requests that came too fast to be explained.
+// Skipped counts the requests that came too fast to be explained, or were too much to read.
 func (s *Stage) Skipped() int64 { return s.skipped.Load() }
 
 func (s *Stage) enqueue(work func()) bool {
@@ -148,6 +148,9 @@ func (s *Stage) begin(h *history, own *entry, body []byte) *trial {
 	f := s.hasher.fingerprint(body)
 	if cap(s.hasher.text)+cap(s.hasher.reasoning) > 4<<20 { // a rare huge prompt
 		s.hasher.text, s.hasher.reasoning = nil, nil
+	}
+	if s.hasher.effort.spent() {
+		s.skipped.Add(1)
 	}
 	if f == nil {
 		return nil

@@ -11,12 +11,8 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-const (
-	// maxRecords bounds the memory of one question.
-	maxRecords = 50_000
-	// lookBack is how long before a request another may have begun and still delay it.
-	lookBack = 30 * time.Minute
-)
+// lookBack is how long before a request another may have begun and still delay it.
+const lookBack = 30 * time.Minute
 
 // newest returns up to limit records, newest first, and whether that is all.
 func newest(ctx context.Context, s *store.Store, f store.Filter, limit int) ([]meter.Record, bool, error) {
@@ -62,8 +58,9 @@ type Explanation struct {
 	explain.Review
 	// UnseenText says what could not be judged. Package report fills it in.
 	UnseenText string `json:"unseen_text"`
-	// Partial says that the window had too many requests, so it begins later than was asked.
+	// Partial says that it covers only an overview's newest requests, and so begins later than was asked.
 	Partial bool `json:"partial"`
+	store.Damage
 }
 
 // Explain covers the last day unless the filter has a start.
@@ -73,26 +70,35 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 	} else if f.Since.IsZero() {
 		f.Since = f.Until.Add(-24 * time.Hour)
 	}
-	records, all, err := newest(ctx, s, evidence(f), maxRecords)
-	return explanationOf(f, records, all), err
+	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
+	var reviewer explain.Reviewer
+	last, err := Listing{Filter: evidence(f), Order: store.OldestFirst}.Each(ctx, s, func(r meter.Record) error {
+		reviewer.Add(r, e.admit(f, &r))
+		return nil
+	})
+	e.Review, e.Damage = reviewer.Review(), last.Damage
+	return e, err
+}
+
+// admit counts a record if the filter selects it.
+func (e *Explanation) admit(f store.Filter, r *meter.Record) bool {
+	if !f.Admits(r) {
+		return false
+	}
+	e.Requests++
+	if r.Cache != nil {
+		e.Causes[r.Cache.Cause]++
+	}
+	return true
 }
 
 // explanationOf takes the evidence, newest first, and whether that is all of it.
 func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation {
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
-	e.Partial = !all && records[len(records)-1].StartedAt.After(f.Since)
+	e.Partial = !all && len(records) > 0 && records[len(records)-1].StartedAt.After(f.Since)
 	if e.Partial {
 		e.Since = records[len(records)-1].StartedAt
 	}
-	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool {
-		if !f.Admits(r) {
-			return false
-		}
-		e.Requests++
-		if r.Cache != nil {
-			e.Causes[r.Cache.Cause]++
-		}
-		return true
-	})
+	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool { return e.admit(f, r) })
 	return e
 }

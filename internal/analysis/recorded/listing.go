@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -20,88 +22,93 @@ type Listing struct {
 	Cursor string
 }
 
-// Each reads a page at a time, and returns the cursor of what the limit left out.
-func (l Listing) Each(ctx context.Context, s *store.Store, take func(meter.Record) error) (next *string, err error) {
+// Pages reads a page at a time. It returns a page without records, which has
+// all the damage and the cursor of what the limit left out.
+func (l Listing) Pages(ctx context.Context, s *store.Store, take func([]meter.Record) error) (store.Page, error) {
 	const pageSize = 1000
-	next = &l.Cursor
-	for taken := 0; next != nil && (l.Limit == 0 || taken < l.Limit); {
+	end := store.Page{Next: &l.Cursor}
+	for taken := 0; end.Next != nil && (l.Limit == 0 || taken < l.Limit); {
 		size := pageSize
 		if l.Limit > 0 {
 			size = min(size, l.Limit-taken)
 		}
-		page, err := s.ListIn(ctx, l.Order, l.Filter, size, *next)
+		page, err := s.ListIn(ctx, l.Order, l.Filter, size, *end.Next)
+		if err == nil && len(page.Requests) > 0 {
+			err = take(page.Requests)
+		}
 		if err != nil {
-			return nil, err
+			return store.Page{}, err
 		}
-		for _, r := range page.Requests {
-			if err := take(r); err != nil {
-				return nil, err
-			}
-		}
-		next, taken = page.Next, taken+len(page.Requests)
+		end.Add(page.Damage)
+		end.Next, taken = page.Next, taken+len(page.Requests)
 	}
-	return next, nil
+	return end, nil
 }
 
-// All gives the records as one page.
-func (l Listing) All(ctx context.Context, s *store.Store) (store.Page, error) {
-	all := []meter.Record{}
-	next, err := l.Each(ctx, s, func(r meter.Record) error {
-		all = append(all, r)
-		return nil
-	})
-	return store.Page{Requests: all, Next: next}, err
+// Each is Pages, a record at a time.
+func (l Listing) Each(ctx context.Context, s *store.Store, take func(meter.Record) error) (store.Page, error) {
+	return l.Pages(ctx, s, func(records []meter.Record) error { return each(records, take) })
 }
 
-// Follow gives the records oldest first, and then each new one until ctx ends. If the
-// data directory has no store yet, it calls waiting and waits for one.
-func (l Listing) Follow(ctx context.Context, dataDir string, waiting func(), take func(meter.Record) error) error {
-	s, err := store.OpenReadOnly(ctx, dataDir)
-	if errors.Is(err, fs.ErrNotExist) {
-		waiting()
-	}
-	for errors.Is(err, fs.ErrNotExist) && pause(ctx) {
-		s, err = store.OpenReadOnly(ctx, dataDir)
-	}
-	if err == nil {
-		err = errors.Join(l.follow(ctx, s, take), s.Close())
-	}
-	if ctx.Err() != nil {
-		err = nil // this is how following ends
-	}
-	return err
-}
-
-func (l Listing) follow(ctx context.Context, s *store.Store, take func(meter.Record) error) error {
-	mark, err := s.End(ctx)
-	if err != nil {
-		return err
-	}
-	latest, err := l.All(ctx, s)
-	if err != nil {
-		return err
-	}
-	listed := map[string]bool{}
-	for _, r := range slices.Backward(latest.Requests) {
-		listed[r.ID] = true
+func each(records []meter.Record, take func(meter.Record) error) error {
+	for _, r := range records {
 		if err := take(r); err != nil {
 			return err
 		}
 	}
-	for pause(ctx) {
-		var records []meter.Record
-		records, mark, err = s.After(ctx, l.Filter, mark)
-		if err != nil {
-			return err
-		}
-		// What was stored between the mark and the list comes a second time.
-		for _, r := range slices.DeleteFunc(records, func(r meter.Record) bool { return listed[r.ID] }) {
-			if err := take(r); err != nil {
-				return err
-			}
+	return nil
+}
+
+// AwaitStore returns once a data directory has a store, or ctx has ended. It calls waiting if it has to wait.
+func AwaitStore(ctx context.Context, dataDir string, waiting func()) {
+	missing := func() bool {
+		_, err := os.Stat(filepath.Join(dataDir, store.FileName))
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if missing() {
+		waiting()
+	}
+	for missing() {
+		if !pause(ctx) {
+			return
 		}
 	}
-	return nil
+}
+
+// Follow gives the records oldest first, and then each new one until ctx ends.
+func (l Listing) Follow(ctx context.Context, s *store.Store, take func(meter.Record) error) error {
+	mark, err := s.End(ctx)
+	if err == nil && mark > 0 {
+		l.Filter.UpTo = mark
+		err = l.eachOldestFirst(ctx, s, take)
+		l.Filter.UpTo = 0
+	}
+	for err == nil && pause(ctx) {
+		var records []meter.Record
+		records, mark, err = s.After(ctx, l.Filter, mark)
+		if err == nil {
+			err = each(records, take)
+		}
+	}
+	return err
+}
+
+func (l Listing) eachOldestFirst(ctx context.Context, s *store.Store, take func(meter.Record) error) error {
+	if l.Limit == 0 && l.Cursor == "" {
+		l.Order = store.OldestFirst
+		_, err := l.Each(ctx, s, take)
+		return err
+	}
+	var latest []meter.Record
+	_, err := l.Pages(ctx, s, func(records []meter.Record) error {
+		latest = append(latest, records...)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.Reverse(latest)
+	return each(latest, take)
 }
 
 // pause waits before the store is looked at again, and reports whether to go on.

@@ -37,6 +37,7 @@ func Trace(ctx context.Context, s *store.Store, f store.Filter, limit int) (*rep
 }
 
 func shape(ctx context.Context, s *store.Store, f store.Filter, limit int, shape *shaper) (*replay.Workload, error) {
+	const maxRecords = 50_000
 	records, all, err := newest(ctx, s, f, maxRecords)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ type Process struct {
 // Start runs the command and waits until the engine is healthy. On an
 // error nothing is left running. Ending force cuts any wait for a stop short.
 func Start(ctx, force context.Context, c Command) (*Process, error) {
-	p := &Process{output: &tail{secrets: secretsOf(c)}, exited: make(chan struct{})}
+	p := &Process{output: &tail{secrets: c.Secrets()}, exited: make(chan struct{})}
 	base, err := addressOf(ctx, c)
 	if err != nil {
 		return nil, err

@@ -24,8 +24,8 @@ func words(c Command) (all []string) {
 // WithoutKeys returns the variables and the command as they may be recorded.
 func (c Command) WithoutKeys() []string { return secret.HideCommand(words(c)) }
 
-// secretsOf includes those that the engine inherits, since it may print them.
-func secretsOf(c Command) []string {
+// Secrets includes those that the engine inherits, since it may print them.
+func (c Command) Secrets() []string {
 	return append(secret.In(words(c)), secret.Distinctive(secret.In(os.Environ()))...)
 }
 

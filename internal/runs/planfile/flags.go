@@ -38,6 +38,8 @@ func addFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	flags.Var(settings.Size(&p.Window, ""), "window",
 		"the engine's window in `TOKENS`, if it reports none or a wrong one")
 	flags.Var(settings.Parsed(&p.Seed, "", seed), "seed", "the `SEED` of the text and the arrivals")
+	flags.Var(settings.Parsed(&p.MaxSilence, "", duration), "max-silence",
+		"stop the run once the engine has given no output for this `DURATION` (default: 2m, and more for long prompts)")
 	flags.Var(settings.Parsed(&p.Timeout, "", duration), "timeout",
 		"fail a request after this `DURATION` (default 30m)")
 	flags.BoolVar(&p.WhenIdle, "when-idle", false, "wait for other traffic to stop before each step")

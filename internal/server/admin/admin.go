@@ -4,6 +4,7 @@ package admin
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -57,13 +58,13 @@ func New(config Config) http.Handler {
 	}
 	api := router.Group("/api/v1", refuseOtherSites)
 	api.GET("/", text(index))
-	api.GET("/requests", answer(s.listRequests))
+	api.GET("/requests", inTurn(), answer(s.listRequests))
 	api.GET("/requests/:id", answer(s.getRequest))
-	api.GET("/requests/:id/explain", answer(s.explainRequest))
-	api.GET("/explain", answer(s.explainWindow))
-	api.GET("/overview", answer(s.overview))
+	api.GET("/requests/:id/explain", inTurn(), answer(s.explainRequest))
+	api.GET("/explain", inTurn(), answer(s.explainWindow))
+	api.GET("/overview", inTurn(), answer(s.overview))
 	api.GET("/in-flight", answer(s.listInFlight))
-	api.GET("/summary", answer(s.summarize))
+	api.GET("/summary", inTurn(), answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
 	api.GET("/fleet", answer(s.fleetStatus))
 	api.GET("/status", answer(s.status))
@@ -72,10 +73,10 @@ func New(config Config) http.Handler {
 	api.GET("/runs/:id", answer(s.getRun))
 	api.POST("/runs/:id/cancel", answer(s.cancelRun))
 	api.DELETE("/runs/:id", answer(s.removeRun))
-	api.GET("/runs/:id/report", s.reported(s.describeRun))
-	api.POST("/plans/report", answer(s.describePlan))
-	api.GET("/compare", answer(s.compareRuns))
-	api.GET("/compare/report", s.reported(s.describeComparison))
+	api.GET("/runs/:id/report", inTurn(), s.reported(s.describeRun))
+	api.POST("/plans/report", inTurn(), answer(s.describePlan))
+	api.GET("/compare", inTurn(), answer(s.compareRuns))
+	api.GET("/compare/report", inTurn(), s.reported(s.describeComparison))
 
 	router.NoRoute(func(c *gin.Context) {
 		refuse(c, http.StatusNotFound, "not_found",
@@ -127,6 +128,35 @@ func refuseOtherSites(c *gin.Context) {
 	if !guard.SameOrigin(c.Request) {
 		refuse(c, http.StatusForbidden, "cross_origin", "pages on other sites may not use the admin API")
 	}
+}
+
+// inTurn lets a route answer two callers at a time, so that no number of them can take the memory
+// and the cores that traffic needs. The others wait, for as long as they care to.
+func inTurn() gin.HandlerFunc {
+	const atOnce, patience = 2, 30 * time.Second
+	turns := make(chan struct{}, atOnce)
+	return func(c *gin.Context) {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+			c.Writer = impatientWriter{c.Writer, patience}
+			c.Next()
+		case <-c.Request.Context().Done():
+			c.Abort()
+		}
+	}
+}
+
+// impatientWriter keeps a caller that does not read its answer from keeping its turn.
+type impatientWriter struct {
+	gin.ResponseWriter
+	patience time.Duration
+}
+
+func (w impatientWriter) Write(p []byte) (int, error) {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(w.patience)) // a writer without deadlines has no slow reader
+	return w.ResponseWriter.Write(p)
 }
 
 func refuse(c *gin.Context, status int, code, message string) {

@@ -47,6 +47,15 @@ func filter(c *gin.Context, others ...string) (store.Filter, error) {
 	return store.ParseFilter(query.Get, time.Now())
 }
 
+func limitOf(c *gin.Context) (int, error) {
+	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
+	if err != nil || limit < 1 {
+		return 0, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d",
+			errBadRequest, maxLimit)
+	}
+	return min(limit, maxLimit), nil
+}
+
 type requestPage struct {
 	store.Page
 	// CacheBreaks has the ids of those that broke the cache.
@@ -62,13 +71,12 @@ func (s server) listRequests(c *gin.Context) (requestPage, error) {
 	if err != nil {
 		return requestPage{}, err
 	}
-	limit, err := strconv.Atoi(cmp.Or(c.Query("limit"), strconv.Itoa(defaultLimit)))
-	if err != nil || limit < 1 {
-		return requestPage{}, fmt.Errorf("%w: limit must be a whole number, 1 or more; a page holds at most %d",
-			errBadRequest, maxLimit)
+	limit, err := limitOf(c)
+	if err != nil {
+		return requestPage{}, err
 	}
 	var page requestPage
-	page.Page, err = s.Store.ListIn(c.Request.Context(), order, f, min(limit, maxLimit), c.Query("cursor"))
+	page.Page, err = s.Store.ListIn(c.Request.Context(), order, f, limit, c.Query("cursor"))
 	for i := range page.Requests {
 		if r := &page.Requests[i]; explain.BrokeCache(r) {
 			page.CacheBreaks = append(page.CacheBreaks, r.ID)
@@ -82,11 +90,16 @@ func (s server) getRequest(c *gin.Context) (meter.Record, error) {
 }
 
 func (s server) summarize(c *gin.Context) (store.Summary, error) {
-	f, err := filter(c, "by")
+	f, err := filter(c, "by", "limit", "cursor")
 	if err != nil {
 		return store.Summary{}, err
 	}
-	return s.Store.Summarize(c.Request.Context(), f, c.Query("by"))
+	limit, err := limitOf(c)
+	if err != nil {
+		return store.Summary{}, err
+	}
+	grouping := store.Grouping{By: c.Query("by"), Limit: limit, Cursor: c.Query("cursor")}
+	return s.Store.SummarizeIn(c.Request.Context(), f, grouping)
 }
 
 func (s server) explainRequest(c *gin.Context) (explain.Story, error) {
@@ -132,12 +145,16 @@ type status struct {
 	// LostMeasurements counts requests that were served but gave no record.
 	LostMeasurements int64 `json:"lost_measurements"`
 	ExplainSkipped   int64 `json:"explain_skipped"`
+	// StalledUploads counts the requests that were ended because their bodies stopped arriving.
+	StalledUploads int64 `json:"stalled_uploads"`
+	store.Damage
 }
 
 func (s server) status(*gin.Context) (status, error) {
 	current := status{
 		Version: s.Version, BaseURL: s.BaseURL, Simulated: s.Simulated,
 		Records: s.Writer.Stats(), LostMeasurements: s.Proxy.Lost(),
+		StalledUploads: s.InFlight.Uploads.Stalled(), Damage: s.Store.Damage(),
 	}
 	if s.Fleet != nil {
 		current.Replica = &s.Fleet.Replica

@@ -36,7 +36,7 @@ func TestProxiedRequestAppearsOnEveryRoute(t *testing.T) {
 			}
 		}
 		s.get("/api/v1/requests").checkBody(`{"requests":[` + string(one.body) + `],"next":null}`)
-		s.get("/api/v1/status").checkBody(`{"version":"v1.2.3","base_url":"","simulated":false,"replica":null,"records":{"stored":1,"pending":0,"dropped":0},"lost_measurements":0,"explain_skipped":0}`)
+		s.get("/api/v1/status").checkBody(`{"version":"v1.2.3","base_url":"","simulated":false,"replica":null,"records":{"stored":1,"pending":0,"dropped":0},"lost_measurements":0,"explain_skipped":0,"stalled_uploads":0}`)
 
 		summary := s.get("/api/v1/summary")
 		decode[object](summary).checkHas(t, `since until requests outcomes error_classes prefix_cache_hit_mean
@@ -165,7 +165,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 			"requests?model=qwen;limit=1": "percent-encode",
 			"requests?model=a&model=b":    "more than once",
 			"requests/r0":                 "give more of it",
-			"summary?limit=5":             `"limit" is not one of the parameters`,
+			"summary?sort=5":              `"sort" is not one of the parameters`,
 			"summary?by=models":           "not one of model",
 			"summary?since=1h&until=2h":   "swap them",
 		} {

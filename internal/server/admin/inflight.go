@@ -2,18 +2,25 @@ package admin
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/streamgauge/streamgauge/internal/transport/upload"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
 // InFlight follows the measured requests that have not ended. Its zero value is ready.
 type InFlight struct {
+	// Uploads are the requests whose bodies are still arriving.
+	Uploads upload.Watch
+
 	mu   sync.Mutex
 	open map[string]openRequest // by id
 }
@@ -69,19 +76,36 @@ func (f *InFlight) Observe(o *proxy.Observation) {
 }
 
 type inFlightList struct {
-	Requests []openRequest `json:"requests"`
+	// Requests are the oldest, and States counts all by their state.
+	Requests []openRequest  `json:"requests"`
+	States   map[string]int `json:"states"`
 }
 
 func (s server) listInFlight(*gin.Context) (inFlightList, error) {
-	list := inFlightList{[]openRequest{}}
 	s.InFlight.mu.Lock()
-	for _, r := range s.InFlight.open {
-		r.ElapsedMS = float64(time.Since(r.StartedAt).Milliseconds())
-		list.Requests = append(list.Requests, r)
-	}
+	all := slices.AppendSeq([]openRequest{}, maps.Values(s.InFlight.open))
 	s.InFlight.mu.Unlock()
-	slices.SortFunc(list.Requests, func(a, b openRequest) int {
+	for _, u := range s.InFlight.Uploads.Open() {
+		all = append(all, uploading(u))
+	}
+	slices.SortFunc(all, func(a, b openRequest) int {
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.ID, b.ID))
 	})
+	list := inFlightList{all[:min(len(all), maxLimit)], map[string]int{}}
+	for i := range all {
+		all[i].ElapsedMS = float64(time.Since(all[i].StartedAt).Milliseconds())
+		list.States[all[i].State]++
+	}
 	return list, nil
+}
+
+// uploading describes a request that has no record yet, and may have no upstream.
+func uploading(u upload.Upload) openRequest {
+	r := openRequest{
+		ID: fmt.Sprint("upload-", u.Serial), StartedAt: u.StartedAt.UTC(), Source: meter.SourceLive, State: "uploading",
+	}
+	if product := strings.FieldsFunc(u.UserAgent, func(c rune) bool { return c == '/' || c == ' ' }); len(product) > 0 {
+		r.Client = new(fmt.Sprintf("%.64s", product[0]))
+	}
+	return r
 }

@@ -53,6 +53,16 @@ func (r *Rules) NameKey(text string) error {
 	return nil
 }
 
+// Keys are those that were named, without the ones that were given as hashes.
+func (r *Rules) Keys() (keys []string) {
+	for _, k := range r.keys {
+		if !strings.HasPrefix(k.key, hashPrefix) {
+			keys = append(keys, k.key)
+		}
+	}
+	return keys
+}
+
 // NameAddress takes NAME=ADDRESS, where that is an IP address or a network.
 func (r *Rules) NameAddress(text string) error {
 	name, address, ok := cutName(text)

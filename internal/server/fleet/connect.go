@@ -13,6 +13,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/streamgauge/streamgauge/internal/input/secret"
 )
 
 // Server says how to reach Redis or Valkey.
@@ -23,6 +25,14 @@ type Server struct {
 	Ignored  []string
 	options  *redis.Options
 	sentinel *redis.FailoverOptions // nil without Sentinel
+}
+
+// Passwords are the secrets that it holds.
+func (s Server) Passwords() []string {
+	if s.sentinel == nil {
+		return []string{s.options.Password}
+	}
+	return []string{s.options.Password, s.sentinel.SentinelPassword}
 }
 
 // client makes no connection yet. It never retries, since every step is tried again anyway.
@@ -58,8 +68,9 @@ func throughSentinel(f redis.FailoverOptions, o *redis.Options) *redis.FailoverO
 const causeOutage = "outage"
 
 // advise words a failure as its cause and the fix. Failures with one cause are one event.
-func advise(err error) (cause, advice string) {
+func (s Server) advise(err error) (cause, advice string) {
 	text := err.Error()
+	quotable := secret.NewGiven(s.Passwords()...).Hide(text)
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, network := errors.AsType[net.Error](err)
@@ -74,7 +85,7 @@ func advise(err error) (cause, advice string) {
 	case says("NOAUTH"):
 		return "password", "it needs a password; give it as redis://:PASSWORD@HOST, or with --redis-password"
 	case says("NOPERM"), says("ACL failure"), says("can't access"), says("can't run"):
-		return "permission", text + "; the user needs the ACL rules in docs/fleet.md"
+		return "permission", quotable + "; the user needs the ACL rules in docs/fleet.md"
 	case says("OOM "):
 		return "memory", "it is out of memory; raise its maxmemory, or lower --redis-max-entries"
 	case says("READONLY"):
@@ -86,7 +97,7 @@ func advise(err error) (cause, advice string) {
 	case says("DB index"):
 		return "database", "it has no database with the number in the URL"
 	case unverified:
-		return "tls", text + "; if it has its own certificate authority, give that with --redis-ca"
+		return "tls", quotable + "; if it has its own certificate authority, give that with --redis-ca"
 	case notTLS:
 		return "tls", "it does not speak TLS; use redis:// in --redis"
 	case says("certificate required"), says("bad certificate"):
@@ -97,8 +108,8 @@ func advise(err error) (cause, advice string) {
 		return causeOutage, "no Sentinel named a master; " +
 			"check that they run, and master_name and sentinel_password in --redis"
 	case network, hungUp, errors.Is(err, context.DeadlineExceeded), says("LOADING"):
-		return causeOutage, text + "; it is down or still starting, or the address is wrong, " +
+		return causeOutage, quotable + "; it is down or still starting, or the address is wrong, " +
 			"or it needs the other of redis:// and rediss://"
 	}
-	return "other", text
+	return "other", quotable
 }

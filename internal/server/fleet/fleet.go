@@ -48,7 +48,9 @@ type Config struct {
 	// Version and Upstreams are told to the other replicas.
 	Version   string
 	Upstreams []string
-	Log       *slog.Logger
+	// FingerprintKey stays here. The others are told only enough to see that theirs differs.
+	FingerprintKey []byte
+	Log            *slog.Logger
 }
 
 // Hooks tell the rest of the server what arrives. They must not block.
@@ -76,6 +78,8 @@ type Fleet struct {
 	position    store.Position
 	readBefore  int64 // entries of this stream that were read before it went back
 	slowedUntil time.Time
+	// unchecked are the entries from before this process began, some of which were skipped.
+	unchecked span
 	// ahead is how far this machine's clock is ahead of Redis's.
 	ahead      time.Duration
 	unreadRuns map[string]int64 // the revision that could not be read
@@ -103,6 +107,9 @@ func New(ctx context.Context, config Config) (*Fleet, error) {
 	f.published, f.position, err = f.Store.Progress(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if f.position.Skipped > 0 {
+		f.unchecked = span{f.position.Epoch, 1, numberOf(f.position.Entry)}
 	}
 	f.redis, f.journal = f.Server.client(), newJournal(f.Log)
 	f.hangUp = sync.OnceValue(f.redis.Close)
@@ -146,13 +153,16 @@ func (f *Fleet) step(ctx context.Context, report bool) (more bool, err error) {
 	if report {
 		reportErr = f.report(ctx)
 		if reportErr != nil {
-			if cause, _ := advise(reportErr); cause == causeOutage || cause == "password" {
+			if cause, _ := f.Server.advise(reportErr); cause == causeOutage || cause == "password" {
 				return false, reportErr
 			}
 		}
 	}
 	moreToPublish, publishErr := f.publish(ctx)
 	moreToFollow, followErr := f.follow(ctx)
+	if followErr == nil && !moreToFollow {
+		moreToFollow, followErr = f.readSkipped(ctx)
+	}
 	if report && reportErr == nil { // a snapshot's time needs Redis's clock
 		runsErr = f.exchangeRuns(ctx)
 	}

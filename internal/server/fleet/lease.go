@@ -94,6 +94,6 @@ func (f *Fleet) Cancel(ctx context.Context, runID string) error {
 func (f *Fleet) ID() string { return f.Replica }
 
 func (f *Fleet) unavailable(what string, err error) error {
-	_, advice := advise(err)
+	_, advice := f.Server.advise(err)
 	return fmt.Errorf("%w: %s needs Redis at %s: %s", runs.ErrUnavailable, what, f.Server.Address, advice)
 }

@@ -2,6 +2,9 @@ package fleet
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"time"
@@ -27,6 +30,19 @@ type heartbeat struct {
 	Epoch     string    `json:"epoch"`
 	Read      int64     `json:"read"`
 	Skipped   int64     `json:"skipped"`
+	// KeyCheck is empty from a release that does not tell it.
+	KeyCheck string `json:"key_check"`
+}
+
+// keyCheck is two bytes of a hash: enough to tell keys apart, and too few to confirm a guess at one.
+func keyCheck(key []byte) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte("key check"))
+	return hex.EncodeToString(mac.Sum(nil)[:2])
+}
+
+func (f *Fleet) hasOtherKey(beat heartbeat) bool {
+	return beat.KeyCheck != "" && beat.KeyCheck != keyCheck(f.FingerprintKey)
 }
 
 // peers is the fleet as of the last report.
@@ -49,6 +65,7 @@ func (f *Fleet) heartbeat(ctx context.Context) (heartbeat, error) {
 		Epoch:     f.position.Epoch,
 		Read:      numberOf(f.position.Entry),
 		Skipped:   f.position.Skipped + int64(len(f.unreadRuns)),
+		KeyCheck:  keyCheck(f.FingerprintKey),
 	}, err
 }
 
@@ -118,6 +135,10 @@ func (f *Fleet) hear(encoded map[string]string, own heartbeat) (gone []string) {
 		if id == f.Replica && f.reported && beat.Process != f.process && beat.At.After(f.beats[id].At) {
 			f.warnOnce("twin", "another process is replica "+id+" too: "+
 				"give each server a data directory of its own, and not a copy of another's")
+		}
+		if id != f.Replica && f.hasOtherKey(beat) && own.At.Sub(beat.At) < awayAfter {
+			f.warnOnce("key", "replica "+id+" has another fingerprint key, so a conversation that moves between "+
+				"replicas reads as a new one: give all the same --fingerprint-key")
 		}
 		f.beats[id] = beat
 	}

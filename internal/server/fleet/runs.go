@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -92,7 +91,8 @@ func (f *Fleet) offerRun(ctx context.Context, id string, revision int64) error {
 			StartedAt: run.StartedAt, SavedAt: run.SavedAt.Add(-f.ahead), Headline: run.Headline, Run: run.Whole,
 		})
 		if err != nil {
-			return fmt.Errorf("encode run %s: %w", id, err)
+			f.warnOnce("damaged", "run "+id+" is damaged in the store, so it is not shared")
+			return nil
 		}
 	}
 	return offerScript.Run(ctx, f.redis, []string{f.key("revisions"), f.key("runs")}, id, revision, encoded).Err()

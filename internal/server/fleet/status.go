@@ -32,6 +32,8 @@ type Replica struct {
 	// Skipped counts the entries and runs that it could not read.
 	Skipped      int64  `json:"skipped"`
 	ClockAheadMS *int64 `json:"clock_ahead_ms"`
+	// OtherKey says that its fingerprint key is not this replica's.
+	OtherKey bool `json:"other_fingerprint_key"`
 }
 
 // Status never waits for Redis.
@@ -44,7 +46,7 @@ func (f *Fleet) Status() Status {
 func (f *Fleet) noteStatus(ctx context.Context, failure error) {
 	s := Status{Replica: f.Replica, Redis: f.Server.Address, MaxEntries: f.MaxEntries}
 	if failure != nil {
-		_, advice := advise(failure)
+		_, advice := f.Server.advise(failure)
 		s.Problem = &advice
 	}
 	own, _ := f.heartbeat(ctx) // a store that cannot be read is the failure
@@ -64,7 +66,7 @@ func (f *Fleet) noteStatus(ctx context.Context, failure error) {
 func (f *Fleet) describe(id string, beat heartbeat) Replica {
 	r := Replica{
 		ID: id, Version: beat.Version, Upstreams: beat.Upstreams,
-		Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped,
+		Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped, OtherKey: f.hasOtherKey(beat),
 	}
 	if !beat.At.IsZero() {
 		r.LastContact = new(beat.At.Add(f.ahead))

@@ -65,7 +65,10 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 	r.id = res.Header.Get("X-Streamgauge-Id")
 	r.status = res.StatusCode
 	if r.status != http.StatusOK || s.Chunks == 0 {
-		answer, err := io.ReadAll(res.Body)
+		answer, err := io.ReadAll(io.LimitReader(res.Body, 1<<10))
+		if err == nil {
+			_, err = io.Copy(io.Discard, res.Body)
+		}
 		r.read = []time.Time{time.Now()}
 		if r.status != http.StatusOK {
 			err = fmt.Errorf("status %d: %.200s", r.status, answer)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -24,7 +25,28 @@ type script struct {
 	Padding int
 	// Cut breaks the connection in place of ending the stream.
 	Cut bool
+	// Flood, if it has a piece, is sent in place of all that.
+	Flood flood
 }
+
+// A flood is a piece so many times over, between a head and a tail.
+type flood struct {
+	Head, Piece, Tail string
+	Times             int
+}
+
+func (f flood) write(w http.ResponseWriter) {
+	const atOnce = 1000
+	w.Header().Set("Content-Type", "text/event-stream")
+	_, err := io.WriteString(w, f.Head)
+	for sent, pieces := 0, strings.Repeat(f.Piece, atOnce); sent < f.Times && err == nil; sent += atOnce {
+		_, err = io.WriteString(w, pieces)
+	}
+	fmt.Fprint(w, f.Tail)
+}
+
+// endlessPath is the base of an engine that never stops.
+const endlessPath = "/endless"
 
 const (
 	scriptHeader = "X-Script"
@@ -47,6 +69,9 @@ func serveEngine(ctx context.Context, address string) error {
 		mux.HandleFunc(route, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
 	}
 	mux.HandleFunc("POST /v1/chat/completions", generate)
+	mux.HandleFunc("POST "+endlessPath+"/v1/chat/completions", func(w http.ResponseWriter, _ *http.Request) {
+		flood{Piece: `data: {"choices":[{"delta":{"content":"word "}}]}` + "\n\n", Times: math.MaxInt}.write(w)
+	})
 	server := &http.Server{Addr: address, Handler: mux}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	return server.ListenAndServe()
@@ -61,6 +86,10 @@ func generate(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		http.Error(w, "no body or no script", http.StatusBadRequest)
+		return
+	}
+	if s.Flood.Piece != "" {
+		s.Flood.write(w)
 		return
 	}
 	if s.Chunks == 0 {

@@ -1,7 +1,7 @@
 // Command bench measures what the proxy costs, how exact it is, and whether it
 // lasts. It needs Linux, and starts every program that it uses on loopback.
 //
-//	go run ./internal/test/bench relay|accuracy|soak|agreement URL
+//	go run ./internal/test/bench relay|accuracy|soak|bounds|agreement URL
 //
 // docs/performance.md has the method and the figures.
 package main
@@ -64,6 +64,10 @@ var measurements = []measurement{
 	{
 		use: "soak", short: "Mistreat the proxy for ten minutes, and check every request",
 		args: cobra.NoArgs, duration: 10 * time.Minute, measure: (*bench).soak,
+	},
+	{
+		use: "bounds [CASE...]", short: "Hold time and memory against their caps, under the largest inputs",
+		measure: (*bench).bounds,
 	},
 	{
 		use: "agreement URL", short: "Compare records with a real engine's own timings",

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -114,7 +115,7 @@ func (b *bench) startProxy(ctx context.Context, engine string) (*process, error)
 }
 
 // startProxyTo has the store, explain, the log, metrics, spans and --ask-usage on.
-func (b *bench) startProxyTo(ctx context.Context, engine, collector string) (*process, error) {
+func (b *bench) startProxyTo(ctx context.Context, engine, collector string, flags ...string) (*process, error) {
 	address, err := freeAddress()
 	if err != nil {
 		return nil, err
@@ -126,17 +127,20 @@ func (b *bench) startProxyTo(ctx context.Context, engine, collector string) (*pr
 	name := rand.Text()
 	cmd := exec.Command(b.program, "serve", "--upstream", engine, "--listen", address, "--admin", admin, "--ask-usage",
 		"--data-dir", filepath.Join(b.dir, name), "--redis", b.redis, "--redis-prefix", "streamgauge-bench:"+name+":")
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "STREAMGAUGE_") && !strings.HasPrefix(variable, "OTEL_") {
-			cmd.Env = append(cmd.Env, variable)
-		}
-	}
-	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+collector)
+	cmd.Args = append(cmd.Args, flags...)
+	cmd.Env = append(withoutSettings(), "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+collector)
 	p, err := b.start(ctx, cmd, address)
 	if err == nil {
 		p.admin = "http://" + admin
 	}
 	return p, err
+}
+
+// withoutSettings is the environment, less what would change the program's behaviour.
+func withoutSettings() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "STREAMGAUGE_") || strings.HasPrefix(variable, "OTEL_")
+	})
 }
 
 // footprint is what a process has used and holds.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
+	"github.com/streamgauge/streamgauge/internal/transport/upload"
 )
 
 // ParseAddress takes a host and port, a port alone, or a URL of those.
@@ -42,19 +43,21 @@ func Open(setting, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Server guards a handler as its listener needs. It bounds only the wait for a
-// request's headers: any other timeout could cut a slow prefill.
-func Server(listener net.Listener, handler http.Handler, allowedHosts []string) *http.Server {
+// Server guards a handler as its listener needs. It bounds only the wait for a request's
+// headers and for each piece of its body: any other timeout could cut a slow prefill.
+func Server(listener net.Listener, handler http.Handler, allowedHosts []string, uploads *upload.Watch) *http.Server {
 	// A container listens on every interface, even if its port is published on loopback.
 	if guard.IsLoopback(listener.Addr()) || len(allowedHosts) > 0 {
 		handler = guard.Hosts(handler, allowedHosts)
 	}
-	return &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{Handler: uploads.Handler(handler), ReadHeaderTimeout: time.Minute}
+	server.RegisterOnShutdown(uploads.Stop)
+	return server
 }
 
 // ServeUntil serves until ctx ends, and then cuts what is open.
 func ServeUntil(ctx context.Context, listener net.Listener, handler http.Handler, allowedHosts []string) error {
-	server := Server(listener, handler, allowedHosts)
+	server := Server(listener, handler, allowedHosts, &upload.Watch{})
 	stop := context.AfterFunc(ctx, func() { _ = server.Close() }) // Serve reports the end
 	defer stop()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

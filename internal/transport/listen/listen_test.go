@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+
+	"github.com/streamgauge/streamgauge/internal/transport/upload"
 )
 
 // everyInterface only says that it listens there.
@@ -19,7 +21,7 @@ func TestAllowHostTurnsTheHostCheckOnOffLoopback(t *testing.T) {
 		refused bool
 	}{{nil, "other.example", false}, {[]string{"mine"}, "other.example", true}, {[]string{"mine"}, "mine:8400", false}, {[]string{"mine"}, "localhost", false}} {
 		res := httptest.NewRecorder()
-		Server(everyInterface{}, http.NotFoundHandler(), c.allowed).Handler.ServeHTTP(res, httptest.NewRequest(http.MethodGet, "http://"+c.host, nil))
+		Server(everyInterface{}, http.NotFoundHandler(), c.allowed, &upload.Watch{}).Handler.ServeHTTP(res, httptest.NewRequest(http.MethodGet, "http://"+c.host, nil))
 		if (res.Code == http.StatusForbidden) != c.refused {
 			t.Errorf("%+v: got %d", c, res.Code)
 		}

@@ -40,6 +40,11 @@ function learnNames(namesIn) {
   }
 }
 
+/** @param {{key: string | null, rest?: boolean}[]} groups */
+function namesOf(groups) {
+  return groups.filter(({ rest }) => !rest).map(({ key }) => key);
+}
+
 /**
  * Fills the menus from the last week, once, since a filtered answer names only what was chosen.
  * @param {View} view
@@ -51,7 +56,7 @@ function learnRecentNames(view, redraw) {
     /** @type {Overview} */
     const week = await api("overview", { query: { since: "7d" } });
     askedForNames = true;
-    learnNames(({ name }) => week.groups[name].map(({ key }) => key));
+    learnNames(({ name }) => namesOf(week.groups[name]));
     redraw();
   });
 }

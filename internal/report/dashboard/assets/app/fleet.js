@@ -27,7 +27,7 @@ function replicasTable({ replica: own, replicas }) {
     rowAttributes: ({ id }) => ({ key: id }),
     columns: [
       { title: "Replica", cell: ({ id }) => [h("a", { href: hrefOf("/", { replica: id }) }, givenName(id)), id === own && [" ", badge("this one", "accent")]] },
-      { title: explained("State", "A replica is away once it has not been heard of for 15 s."), cell: ({ away }) => (away ? badge("away", "bad") : badge("in contact", "good")) },
+      { title: explained("State", "A replica is away once it has not been heard of for 15 s."), cell: ({ away, other_fingerprint_key: otherKey }) => [away ? badge("away", "bad") : badge("in contact", "good"), otherKey && [" ", badge("other fingerprint key", "bad")]] },
       { title: explained("Last contact", "When it was last known to have reached Redis."), cell: ({ last_contact: at }) => (at ? clock(at) : never()) },
       { title: explained("Backlog", "Its records that Redis has yet to take, as of its last contact."), numeric: true, cell: ({ backlog }) => whole(backlog) },
       { title: explained("Lag", "Entries of the stream that it has yet to read."), numeric: true, cell: ({ lag }) => (lag === null ? never() : whole(lag)) },

@@ -23,7 +23,7 @@ route("/", (view) => {
     /** @type {Overview} */
     const answer = await api("overview", { query: filters });
     anyRecords ||= answer.total.requests > 0 || (await hasRecords());
-    learnNames(({ name }) => answer.groups[name].map(({ key }) => key));
+    learnNames(({ name }) => namesOf(answer.groups[name]));
     overview = answer;
     if (serverStatus?.replica) fleet = await api("fleet");
     draw();
@@ -53,6 +53,7 @@ function overviewPage(view, overview, now, upstreams) {
     pageHead("Overview", { about: windowText(view, overview), actions: filterBar(view, "1h") }),
     unreachableNotices(upstreams),
     dropped > 0 && notice("doubt", `${plural(dropped, "request")} of this window could not be stored, and no figure counts them. The server's log says why.`),
+    damageNotice(overview),
     missed > 0 && notice("doubt", `This replica lacks up to ${plural(missed, "record")} of others from about this window. `, h("a", { href: hrefOf("/fleet") }, "See when")),
   ];
   if (total.requests === 0) {
@@ -133,7 +134,8 @@ function findingsCard({ explanation: { findings, requests, partial, unseen_text:
  */
 function groupsCard(view, overview, by) {
   const most = 20;
-  const groups = overview.groups[by.name];
+  const groups = overview.groups[by.name].filter(({ rest }) => !rest);
+  const ofHowMany = groups.length < overview.groups[by.name].length ? "more than " : "";
   /**
    * @param {FigureName} name
    * @param {Statistic} which
@@ -143,7 +145,7 @@ function groupsCard(view, overview, by) {
   return card({
     id: "groups",
     title: `By ${by.name}`,
-    about: groups.length > most && `The ${most} with most requests, of ${whole(groups.length)}.`,
+    about: groups.length > most && `The ${most} with most requests, of ${ofHowMany}${whole(groups.length)}.`,
     actions: h("nav", { class: "segments", "aria-label": "Split by" },
       dimensions().map(({ name, label }) => h("a", { href: view.hrefWith({ by: name }), "aria-current": name === by.name && "true" }, label))),
   }, dataTable({

@@ -3,19 +3,20 @@
 /** @param {OpenRequest[] | undefined} requests undefined until the server has said */
 function inFlightCard(requests) {
   const most = 50;
+  const labels = { uploading: "Uploading", ...stages };
   const counts = Map.groupBy(requests ?? [], ({ state }) => /** @type {string} */ (state));
   return card({
     id: "in-flight",
     title: [serverStatus?.replica ? "In flight on this replica " : "In flight now ", requests && badge(whole(requests.length), requests.length ? "accent" : "plain")],
     about: requests && requests.length > most ? `The oldest ${most} are listed.` : "Oldest first. One that is not streamed waits until it ends.",
   },
-  h("div", { class: "legend" }, requests && Object.entries(stages).map(([state, label]) => signed(state, [label, " ", h("b", null, whole(counts.get(state)?.length ?? 0))]))),
+  h("div", { class: "legend" }, requests && Object.entries(counts.has("uploading") ? labels : stages).map(([state, label]) => signed(state, [label, " ", h("b", null, whole(counts.get(state)?.length ?? 0))]))),
   !requests?.length ? nothing(requests ? "No request is open." : "Loading…") : dataTable({
     label: "Requests in flight",
     rows: requests.slice(0, most),
     rowAttributes: ({ id }) => ({ key: id }),
     columns: [
-      { title: "State", cell: ({ state, source }) => [signed(state, stages[state]), source === "replay" && [" ", badge("replay")]] },
+      { title: "State", cell: ({ state, source }) => [signed(state, labels[state]), source === "replay" && [" ", badge("replay")]] },
       { title: "For", numeric: true, cell: ({ elapsed_ms: elapsed }) => millis(elapsed) },
       ...dimensions().map((dimension) => ({ title: dimension.label, cell: (/** @type {OpenRequest} */ request) => nameIn(request, dimension) })),
     ],

@@ -107,6 +107,11 @@ function cacheBadge({ cache }, broke) {
   return badge(text, broke ? "bad" : "plain");
 }
 
+/** @param {{damaged_records?: number, damaged_ids?: string[]}} answer */
+function damageNotice({ damaged_records: damaged = 0, damaged_ids: ids = [] }) {
+  return damaged > 0 && notice("doubt", `Skipped ${plural(damaged, "damaged record")}: ${ids.join(", ")}. Check the disk; the other records are unaffected.`);
+}
+
 /** The stages of a request, in flight and on its timeline. */
 const stages = { waiting: "Waiting", reasoning: "Reasoning", answering: "Answering", calling_tool: "Calling a tool" };
 

@@ -10,6 +10,7 @@ route("/requests", (view) => {
   let page = null;
   const draw = () => page && view.show("Requests",
     pageHead("Requests", { about: cursors.length === 0 && "It refreshes by itself, except while you are on a row.", actions: filterBar(view, "", requestMenus()) }),
+    damageNotice(page),
     h("section", { class: "card flush", id: "request-list" },
       page.requests.length > 0 ? requestTable(view, page.requests) : nothing("No request matches.", h("a", { class: "button", href: hrefOf("/requests") }, "Remove the filters")),
       pager(view, page, requestsPerPage)));

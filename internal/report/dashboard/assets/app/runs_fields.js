@@ -88,6 +88,7 @@ const everySuitesFields = [
   { name: "window", label: "Window", usual: "the engine's", more: true, help: "In tokens, if it reports none or a wrong one." },
   { name: "seed", label: "Seed", usual: "0", more: true, help: "Fixes the text and the arrivals." },
   { name: "timeout", label: "Timeout", usual: "30m", more: true, help: "Of one request." },
+  { name: "max_silence", label: "Longest silence", usual: "2m or more", more: true, help: "The run stops once the engine has given no output for so long." },
   { name: "extra_body", label: "Extra body", kind: "lines", more: true, help: 'JSON to merge into every request, like {"top_p":0.95}.' },
   { name: "labels", label: "Labels", kind: "lines", more: true, help: "What the engine cannot tell, one a line, like gpu=4090." },
   { name: "when_idle", label: "Wait until idle", kind: "check", more: true, help: "Let live traffic stop before each step." },

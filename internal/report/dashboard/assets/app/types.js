@@ -8,7 +8,7 @@
  * @property {string} redis
  * @property {string | null} problem
  * @property {number} max_entries
- * @property {{id: string, version: string, upstreams: string[] | null, last_contact: string | null, away: boolean, backlog: number, lag: number | null, skipped: number, clock_ahead_ms: number | null}[]} replicas
+ * @property {{id: string, version: string, upstreams: string[] | null, last_contact: string | null, away: boolean, backlog: number, lag: number | null, skipped: number, other_fingerprint_key: boolean, clock_ahead_ms: number | null}[]} replicas
  * @property {{since: string | null, until: string, records: number}[]} gaps
  */
 
@@ -30,7 +30,9 @@
  * @property {number} step_ms
  * @property {Summary} total
  * @property {(Summary & {started_at: string})[]} periods
- * @property {Record<string, (Summary & {key: string | null})[]>} groups
+ * @property {Record<string, (Summary & {key: string | null, rest?: boolean})[]>} groups
+ * @property {number} [damaged_records]
+ * @property {string[]} [damaged_ids]
  * @property {number} dropped_records
  * @property {number} missed_records
  * @property {{since: string, requests: number, partial: boolean, findings: LostTime[], unseen_text: string}} explanation
@@ -40,7 +42,7 @@
 /** @typedef {{text: string, remedy: string, lost_ms: number, example_id: string}} LostTime */
 /** @typedef {{id: string, model: string | null, client: string | null, upstream: string, replica: string | null}} Named */
 /** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
-/** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
+/** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "uploading" | "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
 /** @typedef {{name: string, url: string, reachable: boolean, problem: string | null, engine: string | null, version: string | null, models: {id: string, window: number | null}[] | null}} UpstreamStatus */
 /**
  * @typedef {"time_to_first_output_ms" | "ttft_ms" | "time_to_first_tool_call_ms" | "time_to_headers_ms"
@@ -93,7 +95,7 @@
  */
 
 /** @typedef {Named & RecordDetails & Record<RecordFigure, number | null>} RequestRecord */
-/** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[]}} RequestPage */
+/** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[], damaged_records?: number, damaged_ids?: string[]}} RequestPage */
 /** @typedef {{kind: "stall" | "slow_start", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
 /** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
 /** @typedef {{request: RequestRecord, broke_cache: boolean, cache_text: string | null, pace_text: string, failure: LostTime | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

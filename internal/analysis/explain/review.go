@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+const (
+	// mostAtOnce bounds the records that a review holds, and so those that a request is set among.
+	mostAtOnce = 20_000
+	// mostReasons bounds the findings that are told apart by their client. Further clients share one name.
+	mostReasons, otherClient = 10_000, "_OTHER"
+	mostFindings             = 200
+)
+
+// Review is what some requests lost time to, and what could not be seen of them.
+type Review struct {
+	// Findings are ranked by the time lost.
+	Findings []Finding `json:"findings"`
+	// MoreFindings counts those after the first 200, which are left out.
+	MoreFindings int `json:"more_findings,omitzero"`
+	// WaitUnknown counts the requests whose wait cannot be told from their prefill.
+	WaitUnknown int `json:"wait_unknown"`
+	// Forgotten counts those that have no cache verdict because their earlier turns were not remembered.
+	Forgotten int `json:"forgotten"`
+}
+
+// A Reviewer makes a review of any number of records in bounded memory. The zero value is ready.
+type Reviewer struct {
+	// held are in order of start.
+	held []*heldRecord
+
+	// overall has what remedies need of each upstream's whole traffic.
+	overall  map[string]*scene
+	byReason map[Reason]*Finding
+	review   Review
+}
+
+type heldRecord struct {
+	meter.Record
+	// waiting marks a chosen one that has yet to be judged, and leaving one that is to make room.
+	waiting, leaving bool
+}
+
+func (r *heldRecord) end() time.Time { return after(&r.Record, r.E2EMS) }
+
+// Add takes records in order of their start. All are evidence, and the chosen ones are judged.
+func (v *Reviewer) Add(r meter.Record, chosen bool) {
+	if v.overall == nil {
+		v.overall, v.byReason = map[string]*scene{}, map[Reason]*Finding{}
+	}
+	if len(v.held) == mostAtOnce {
+		v.makeRoom()
+	}
+	v.held = append(v.held, &heldRecord{Record: outline(r), waiting: chosen})
+}
+
+// outline lets go of the large parts of a record that no finding reads.
+func outline(r meter.Record) meter.Record {
+	if r.ChunkGapMS != nil {
+		r.ChunkGapMS = &meter.ChunkGaps{Figure: r.ChunkGapMS.Figure}
+	}
+	if r.Timeline != nil {
+		timeline := *r.Timeline
+		timeline.Progress = slices.Clone(timeline.Progress[max(len(timeline.Progress)-1, 0):])
+		r.Timeline = &timeline
+	}
+	return r
+}
+
+// makeRoom keeps the half that ended last. It judges those that leave, and those that no later one can overlap.
+func (v *Reviewer) makeRoom() {
+	latestStart := v.held[len(v.held)-1].StartedAt
+	byEnd := slices.SortedFunc(slices.Values(v.held), func(a, b *heldRecord) int { return a.end().Compare(b.end()) })
+	for _, r := range byEnd[:len(byEnd)/2] {
+		r.leaving = true
+	}
+	v.judge(func(r *heldRecord) bool { return r.leaving || r.end().Before(latestStart) })
+	v.held = slices.DeleteFunc(v.held, func(r *heldRecord) bool { return r.leaving })
+}
+
+func (v *Reviewer) judge(due func(*heldRecord) bool) {
+	records := make([]*meter.Record, len(v.held))
+	for i, r := range v.held {
+		records[i] = &r.Record
+	}
+	scenes := scenesOf(records)
+	for upstream, s := range scenes {
+		if earlier := v.overall[upstream]; earlier != nil {
+			s.follow(earlier)
+		}
+		v.overall[upstream] = &scene{traffic: s.traffic}
+	}
+	for _, r := range v.held {
+		if r.waiting && due(r) {
+			r.waiting = false
+			v.count(&r.Record, scenes[r.Upstream])
+		}
+	}
+}
+
+func (v *Reviewer) count(r *meter.Record, s *scene) {
+	if s.waitUnknown(r) {
+		v.review.WaitUnknown++
+	}
+	if r.Cache != nil && value(r.Cache.Part, "") == Forgotten {
+		v.review.Forgotten++
+	}
+	for _, f := range findingsOf(r, s.delaysOf(r)) {
+		if v.byReason[f.Reason] == nil && len(v.byReason) >= mostReasons && f.Client != "" {
+			f.Client = otherClient
+		}
+		if v.byReason[f.Reason] == nil {
+			v.byReason[f.Reason] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
+		}
+		v.byReason[f.Reason].add(f, r.ID)
+	}
+}
+
+// Review ends the review.
+func (v *Reviewer) Review() Review {
+	v.judge(func(*heldRecord) bool { return true })
+	all := []Finding{}
+	for _, f := range v.byReason {
+		all = append(all, *f)
+	}
+	slices.SortFunc(all, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.LostMS, a.LostMS), b.Requests-a.Requests, cmp.Compare(a.ExampleID, b.ExampleID))
+	})
+	review := v.review
+	review.Findings = all[:min(len(all), mostFindings)]
+	review.MoreFindings = len(all) - len(review.Findings)
+	for i, f := range review.Findings {
+		review.Findings[i].Remedy = v.overall[f.Upstream].remedyOf(f)
+	}
+	return review
+}
+
+// ReviewOf covers the chosen records. All of them are evidence, and they may be in any order.
+func ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
+	byStart := func(a, b meter.Record) int { return a.StartedAt.Compare(b.StartedAt) }
+	var v Reviewer
+	for _, r := range slices.SortedStableFunc(slices.Values(records), byStart) {
+		v.Add(r, chosen(&r))
+	}
+	return v.Review()
+}
