@@ -13,10 +13,7 @@ const maxRemoteHistories = 32
 // Receive remembers other replicas' live requests, with their stored fingerprints. It never
 // blocks, and leaves them out when this replica's own are piling up. They must not change afterwards.
 func (s *Stage) Receive(requests iter.Seq2[*meter.Record, []byte]) {
-	if len(s.queue) > maxQueued/8 {
-		return
-	}
-	s.enqueue(func() {
+	queued := len(s.queue) <= maxQueued/8 && s.enqueue(func() {
 		s.contain(func() {
 			for r, stored := range requests {
 				if e := s.restore(r, stored); e != nil {
@@ -27,7 +24,15 @@ func (s *Stage) Receive(requests iter.Seq2[*meter.Record, []byte]) {
 			s.forgetQuietest()
 		})
 	})
+	if !queued {
+		for range requests {
+			s.remoteSkipped.Add(1)
+		}
+	}
 }
+
+// RemoteSkipped counts the requests that Receive left out.
+func (s *Stage) RemoteSkipped() int64 { return s.remoteSkipped.Load() }
 
 func (s *Stage) forgetQuietest() {
 	var remote []string

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -33,5 +34,18 @@ func TestAReviewOfAnyLengthHoldsFewRecordsAndMissesNoDelay(t *testing.T) {
 	if all := len(review.Findings) + review.MoreFindings; others.Client != otherClient ||
 		len(review.Findings) != mostFindings || others.Requests+all-2 != rounds {
 		t.Errorf("%d requests of %s, among %d findings", others.Requests, others.Client, all)
+	}
+}
+
+func TestOthersRequestsThatFindTheStageBusyAreCounted(t *testing.T) {
+	stage, busy := NewStage(nil), make(chan struct{})
+	for range maxQueued / 4 {
+		stage.enqueue(func() { <-busy })
+	}
+	stage.Receive(maps.All(map[*meter.Record][]byte{{ID: "a"}: nil, {ID: "b"}: nil}))
+	close(busy)
+	stage.Close()
+	if stage.RemoteSkipped() != 2 || stage.Skipped() != 0 {
+		t.Errorf("%d of others' and %d of its own", stage.RemoteSkipped(), stage.Skipped())
 	}
 }

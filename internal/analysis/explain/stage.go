@@ -16,10 +16,11 @@ const (
 // Stage explains live requests on a goroutine of its own. Past its bounds it
 // skips them and counts that, and never holds a request up.
 type Stage struct {
-	queue       chan func()
-	queuedBytes atomic.Int64
-	skipped     atomic.Int64
-	running     sync.WaitGroup
+	queue         chan func()
+	queuedBytes   atomic.Int64
+	skipped       atomic.Int64
+	remoteSkipped atomic.Int64
+	running       sync.WaitGroup
 
 	// These belong to the goroutine.
 	hasher    *hasher

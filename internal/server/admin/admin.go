@@ -29,7 +29,9 @@ type Config struct {
 	Metrics http.Handler
 	// ExplainSkipped counts the requests that came too fast to be explained. It may be nil.
 	ExplainSkipped func() int64
-	Version        string
+	// RemoteSkipped counts other replicas' requests that came too fast to be remembered. It may be nil.
+	RemoteSkipped func() int64
+	Version       string
 	// BaseURL is where clients reach the proxy.
 	BaseURL string
 	// Simulated says that the engine is the demo's.

@@ -12,6 +12,8 @@ import (
 type fleetStatus struct {
 	fleet.Status
 	Gaps []store.Gap `json:"gaps"`
+	// ExplainSkipped counts the others' requests that this replica's explanations do not know of.
+	ExplainSkipped int64 `json:"explain_skipped"`
 }
 
 func (s server) fleetStatus(c *gin.Context) (fleetStatus, error) {
@@ -19,5 +21,9 @@ func (s server) fleetStatus(c *gin.Context) (fleetStatus, error) {
 		return fleetStatus{}, fmt.Errorf("a fleet: %w; this server was started without --redis", store.ErrNotFound)
 	}
 	gaps, err := s.Store.Gaps(c.Request.Context())
-	return fleetStatus{s.Fleet.Status(), gaps}, err
+	status := fleetStatus{Status: s.Fleet.Status(), Gaps: gaps}
+	if s.RemoteSkipped != nil {
+		status.ExplainSkipped = s.RemoteSkipped()
+	}
+	return status, err
 }

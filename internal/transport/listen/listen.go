@@ -43,14 +43,16 @@ func Open(setting, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Server guards a handler as its listener needs. It bounds only the wait for a request's
+// Server guards a handler as its listener needs. It bounds only the waits for a request, for its
 // headers and for each piece of its body: any other timeout could cut a slow prefill.
 func Server(listener net.Listener, handler http.Handler, allowedHosts []string, uploads *upload.Watch) *http.Server {
 	// A container listens on every interface, even if its port is published on loopback.
 	if guard.IsLoopback(listener.Addr()) || len(allowedHosts) > 0 {
 		handler = guard.Hosts(handler, allowedHosts)
 	}
-	server := &http.Server{Handler: uploads.Handler(handler), ReadHeaderTimeout: time.Minute}
+	server := &http.Server{
+		Handler: uploads.Handler(handler), ReadHeaderTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
+	}
 	server.RegisterOnShutdown(uploads.Stop)
 	return server
 }
