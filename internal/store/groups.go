@@ -109,8 +109,8 @@ func (q *tallyQuery) rank(ctx context.Context, g *grouping, from position) (keys
 	ranked := q.filter
 	ranked.UpTo = Mark(from.seq)
 	where := ranked.records(ranked.period())
-	query := fmt.Sprintf("SELECT %s FROM records WHERE %s GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ? OFFSET ?",
-		g.by.column, where.sql)
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT ? OFFSET ?",
+		g.by.column, q.tableFor(g.by), where.sql)
 	err = scan(ctx, q.db, query, append(where.args, g.most+1, from.key), func(rows *sql.Rows) error {
 		if len(keys) == g.most {
 			next = new(position{from.key + int64(g.most), from.seq}.cursor())
@@ -120,4 +120,18 @@ func (q *tallyQuery) rank(ctx context.Context, g *grouping, from position) (keys
 		return rows.Scan(&keys[len(keys)-1])
 	})
 	return keys, next, err
+}
+
+// tableFor has a long window's conversations counted from their own index, where that holds all that
+// the filter asks. SQLite would go by time, and so read every record.
+func (q *tallyQuery) tableFor(by Dimension) string {
+	for name := range q.filter.Equal {
+		if name != "source" {
+			return "records"
+		}
+	}
+	if by.Name == "conversation" && q.many {
+		return "records INDEXED BY records_by_conversation"
+	}
+	return "records"
 }
