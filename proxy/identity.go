@@ -54,8 +54,7 @@ func (k knowledge) describe(r *meter.Record) {
 
 // label bounds a name that a client chose.
 func label(s string) *string {
-	const longest = 256
-	return nilIfZero(strings.Clone(strings.ToValidUTF8(s[:min(len(s), longest)], "\uFFFD")))
+	return nilIfZero(strings.Clone(strings.ToValidUTF8(s[:min(len(s), nameBytes)], "\uFFFD")))
 }
 
 var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)

@@ -12,20 +12,23 @@ import (
 // Whatever an engine or a client says passes through this file before anything keeps it, and
 // loses the secrets that the proxy was given. What is relayed to a client is never changed.
 
+// The meter cuts names and errors' messages at these lengths.
+const nameBytes, messageBytes = 256, 2000
+
 func (p *Proxy) hideInRecord(r *meter.Record) {
 	names := []**string{&r.Model, &r.Client, &r.ConversationID, &r.FinishReason, &r.ErrorCode, &r.ResponseID}
 	for _, name := range names {
 		if *name == nil {
 			continue
 		}
-		if hidden := p.secrets.Distinctive().Hide(**name); hidden != **name {
+		if hidden := p.secrets.Distinctive().HideCutAt(**name, nameBytes); hidden != **name {
 			*name = new(hidden)
 		}
 	}
 }
 
 func (p *Proxy) hideInReply(r *meter.Reply) {
-	r.Error = p.secrets.Hide(r.Error)
+	r.Error = p.secrets.HideCutAt(r.Error, messageBytes)
 	texts := []*string{&r.Reasoning, &r.Visible}
 	for i := range r.ToolCalls {
 		call := &r.ToolCalls[i]

@@ -94,3 +94,11 @@ func TestAClientGetsWhatTheEngineSaidThoughTheRecordDoesNot(t *testing.T) {
 		equal(t, "names", []*string{record.ResponseID, record.ConversationID}, []*string{new("HIDDEN"), new("HIDDEN")})
 	})
 }
+
+func TestANameThatOnlyEndsAsASecretBeginsIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, proxy.Config{Secrets: []string{"production-fleet-key"}}, streaming(shortStream))
+		_, record := r.chat(`{"model":"llama-production"}`)
+		equal(t, "model", record.Model, new("llama-production"))
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Given is the secrets that a program was given, in each form in which another may quote them.
@@ -33,13 +34,20 @@ func (g Given) In(text string) bool {
 	return slices.ContainsFunc(g.all, func(s string) bool { return strings.Contains(text, s) })
 }
 
-// Hide takes them out of a text, and also the beginning of one at the end of a text that was cut.
+// Hide takes them out of a text.
 func (g Given) Hide(text string) string {
-	if g.In(text) {
-		text = Hide(text, g.all)
+	if !g.In(text) {
+		return text
 	}
+	return Hide(text, g.all)
+}
+
+// HideCutAt is Hide for a text that may have been cut at so many bytes, and so may end in the beginning of one.
+func (g Given) HideCutAt(text string, bytes int) string {
+	cut := len(text) > bytes-utf8.UTFMax
+	text = g.Hide(text)
 	for _, s := range g.distinctive {
-		if at := strings.LastIndex(text, s[:distinctive]); at >= 0 && strings.HasPrefix(s, text[at:]) {
+		if at := strings.LastIndex(text, s[:distinctive]); cut && at >= 0 && strings.HasPrefix(s, text[at:]) {
 			text = text[:at] + Mark
 		}
 	}
