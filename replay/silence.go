@@ -15,8 +15,10 @@ const leastSilence = 2 * time.Minute
 // engine's as a whole, since one request may wait in a queue for as long as others are served.
 type silence struct {
 	mu    sync.Mutex
-	since time.Time // zero while nothing is owed
-	open  int
+	since time.Time
+	// unanswered is how long the silence had lasted when the last open request gave up.
+	unanswered time.Duration
+	open       int
 	// promptBytes are those of the open requests, and allow gives the limit for so many.
 	promptBytes int
 	allow       func(promptBytes int) time.Duration
@@ -44,20 +46,18 @@ func (r *runner) allowedSilence() func(promptBytes int) time.Duration {
 func (r *runner) await(promptBytes int) (end func(answered bool)) {
 	s, allow := &r.silence, r.allowedSilence()
 	s.change(func() {
-		s.open, s.promptBytes, s.allow, s.abort = s.open+1, s.promptBytes+promptBytes, allow, r.abort
-		if s.since.IsZero() {
-			s.since = time.Now()
+		if s.open == 0 {
+			s.since = time.Now().Add(-s.unanswered)
 		}
+		s.open, s.promptBytes, s.allow, s.abort = s.open+1, s.promptBytes+promptBytes, allow, r.abort
 	})
 	return func(answered bool) {
 		s.change(func() {
 			s.open, s.promptBytes = s.open-1, s.promptBytes-promptBytes
-			switch {
-			case answered && s.open == 0:
-				s.since = time.Time{}
-			case answered:
+			if answered {
 				s.since = time.Now()
 			}
+			s.unanswered = time.Since(s.since)
 		})
 	}
 }

@@ -96,3 +96,18 @@ func TestAReplyThatNeverStopsIsCutAndFailsAsAnOverrun(t *testing.T) {
 		}
 	})
 }
+
+func TestAPauseBetweenRequestsIsNoSilence(t *testing.T) {
+	simulate(t, sim.Config{}, func(r *rig) {
+		r.misbehave(warmUps, "")
+		plan := replay.Plan{
+			Suite: replay.SuiteCapacity, Contexts: []int{512}, Rate: []float64{0.01}, Requests: 3,
+			Timeout: replay.Duration(5 * time.Second), MaxSilence: replay.Duration(time.Minute),
+		}
+		run, err := replay.Execute(r.ctx, r.config(), plan)
+		must(t, err)
+		if run.Status != replay.StatusCompleted || run.Cells[0].Failures["timeout"] != 3 {
+			t.Errorf("%s with %+v", run.Status, run.Cells[0].Counts)
+		}
+	})
+}
