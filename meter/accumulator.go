@@ -54,11 +54,7 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 	case frameDone:
 		a.terminalAt = a.terminalAt.or(some(a.now.at))
 	case frameError:
-		var doc gjson.Result
-		if isJSON(data) {
-			doc = gjson.Parse(view(data))
-		}
-		a.failure = a.failure.or(readFailure(doc.Get("error"))).or(readFailure(doc)).or(some(failure{}))
+		a.takeError(data)
 	case frameTooLarge:
 		a.warnings.add(warnEventTooLarge)
 	case frameUnreadable:
@@ -69,6 +65,15 @@ func (a *accumulator) frame(kind frameKind, data []byte) {
 		}
 	case frameCutOff: // the outcome says it
 	}
+}
+
+// takeError takes the payload of an error event. It is apart from frame, whose stack every open stream holds.
+func (a *accumulator) takeError(data []byte) {
+	var doc gjson.Result
+	if isJSON(data) {
+		doc = gjson.Parse(view(data))
+	}
+	a.failure = a.failure.or(readFailure(doc.Get("error"))).or(readFailure(doc)).or(some(failure{}))
 }
 
 func (a *accumulator) parse(data []byte) {

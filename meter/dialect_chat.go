@@ -9,12 +9,11 @@ import (
 
 // readChat reads OpenAI-style chat completions and text completions.
 func readChat(e *event, doc gjson.Result) {
+	var choices gjson.Result
 	for key, value := range fields(doc) {
 		switch key {
 		case "choices":
-			for choice := range e.items(value) {
-				readChoice(e, choice)
-			}
+			choices = value
 		case "object":
 			if value.Str == "error" { // older vLLM and SGLang send a flat error
 				e.failure = readFailure(doc)
@@ -26,6 +25,10 @@ func readChat(e *event, doc gjson.Result) {
 		default:
 			e.readShared(key, value)
 		}
+	}
+	// Outside the other loop, a stream's goroutine needs half the stack.
+	for choice := range e.items(choices) {
+		readChoice(e, choice)
 	}
 }
 

@@ -22,6 +22,7 @@ func (s *Server) observe(ctx context.Context, o *proxy.Observation) {
 	}
 	if o.Record.Source == meter.SourceLive {
 		o.Record.Client = s.namer.Name(ctx, o.Header, o.Record.Client)
+		ctx = context.Background() // or else a long stream would keep all that its request's has
 	}
 	s.exporter.Observe(ctx, o)
 	defer s.inFlight.Observe(o) // last, so that a request leaves the list before its record is explained

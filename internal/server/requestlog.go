@@ -11,18 +11,18 @@ import (
 // requestLog prints live requests, and logs each kind of warning once. A terminal
 // or pipe that is not read costs lines, never a request.
 type requestLog struct {
-	queue   chan meter.Record
+	queue   chan *meter.Record
 	done    chan struct{}
 	skipped atomic.Int64
 }
 
 func startRequestLog(print func(*meter.Record), log *slog.Logger) *requestLog {
-	l := &requestLog{queue: make(chan meter.Record, 1024), done: make(chan struct{})}
+	l := &requestLog{queue: make(chan *meter.Record, 1024), done: make(chan struct{})}
 	go func() {
 		defer close(l.done)
 		warned := map[string]bool{}
 		for r := range l.queue {
-			print(&r)
+			print(r)
 			for _, w := range r.Warnings {
 				if !warned[w.Code] {
 					warned[w.Code] = true
@@ -40,7 +40,7 @@ func startRequestLog(print func(*meter.Record), log *slog.Logger) *requestLog {
 
 func (l *requestLog) add(r meter.Record) {
 	select {
-	case l.queue <- r:
+	case l.queue <- &r:
 	default:
 		l.skipped.Add(1)
 	}

@@ -28,7 +28,7 @@ type Writer struct {
 	store     *Store
 	retention Retention
 	log       *slog.Logger
-	queue     chan Row
+	queue     chan *Row
 	stop      chan struct{}
 	stopOnce  sync.Once
 	stopped   chan struct{}
@@ -54,7 +54,7 @@ type WriterStats struct {
 func (s *Store) NewWriter(retention Retention, log *slog.Logger) *Writer {
 	w := &Writer{
 		store: s, retention: retention, log: log,
-		queue: make(chan Row, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
+		queue: make(chan *Row, queueSize), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	go w.run()
 	return w
@@ -67,7 +67,7 @@ func (w *Writer) Add(r meter.Record) { w.AddWithFingerprint(r, nil) }
 func (w *Writer) AddWithFingerprint(r meter.Record, fingerprint []byte) {
 	w.accepted.Add(1)
 	select {
-	case w.queue <- Row{Record: r, Fingerprint: fingerprint}:
+	case w.queue <- &Row{Record: r, Fingerprint: fingerprint}:
 	default:
 		w.dropped.Add(1)
 	}
@@ -127,7 +127,7 @@ func (w *Writer) flush() (locked bool) {
 			w.batchTaken = time.Now()
 		}
 		for len(w.batch) < batchSize && len(w.queue) > 0 {
-			w.take(<-w.queue)
+			w.take(*<-w.queue)
 		}
 		if len(w.batch) == 0 {
 			break

@@ -51,10 +51,11 @@ func alike(ours, theirs *segment) (front, both int) {
 	return front, min(front+commonBlocks(ours.back, theirs.back)*coarseBytes, ours.bytes, theirs.bytes)
 }
 
-func compareAll(f *fingerprint, entries []*entry) []match {
-	where, matches := positionsOf(f), make([]match, len(entries))
-	for i, earlier := range entries {
-		matches[i] = compare(f, where, earlier)
+// compareAll appends a match for each entry.
+func compareAll(matches []match, f *fingerprint, entries []*entry) []match {
+	where := positionsOf(f)
+	for _, earlier := range entries {
+		matches = append(matches, compare(f, where, earlier))
 	}
 	return matches
 }

@@ -68,7 +68,7 @@ func (s *Stage) reconsider(h *history, t *trial) {
 		}
 	}
 	slices.SortFunc(elsewhere, func(a, b *entry) int { return a.startedAt.Compare(b.startedAt) })
-	if parent, _ := parentOf(t.own, compareAll(t.own.fingerprint, elsewhere)); parent != nil {
+	if parent, _ := parentOf(t.own, compareAll(nil, t.own.fingerprint, elsewhere)); parent != nil {
 		t.own.follow(parent)
 		t.own.previous = nil // it is another history's
 	}

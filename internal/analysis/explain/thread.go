@@ -52,9 +52,9 @@ func (e *entry) hasOwnReply(messages []segment) bool {
 // parentOf finds the request that another goes on from, by the strongest evidence that there
 // is. It also tells whether that one's history was replaced by a summary. It may return nil.
 func parentOf(own *entry, matches []match) (parent *entry, summarised bool) {
-	matches = slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
-		return own.named && m.named && m.conversation != own.conversation
-	})
+	if own.named {
+		matches = where(matches, func(m match) bool { return !m.named || m.conversation == own.conversation })
+	}
 	agreeing := longestAgreement(own, matches)
 	if agreeing != nil && agreeing.hasOwnReply(own.fingerprint.dialogue()) {
 		return agreeing, false
@@ -69,6 +69,15 @@ func parentOf(own *entry, matches []match) (parent *entry, summarised bool) {
 		return quoted, false
 	}
 	return mostAlike(own, matches), false
+}
+
+func where(matches []match, keep func(match) bool) (kept []match) {
+	for _, m := range matches {
+		if keep(m) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
 }
 
 // longestAgreement finds the request whose dialogue this one extends, or repeats up to
@@ -156,9 +165,9 @@ func mostAlike(own *entry, matches []match) *entry {
 // that it extends the thread's first prompt, or bears its name.
 func replacedBySummary(own, agreeing *entry, matches []match) *entry {
 	ours := own.fingerprint
-	replaced := slices.DeleteFunc(slices.Clone(matches), func(m match) bool {
-		return m.sharesReply || m.client != own.client || !m.sameLeading(ours) ||
-			!m.hasOwnReply(m.fingerprint.dialogue()) || m.agreed == len(ours.dialogue())
+	replaced := where(matches, func(m match) bool {
+		return !m.sharesReply && m.client == own.client && m.sameLeading(ours) &&
+			m.hasOwnReply(m.fingerprint.dialogue()) && m.agreed != len(ours.dialogue())
 	})
 	if len(replaced) == 0 {
 		return nil

@@ -24,7 +24,8 @@ type trial struct {
 
 // match sets the prompt against earlier ones, oldest first.
 func (t *trial) match(earlier []*entry) {
-	matches := compareAll(t.own.fingerprint, earlier)
+	var usual [recentEntries + mostFound]match // on the stack, since every request needs it
+	matches := compareAll(usual[:0], t.own.fingerprint, earlier)
 	parent, summarised := parentOf(t.own, matches)
 	t.own.follow(parent)
 	t.summarisedID = ""

@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +21,7 @@ type InFlight struct {
 	Uploads upload.Watch
 
 	mu   sync.Mutex
-	open map[string]openRequest // by id
+	open map[string]*openRequest // by id
 }
 
 type openRequest struct {
@@ -47,7 +46,7 @@ var states = map[meter.Channel]string{
 
 // Observe follows a request until it ends, and then calls the OnEnd that it had.
 func (f *InFlight) Observe(o *proxy.Observation) {
-	r := openRequest{
+	r := &openRequest{
 		ID: o.Record.ID, StartedAt: o.Record.StartedAt, Upstream: o.Record.Upstream, Client: o.Record.Client,
 		Replica: o.Record.Replica, Source: o.Record.Source, Stream: o.Request.Stream,
 	}
@@ -58,7 +57,7 @@ func (f *InFlight) Observe(o *proxy.Observation) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.open == nil {
-			f.open = map[string]openRequest{}
+			f.open = map[string]*openRequest{}
 		}
 		r.State = states[channel]
 		f.open[r.ID] = r
@@ -83,7 +82,10 @@ type inFlightList struct {
 
 func (s server) listInFlight(*gin.Context) (inFlightList, error) {
 	s.InFlight.mu.Lock()
-	all := slices.AppendSeq([]openRequest{}, maps.Values(s.InFlight.open))
+	all := []openRequest{}
+	for _, r := range s.InFlight.open {
+		all = append(all, *r)
+	}
 	s.InFlight.mu.Unlock()
 	for _, u := range s.InFlight.Uploads.Open() {
 		all = append(all, uploading(u))
