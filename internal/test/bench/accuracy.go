@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -26,14 +25,16 @@ var accuracyFigures = []string{"first output", "first visible", "end", "longest 
 type accuracyLoad struct {
 	name    string
 	streams int
-	starved bool
+	// busy keeps every core at other work, and starved also gives the proxy the lowest priority.
+	busy, starved bool
 }
 
 var accuracyLoads = []accuracyLoad{
 	{name: "1", streams: 1},
 	{name: "50", streams: 50},
 	{name: "200", streams: 200},
-	{name: "50, starved", streams: 50, starved: true},
+	{name: "200, busy", streams: 200, busy: true},
+	{name: "50, starved", streams: 50, busy: true, starved: true},
 }
 
 func (b *bench) accuracy(ctx context.Context, _ []string) error {
@@ -45,23 +46,20 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 		if err != nil {
 			return fmt.Errorf("streams %s: %w", l.name, err)
 		}
-		all := map[string][]float64{}
-		warned := 0
-		worstUnwarned := 0.0
+		// The errors are those of the records without a warning.
+		all, warned := map[string][]float64{}, 0
 		for _, r := range replies {
-			record := records[r.id]
-			starved := slices.ContainsFunc(record.Warnings, func(w meter.Warning) bool {
-				return w.Code == "proxy_starved"
-			})
-			if starved {
+			if records[r.id].Warned("proxy_starved") {
 				warned++
+				continue
 			}
-			for figure, errors := range errorsOf(record, r.written) {
+			for figure, errors := range errorsOf(records[r.id], r.written) {
 				all[figure] = append(all[figure], errors...)
-				if !starved {
-					worstUnwarned = max(worstUnwarned, slices.Max(errors))
-				}
 			}
+		}
+		notes = append(notes, fmt.Sprintf("At %s: %d records carry proxy_starved, and are left out.", l.name, warned))
+		if warned == len(replies) {
+			continue
 		}
 		for _, figure := range accuracyFigures {
 			tail := "-" // under 100 samples it would only be the largest
@@ -71,8 +69,6 @@ func (b *bench) accuracy(ctx context.Context, _ []string) error {
 			fmt.Fprintf(table, "%s\t%d\t%s\t%.2f\t%s\t%.2f\n",
 				l.name, len(replies), figure, percentile(all[figure], 50), tail, slices.Max(all[figure]))
 		}
-		const note = "At %s: %d records carry proxy_starved, and the largest error of the others is %.2f ms."
-		notes = append(notes, fmt.Sprintf(note, l.name, warned, worstUnwarned))
 	}
 	err := table.Flush()
 	for _, note := range notes {
@@ -100,9 +96,14 @@ func (b *bench) runAccuracyLoad(ctx context.Context, l accuracyLoad) ([]reply, m
 	if l.streams == 1 {
 		duration *= 8
 	}
-	stopStarving := func() {}
 	if l.starved {
-		stopStarving, err = proxy.starve()
+		if err := proxy.demote(); err != nil {
+			return nil, nil, err
+		}
+	}
+	stopWork := func() {}
+	if l.busy {
+		stopWork, err = keepCoresBusy(ctx)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -127,7 +128,7 @@ func (b *bench) runAccuracyLoad(ctx context.Context, l accuracyLoad) ([]reply, m
 		}
 		return nil
 	})
-	stopStarving()
+	stopWork()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -135,32 +136,39 @@ func (b *bench) runAccuracyLoad(ctx context.Context, l accuracyLoad) ([]reply, m
 	return replies, records, err
 }
 
-// starve gives a process the lowest priority, and keeps every core busy until stopStarving.
-func (p *process) starve() (stopStarving func(), err error) {
+// demote gives a process the lowest priority.
+func (p *process) demote() error {
 	threads, err := procfs.AllThreads(p.cmd.Process.Pid)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	args := []string{"19", "-p"}
 	for _, thread := range threads { // later threads inherit it
 		args = append(args, strconv.Itoa(thread.PID))
 	}
 	if out, err := exec.Command("renice", args...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("renice: %w: %s", err, out)
+		return fmt.Errorf("renice: %w: %s", err, out)
 	}
-	var over atomic.Bool
+	return nil
+}
+
+// keepCoresBusy starts a process for each that never waits.
+func keepCoresBusy(ctx context.Context) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
 	var busy sync.WaitGroup
-	for range runtime.NumCPU() {
-		busy.Go(func() {
-			for !over.Load() {
-				continue
-			}
-		})
-	}
-	return func() {
-		over.Store(true)
+	stop = func() {
+		cancel()
 		busy.Wait()
-	}, nil
+	}
+	for range runtime.NumCPU() {
+		cmd := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+		if err := cmd.Start(); err != nil {
+			stop()
+			return nil, err
+		}
+		busy.Go(func() { _ = cmd.Wait() }) // it is killed
+	}
+	return stop, nil
 }
 
 // errorsOf gives how far, in ms and either way, a record is from when the engine wrote its events and its end.

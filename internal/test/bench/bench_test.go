@@ -100,13 +100,13 @@ func TestErrorsCountFromTheRecordsStart(t *testing.T) {
 func TestATargetIsJudgedByItsMedianRepeat(t *testing.T) {
 	var out bytes.Buffer
 	err := (&bench{out: &out, repeats: 3}).printRelay(map[string][]turn{
-		"cpu":   {{0, 10, 14}, {0, 20, 32}, {0, 10, 17}},
-		"short": {{100, 200, 500}, {100, 200, 900}, {100, 200, 400}},
-		"rate":  {{9000, 8000, 499}},
+		"cpu":   {{direct: 0, nginx: 10, ours: 14}, {direct: 0, nginx: 20, ours: 32}, {direct: 0, nginx: 10, ours: 17}},
+		"short": {{direct: 100, nginx: 200, ours: 300}, {direct: 100, nginx: 200, ours: 900}, {direct: 100, nginx: 200, ours: 250}},
+		"rate":  {{direct: 9000, nginx: 8000, ours: 499}},
 	})
 	for _, want := range []string{
-		`1\.60 times nginx \(1\.40 to 1\.70\) +at most 1\.5 +MISSED`,
-		`4\.00 times what nginx adds \(3\.00 to 8\.00\) +at most 5 +met`,
+		`1\.60 times nginx \(1\.40 to 1\.70\) +at most 1\.25 +MISSED`,
+		`2\.00 times what nginx adds \(1\.50 to 8\.00\) +at most 2\.5 +met`,
 		`at least 500 +MISSED`,
 	} {
 		if err != nil || !regexp.MustCompile(want).Match(out.Bytes()) {

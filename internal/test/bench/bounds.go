@@ -18,8 +18,9 @@ type cost struct {
 // A strain is one large input. Its size is a multiple of the usual one.
 type strain struct {
 	name string
-	cap  cost
-	try  func(*strained, context.Context) (cost, error)
+	// seconds caps its time at the usual size, and at ten times that.
+	seconds [2]float64
+	try     func(*strained, context.Context) (cost, error)
 }
 
 // strained is what the strains of one size share.
@@ -30,16 +31,19 @@ type strained struct {
 	week   string // the data directory of a busy week, once it has been made
 }
 
+// mostMB caps the memory of every strain, at either size.
+const mostMB = 200
+
 var strains = []strain{
-	{"uploads", cost{5 * time.Second, 200}, (*strained).stalledUploads},
-	{"event", cost{time.Minute, 200}, (*strained).hugeEvent},
-	{"choices", cost{2 * time.Second, 200}, (*strained).manyChoices},
-	{"nesting", cost{2 * time.Second, 200}, (*strained).deepRequest},
-	{"endless", cost{2 * time.Second, 200}, (*strained).endlessReply},
-	{"summary", cost{2 * time.Second, 200}, (*strained).summaryByConversation},
-	{"summary-api", cost{2 * time.Second, 200}, (*strained).servedSummary},
-	{"overview", cost{15 * time.Second, 200}, (*strained).servedOverview},
-	{"explain", cost{2 * time.Minute, 200}, (*strained).explainWeek},
+	{"uploads", [2]float64{5, 5}, (*strained).stalledUploads},
+	{"event", [2]float64{6, 60}, (*strained).hugeEvent},
+	{"choices", [2]float64{2, 5}, (*strained).manyChoices},
+	{"nesting", [2]float64{2, 2}, (*strained).deepRequest},
+	{"endless", [2]float64{2, 2}, (*strained).endlessReply},
+	{"summary", [2]float64{2, 5}, (*strained).summaryByConversation},
+	{"summary-api", [2]float64{2, 5}, (*strained).servedSummary},
+	{"overview", [2]float64{2, 20}, (*strained).servedOverview},
+	{"explain", [2]float64{120, 120}, (*strained).explainWeek},
 }
 
 func (b *bench) bounds(ctx context.Context, chosen []string) (failure error) {
@@ -55,15 +59,15 @@ func (b *bench) bounds(ctx context.Context, chosen []string) (failure error) {
 	defer engine.stop()
 	sizes := []*strained{{bench: b, engine: engine.address, times: 1}, {bench: b, engine: engine.address, times: 10}}
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Case\tUsual size\tTen times\tCap")
+	fmt.Fprintln(table, "Case\tUsual size\tTen times\tCaps")
 	for _, s := range strains {
 		if len(chosen) > 0 && !slices.Contains(chosen, s.name) {
 			continue
 		}
 		fmt.Fprint(table, s.name)
-		for _, size := range sizes {
+		for i, size := range sizes {
 			got, err := s.try(size, ctx)
-			if err == nil && (got.took > s.cap.took || got.residentMB > s.cap.residentMB) {
+			if err == nil && (got.took.Seconds() > s.seconds[i] || got.residentMB > mostMB) {
 				err = errors.New("over its cap")
 			}
 			if err != nil {
@@ -71,7 +75,7 @@ func (b *bench) bounds(ctx context.Context, chosen []string) (failure error) {
 			}
 			fmt.Fprint(table, "\t", got)
 		}
-		fmt.Fprintln(table, "\t"+s.cap.String())
+		fmt.Fprintf(table, "\t%v s and %v s, %d MB\n", s.seconds[0], s.seconds[1], mostMB)
 	}
 	return errors.Join(failure, table.Flush())
 }

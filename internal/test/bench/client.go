@@ -24,6 +24,8 @@ import (
 type client struct {
 	url       string
 	transport *http.Transport
+	// rewritten says that events are not expected to come as they were sent.
+	rewritten bool
 }
 
 func newClient(address string) client {
@@ -76,7 +78,7 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 		return r, err
 	}
 	err = r.readStream(res.Body, after)
-	if r.done && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
+	if r.done && !c.rewritten && (len(r.read) != s.Chunks+1 || r.seen != r.events) {
 		err = fmt.Errorf("%w: %d of %d events came, with checksum %d for %d",
 			errHarmed, len(r.read)-1, s.Chunks, r.seen, r.events)
 	}

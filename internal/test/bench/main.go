@@ -26,10 +26,11 @@ import (
 type bench struct {
 	out io.Writer
 	// dir holds the logs and data directories, and is removed at the end.
-	dir                   string
-	program, nginx, redis string
-	repeats               int
-	duration              time.Duration
+	dir                     string
+	program, redis          string
+	nginx, haproxy, litellm string
+	repeats                 int
+	duration                time.Duration
 }
 
 func main() {
@@ -54,7 +55,7 @@ type measurement struct {
 
 var measurements = []measurement{
 	{
-		use: "relay [SCENARIO...]", short: "Compare the proxy's cost with nginx's and with none",
+		use: "relay [SCENARIO...]", short: "Compare the proxy's cost with that of nginx, HAProxy, LiteLLM and none",
 		repeats: 5, duration: 10 * time.Second, measure: (*bench).relay,
 	},
 	{
@@ -115,6 +116,8 @@ func (m measurement) command() *cobra.Command {
 	if m.repeats > 0 {
 		flags.IntVar(&b.repeats, "repeats", m.repeats, "how many times each target takes its turn")
 		flags.StringVar(&b.nginx, "nginx", "nginx", "that `PROGRAM`")
+		flags.StringVar(&b.haproxy, "haproxy", "haproxy", "that `PROGRAM`; empty leaves it out")
+		flags.StringVar(&b.litellm, "litellm", "litellm", "that `PROGRAM`; empty leaves it out")
 	}
 	return cmd
 }

@@ -22,6 +22,8 @@ type process struct {
 	ended   chan struct{}
 	address string
 	admin   string // streamgauge's
+	// gateway marks one that writes each event anew, and cannot carry many streams.
+	gateway bool
 }
 
 func freeAddress() (string, error) {
@@ -78,36 +80,6 @@ func (b *bench) startEngine(ctx context.Context, address string) (*process, erro
 		return nil, err
 	}
 	return b.start(ctx, exec.Command(self, "engine", address), address)
-}
-
-// nginxSettings relay at once in both directions, over kept connections, and log nothing.
-const nginxSettings = `daemon off; master_process off; pid DIR/nginx.pid; error_log stderr; worker_rlimit_nofile 16384;
-events { worker_connections 16384; }
-http {
-	access_log off; client_max_body_size 0; keepalive_requests 1000000;
-	client_body_temp_path DIR; proxy_temp_path DIR; fastcgi_temp_path DIR; uwsgi_temp_path DIR; scgi_temp_path DIR;
-	upstream engine { server ENGINE; keepalive 256; keepalive_requests 1000000; }
-	server {
-		listen ADDRESS backlog=4096;
-		location / {
-			proxy_pass http://engine; proxy_http_version 1.1; proxy_set_header Connection "";
-			proxy_buffering off; proxy_request_buffering off;
-		}
-	}
-}
-`
-
-func (b *bench) startNginx(ctx context.Context, engine string) (*process, error) {
-	address, err := freeAddress()
-	file := filepath.Join(b.dir, "nginx.conf")
-	if err == nil {
-		settings := strings.NewReplacer("DIR", b.dir, "ENGINE", engine, "ADDRESS", address).Replace(nginxSettings)
-		err = os.WriteFile(file, []byte(settings), 0o600)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return b.start(ctx, exec.Command(b.nginx, "-e", "stderr", "-c", file), address)
 }
 
 func (b *bench) startProxy(ctx context.Context, engine string) (*process, error) {

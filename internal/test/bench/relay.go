@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ var scenarios = map[string]func(*trial, context.Context) error{
 }
 
 // A turn holds one figure of each target, from one repeat.
-type turn struct{ direct, nginx, ours float64 }
+type turn struct{ direct, nginx, ours, haproxy, litellm float64 }
 
 // A row is a figure, and how streamgauge's is judged.
 type row struct {
@@ -29,13 +30,11 @@ type row struct {
 	atLeast       bool
 }
 
-func direct(t turn) float64 { return t.direct }
-func nginx(t turn) float64  { return t.nginx }
-func ours(t turn) float64   { return t.ours }
+func ours(t turn) float64 { return t.ours }
 
 var rows = []row{
 	{
-		figure: "cpu", title: "CPU per chunk, µs", target: 1.5, unit: "times nginx",
+		figure: "cpu", title: "CPU per chunk, µs", target: 1.25, unit: "times nginx",
 		judged: func(t turn) float64 { return t.ours / t.nginx },
 	},
 	{
@@ -43,14 +42,14 @@ var rows = []row{
 		judged: func(t turn) float64 { return t.ours - t.nginx },
 	},
 	{
-		figure: "short", title: "Small request, µs", target: 5, unit: "times what nginx adds",
+		figure: "short", title: "Small request, µs", target: 2.5, unit: "times what nginx adds",
 		judged: func(t turn) float64 { return (t.ours - t.direct) / (t.nginx - t.direct) },
 	},
 	{
-		figure: "large", title: "First chunk of a 1 MB prompt, µs", target: 3, unit: "ms added",
+		figure: "large", title: "First chunk of a 1 MB prompt, µs", target: 2, unit: "ms added",
 		judged: func(t turn) float64 { return (t.ours - t.direct) / 1000 },
 	},
-	{figure: "held", title: "Memory per held stream, KiB", target: 80, unit: "KiB", judged: ours},
+	{figure: "held", title: "Memory per held stream, KiB", target: 40, unit: "KiB", judged: ours},
 	{figure: "held-64k", title: "The same with 64 KB prompts, KiB", target: 80, unit: "KiB", judged: ours},
 	{
 		figure: "rate", title: "Requests a second, 2 KB prompts", target: 500, unit: "a second",
@@ -61,6 +60,27 @@ var rows = []row{
 // A starter starts a proxy in front of the engine at an address.
 type starter func(ctx context.Context, engine string) (*process, error)
 
+// A target is a column of the table.
+type target struct {
+	name   string
+	start  starter // nil for the engine itself
+	figure func(*turn) *float64
+}
+
+func (b *bench) targets() []target {
+	all := []target{
+		{"direct", nil, func(t *turn) *float64 { return &t.direct }},
+		{"nginx", b.startNginx, func(t *turn) *float64 { return &t.nginx }},
+	}
+	if b.haproxy != "" {
+		all = append(all, target{"HAProxy", b.startHAProxy, func(t *turn) *float64 { return &t.haproxy }})
+	}
+	if b.litellm != "" {
+		all = append(all, target{"LiteLLM", b.startLiteLLM, func(t *turn) *float64 { return &t.litellm }})
+	}
+	return append(all, target{"streamgauge", b.startProxy, func(t *turn) *float64 { return &t.ours }})
+}
+
 func (b *bench) relay(ctx context.Context, chosen []string) error {
 	all := slices.Sorted(maps.Keys(scenarios))
 	if slices.ContainsFunc(chosen, func(name string) bool { return scenarios[name] == nil }) {
@@ -69,28 +89,40 @@ func (b *bench) relay(ctx context.Context, chosen []string) error {
 	if len(chosen) == 0 {
 		chosen = all
 	}
-	// The targets take turns, in an order that rotates, so that a drifting machine favours none.
-	starts := []starter{nil, b.startNginx, b.startProxy}
 	turns := map[string][]turn{}
 	for repeat := range b.repeats {
 		for _, name := range chosen {
 			fmt.Fprintf(os.Stderr, "repeat %d of %d: %s\n", repeat+1, b.repeats, name)
-			var figures [3]map[string]float64
-			for i := range starts {
-				at := (i + repeat) % len(starts)
-				var err error
-				figures[at], err = b.try(ctx, scenarios[name], starts[at])
-				if err != nil {
-					return fmt.Errorf("%s, %s: %w", name, []string{"direct", "nginx", "streamgauge"}[at], err)
-				}
+			figures, err := b.takeTurns(ctx, name, repeat)
+			if err != nil {
+				return err
 			}
-			for figure, value := range figures[2] {
-				measured := turn{direct: figures[0][figure], nginx: figures[1][figure], ours: value}
-				turns[figure] = append(turns[figure], measured)
+			for figure, measured := range figures {
+				turns[figure] = append(turns[figure], *measured)
 			}
 		}
 	}
 	return b.printRelay(turns)
+}
+
+// takeTurns takes the targets in an order that rotates, so that a drifting machine favours none.
+func (b *bench) takeTurns(ctx context.Context, scenario string, repeat int) (map[string]*turn, error) {
+	turns, targets := map[string]*turn{}, b.targets()
+	for i := range targets {
+		t := targets[(i+repeat)%len(targets)]
+		if t.name == "LiteLLM" && !slices.Contains([]string{"paced", "short", "large"}, scenario) {
+			continue
+		}
+		figures, err := b.try(ctx, scenarios[scenario], t.start)
+		if err != nil {
+			return nil, fmt.Errorf("%s, %s: %w", scenario, t.name, err)
+		}
+		for figure, value := range figures {
+			turns[figure] = cmp.Or(turns[figure], &turn{})
+			*t.figure(turns[figure]) = value
+		}
+	}
+	return turns, nil
 }
 
 // try runs a scenario on fresh processes. It fails unless streamgauge recorded and explained every request.
@@ -110,6 +142,7 @@ func (b *bench) try(
 		}
 		defer t.proxy.stop()
 		t.client = newClient(t.proxy.address)
+		t.rewritten = t.proxy.gateway
 	}
 	defer t.transport.CloseIdleConnections()
 	for i := 0; i < 10 && err == nil; i++ { // to warm up
@@ -127,8 +160,11 @@ func (b *bench) try(
 
 func (b *bench) printRelay(turns map[string][]turn) error {
 	table := tabwriter.NewWriter(b.out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Medians of %d repeats\tdirect\tnginx\tstreamgauge\tjudged in each repeat\ttarget\t\n",
-		b.repeats)
+	fmt.Fprintf(table, "Medians of %d repeats", b.repeats)
+	for _, t := range b.targets() {
+		fmt.Fprint(table, "\t", t.name)
+	}
+	fmt.Fprintln(table, "\tjudged in each repeat\ttarget\t")
 	for _, r := range rows {
 		if turns[r.figure] == nil {
 			continue
@@ -140,7 +176,8 @@ func (b *bench) printRelay(turns map[string][]turn) error {
 			return values
 		}
 		fmt.Fprint(table, r.title)
-		for _, read := range []func(turn) float64{direct, nginx, ours} {
+		for _, t := range b.targets() {
+			read := func(measured turn) float64 { return *t.figure(&measured) }
 			if median := percentile(of(read), 50); median == 0 {
 				fmt.Fprint(table, "\t-")
 			} else {

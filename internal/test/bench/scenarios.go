@@ -53,9 +53,13 @@ func staggered(ctx context.Context, n int, over time.Duration, each func(context
 
 const tokenGap = 20 * time.Millisecond
 
-// paced is 200 streams of 50 chunks a second. Their CPU time includes beginning, recording and exporting them.
+// paced is 200 streams of 50 chunks a second, or 5 for a gateway.
+// Their CPU time includes beginning, recording and exporting them.
 func (t *trial) paced(ctx context.Context) error {
-	const streams = 200
+	streams := 200
+	if t.rewritten {
+		streams = 5
+	}
 	var mu sync.Mutex
 	var delays []float64
 	used, err := t.usedBy(func() error {

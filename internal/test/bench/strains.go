@@ -140,6 +140,7 @@ func (s *strained) beforeAnother(ctx context.Context, body []byte, answer script
 	})
 }
 
+// get is ask for a route that may refuse.
 func (p *process) get(route string, answer any) error {
 	res, err := http.Get(p.admin + "/api/v1/" + route)
 	if err != nil {
