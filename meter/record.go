@@ -91,6 +91,8 @@ type Record struct {
 	ResponseID *string `json:"response_id"`
 	// Overflow is nil unless the error class is [ClassContextOverflow].
 	Overflow *Overflow `json:"overflow"`
+	// Clock is "kernel" if the response's bytes were timed as they arrived, and "process" if as they were read.
+	Clock *string `json:"clock"`
 }
 
 // Engine is what an upstream last said of itself and of a request's model.

@@ -53,8 +53,8 @@ var warningMessages = map[string]string{
 	warnPromptEchoed: "The request set echo, so the prompt counts as visible output.",
 	warnSlowReader: "The client read slowly and held the stream back, so later times and gaps are not " +
 		"the engine's alone.",
-	warnStarved: "streamgauge itself got no CPU for 20 ms or more, so some times and gaps may be too long " +
-		"by that much. Leave it a core, or raise its CPU limit.",
+	warnStarved: "streamgauge itself got no CPU for a while, so some times and gaps may be off by that much. " +
+		"Leave it a core, or raise its CPU limit.",
 	warnRequestTooLarge: "The request body was over 64 MiB, or over what other requests left of the buffers. " +
 		"It was relayed unread.",
 	warnEventTooLarge: "An event or body was over 16 MiB, or over what other requests left of the buffers, " +

@@ -47,11 +47,11 @@ func (x *exchange) readBody(api meter.API, needed bool) (err error) {
 func (x *exchange) makeRoom(own arrival, needed bool) bool {
 	const first, spare = 16 << 10, 512 // the spare bytes are for askUsage
 	if len(x.body) < cap(x.body) {
-		return true
+		return !x.bodyShare.ousted.Load()
 	}
-	size := min(max(2*len(x.body), first), maxBodyBytes)
-	if claimed := int(x.in.ContentLength); claimed >= len(x.body) && claimed <= 2*size {
-		size = claimed
+	size := min(max(4*len(x.body), first), maxBodyBytes)
+	if claimed := int(x.in.ContentLength); claimed >= len(x.body) {
+		size = min(size, claimed)
 	}
 	x.crowdedOut = !x.proxy.budget.resizeArriving(&x.bodyShare, size, own, needed)
 	if !x.crowdedOut {
@@ -98,7 +98,7 @@ func (x *exchange) refuseBrokenUpload(fault error) {
 	switch {
 	case errors.Is(fault, errOusted):
 		x.client.Header().Set("Connection", "close")
-		x.refuseForWantOfBuffers("and this one has been arriving for longest; try again")
+		x.refuseForWantOfBuffers("and this one is large and slow to arrive; try again")
 	case errors.Is(fault, os.ErrDeadlineExceeded):
 		x.refusal = "upload_stalled"
 		x.answer(http.StatusRequestTimeout, x.refusal, "the request body stopped arriving; send it again")

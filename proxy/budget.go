@@ -1,7 +1,10 @@
 package proxy
 
 import (
+	"cmp"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,10 +31,10 @@ type arrival struct {
 	end func()
 }
 
-// A share is what one buffer has of a budget. The budget's lock guards it.
+// A share is what one buffer has of a budget. The budget's lock guards its bytes.
 type share struct {
 	bytes  int64
-	ousted bool
+	ousted atomic.Bool
 }
 
 // resize reports whether a buffer may be so large. If not, its share stays as it was.
@@ -41,9 +44,11 @@ func (b *budget) resize(s *share, bytes int) bool {
 	return b.grant(s, bytes)
 }
 
+func shareOf(bytes int) int64 { return int64(max(bytes-freeBytes, 0)) }
+
 func (b *budget) grant(s *share, bytes int) bool {
-	more := int64(max(bytes-freeBytes, 0)) - s.bytes
-	if more > 0 && (more > b.left || s.ousted) {
+	more := shareOf(bytes) - s.bytes
+	if more > 0 && (more > b.left || s.ousted.Load()) {
 		return false
 	}
 	b.left, s.bytes = b.left-more, s.bytes+more
@@ -51,14 +56,15 @@ func (b *budget) grant(s *share, bytes int) bool {
 }
 
 // resizeArriving is resize for a body that has yet to come whole. One that is
-// needed ends the slowest of the others, as far as that makes room for it.
+// needed ends uploads that are slower and larger, if that makes room for it.
 func (b *budget) resizeArriving(s *share, bytes int, a arrival, needed bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for !b.grant(s, bytes) {
-		if !needed || s.ousted || !b.oustOldest(a.began.Add(-headStart)) {
-			return false
-		}
+	if missing := shareOf(bytes) - s.bytes - b.left; missing > 0 && needed && !s.ousted.Load() {
+		b.oust(missing, s.bytes, a.began.Add(-headStart))
+	}
+	if !b.grant(s, bytes) {
+		return false
 	}
 	if s.bytes > 0 {
 		b.arriving[s] = a
@@ -66,21 +72,29 @@ func (b *budget) resizeArriving(s *share, bytes int, a arrival, needed bool) boo
 	return true
 }
 
-func (b *budget) oustOldest(before time.Time) (found bool) {
-	var oldest *share
+// oust frees so many bytes or none, from the largest of those that hold enough and began early enough.
+func (b *budget) oust(missing, least int64, before time.Time) {
+	var eligible []*share
+	var theirs int64
 	for s, a := range b.arriving {
-		if a.began.Before(before) {
-			oldest, before = s, a.began
+		if s.bytes > least && a.began.Before(before) {
+			eligible, theirs = append(eligible, s), theirs+s.bytes
 		}
 	}
-	if oldest == nil {
-		return false
+	if theirs < missing {
+		return
 	}
-	b.arriving[oldest].end()
-	delete(b.arriving, oldest)
-	b.grant(oldest, 0)
-	oldest.ousted = true
-	return true
+	slices.SortFunc(eligible, func(x, y *share) int {
+		return cmp.Or(cmp.Compare(y.bytes, x.bytes), b.arriving[x].began.Compare(b.arriving[y].began))
+	})
+	for i := 0; missing > 0; i++ {
+		s := eligible[i]
+		missing -= s.bytes
+		s.ousted.Store(true)
+		b.arriving[s].end()
+		delete(b.arriving, s)
+		b.grant(s, 0)
+	}
 }
 
 // arrived takes a body that is read no further, and reports whether it had to give way.
@@ -88,5 +102,5 @@ func (b *budget) arrived(s *share) (ousted bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.arriving, s)
-	return s.ousted
+	return s.ousted.Load()
 }

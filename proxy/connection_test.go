@@ -115,7 +115,7 @@ func TestLoadingEngineSpeaksForItself(t *testing.T) {
 		r := start(t, proxy.Config{}, engine)
 		got, record := r.chat(streamChat)
 		equal(t, "status", got.status, http.StatusServiceUnavailable)
-		equal(t, "body", got.body, direct(t, config, streamChat).body)
+		equal(t, "body", got.body, withoutProxy(t, config, streamChat).body)
 		equal(t, "upstream header", got.header.Get("X-Streamgauge-Upstream"), "a")
 		wantOutcome(t, record, meter.OutcomeHTTPError, meter.ClassUnavailable)
 

@@ -8,12 +8,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamgauge/streamgauge/internal/transport/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
 // This file is the per-chunk path: stamp the read, write it, then parse it.
-// For an ordinary event nothing here takes a shared lock or allocates. ReverseProxy
-// runs the loop over these three views of the exchange.
+// For an ordinary event nothing here takes a shared lock or allocates. On the portable
+// path ReverseProxy runs the loop, over these three views of the exchange.
 type (
 	upstreamReader exchange
 	clientWriter   exchange
@@ -23,46 +24,54 @@ type (
 func (r *upstreamReader) Read(p []byte) (int, error) {
 	n, err := r.response.Read(p)
 	x := (*exchange)(r)
-	x.stamp()
-	if err == nil {
-		return n, nil
+	if n > 0 {
+		x.stamp()
 	}
-	x.leaveFlight()
-	switch {
-	case errors.Is(err, io.EOF):
-	case x.in.Context().Err() != nil:
-		x.cause = x.departure()
-	default:
-		x.cause = meter.ClassConnectionLost
+	if errors.Is(err, io.EOF) {
+		x.leaveFlight()
+		if n == 0 { // the body's end came by itself
+			x.endedAt = socket.StampOf(x.conn).At
+		}
+	} else if err != nil {
+		x.breakOff()
 	}
 	return n, err
 }
 
-// stamp notes that the upstream has just been heard.
-func (x *exchange) stamp() {
-	now := time.Now()
-	if w := x.proxy.watchdog; w != nil && x.meter != nil && !x.meter.Done() && w.delayed(x.start, x.readAt, now) {
-		x.starved = true
+// breakOff notes that the response has stopped short of its end.
+func (x *exchange) breakOff() {
+	x.leaveFlight()
+	x.endedAt, x.cause = time.Now(), meter.ClassConnectionLost
+	if x.ctx.Err() != nil {
+		x.cause = x.departure()
 	}
-	x.readAt = now
 }
 
 func (r *upstreamReader) Close() error { return r.response.Close() }
 
 func (w *clientWriter) Write(p []byte) (int, error) {
-	x := (*exchange)(w)
+	if err := (*exchange)(w).deliver(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// deliver passes on the bytes of a read, and then measures them.
+func (x *exchange) deliver(p []byte) error {
 	out := p
 	if x.usageRemover != nil {
 		out = x.usageRemover.filter(p)
 	}
 	err := x.writeNow(out)
 	x.measure(func() {
-		held := time.Since(x.readAt)
+		x.writtenAt = time.Now()
+		held := x.writtenAt.Sub(x.readAt)
 		if !x.relayed {
-			x.relayed, x.added = true, x.added+held
+			x.relayed, x.added = true, x.added+held+x.readAt.Sub(x.heardAt)
 		}
 		before := x.meter.Channel()
-		x.meter.Feed(x.readAt.Sub(x.start), p, held)
+		x.meter.Feed(x.heardAt.Sub(x.start), p, held)
+		x.judgeStamp(p)
 		x.chargeEvent()
 		if x.own != nil {
 			err = cmp.Or(err, x.own.heard(x.meter, x.request.MaxTokens))
@@ -75,10 +84,9 @@ func (w *clientWriter) Write(p []byte) (int, error) {
 		}
 	})
 	if err != nil {
-		x.readAt, x.cause = time.Now(), x.departure()
-		return 0, err
+		x.endedAt, x.cause = time.Now(), x.departure()
 	}
-	return len(p), nil
+	return err
 }
 
 // chargeEvent has the meter let go of an unfinished event that the budget has no room for.
@@ -100,6 +108,10 @@ func (x *exchange) releaseEvent() {
 }
 
 func (x *exchange) writeNow(p []byte) error {
+	if x.stream != nil {
+		_, err := x.stream.Write(p)
+		return err
+	}
 	_, err := x.client.Write(p)
 	x.flush()
 	return err
@@ -135,7 +147,7 @@ const streamBufferBytes, bodyBufferBytes = 2 << 10, 32 << 10
 var bodyBuffers = sync.Pool{New: func() any { return new([bodyBufferBytes]byte) }}
 
 func (b *copyBuffer) Get() []byte {
-	if b.request.Stream {
+	if b.request.Stream && b.toTakeOver == nil {
 		return make([]byte, streamBufferBytes)
 	}
 	return bodyBuffers.Get().(*[bodyBufferBytes]byte)[:]

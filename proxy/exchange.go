@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"mime"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -30,9 +32,10 @@ const (
 
 var silence = log.New(io.Discard, "", 0)
 
-// exchange is one request on its way through. It belongs to the request's goroutine.
+// exchange is one request on its way through. It belongs to one goroutine at a time.
 type exchange struct {
 	proxy    *Proxy
+	ctx      context.Context
 	client   http.ResponseWriter
 	in       *http.Request
 	own      *ownCall // nil for a client's request
@@ -49,7 +52,11 @@ type exchange struct {
 	// eventBytes is the size at which eventShare was last set.
 	eventBytes int
 
-	response     io.ReadCloser
+	conn     net.Conn // the upstream's, once there is one
+	response io.ReadCloser
+	// toTakeOver is a response's body that ReverseProxy is not to copy, and stream what that becomes.
+	toTakeOver   *direct.Body
+	stream       *direct.Stream
 	lengthKnown  bool
 	usageRemover *usageRemover // nil unless the proxy asked for usage
 
@@ -74,6 +81,9 @@ func (x *exchange) relay() {
 	}
 	defer x.writeHeldBytes()
 	relay.ServeHTTP((*clientWriter)(x), x.in)
+	if x.toTakeOver != nil {
+		x.takeOver(x.toTakeOver)
+	}
 }
 
 func (x *exchange) rewrite(r *httputil.ProxyRequest) {
@@ -103,7 +113,7 @@ func (x *exchange) respond(res *http.Response) error {
 	if x.upstream.down.CompareAndSwap(true, false) {
 		go x.proxy.config.Logger.Info("upstream " + x.upstream.name + " answers again")
 	}
-	x.measure(func() { x.meter.Headers(x.readAt.Sub(x.start), res.StatusCode, res.Header) })
+	x.measure(func() { x.meter.Headers(x.heardAt.Sub(x.start), res.StatusCode, res.Header) })
 	if x.id != "" {
 		x.upstream.responded(res.Header)
 		res.Header.Set(headerID, x.id)
@@ -117,7 +127,8 @@ func (x *exchange) respond(res *http.Response) error {
 
 	contentType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")) // empty if malformed
 	events := contentType == "text/event-stream"
-	if events || contentType == "application/x-ndjson" {
+	streams := events || contentType == "application/x-ndjson"
+	if streams {
 		res.Header.Set("X-Accel-Buffering", "no") // for an nginx in front
 	}
 	encoding := res.Header.Get("Content-Encoding")
@@ -131,19 +142,23 @@ func (x *exchange) respond(res *http.Response) error {
 		x.client.Header()["Content-Type"] = nil // or net/http would guess one
 	}
 	x.lengthKnown = res.ContentLength >= 0 && !events
+	if streams && x.id != "" && direct.CanTakeOver(x.in, res) {
+		x.toTakeOver, res.Body = res.Body.(*direct.Body), http.NoBody
+		return nil
+	}
 	x.response, res.Body = res.Body, (*upstreamReader)(x)
 	return nil
 }
 
 // fail answers when no response came.
 func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
-	x.readAt = time.Now()
+	x.endedAt = time.Now()
 	var fault error
 	if x.upload != nil {
 		fault = *cmp.Or(x.upload.fault.Load(), new(error))
 	}
 	// A read that times out also ends the request's context.
-	if x.in.Context().Err() != nil && !errors.Is(fault, os.ErrDeadlineExceeded) {
+	if x.ctx.Err() != nil && !errors.Is(fault, os.ErrDeadlineExceeded) {
 		x.cause = x.departure()
 		panic(http.ErrAbortHandler)
 	}
@@ -189,7 +204,7 @@ func (x *exchange) answer(status int, code, message string) {
 
 // departure says why the client's side of the exchange ended early.
 func (x *exchange) departure() meter.ErrorClass {
-	switch cause := context.Cause(x.in.Context()); {
+	switch cause := context.Cause(x.ctx); {
 	case errors.Is(cause, http.ErrServerClosed):
 		return meter.ClassShutdown
 	case errors.Is(cause, engine.ErrSilent):

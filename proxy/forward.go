@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/internal/transport/socket"
 )
 
@@ -20,9 +21,17 @@ func (f *forwarder) RoundTrip(out *http.Request) (*http.Response, error) {
 			x.upload = &upload{body: out.Body}
 			out.Body = io.NopCloser(io.MultiReader(bytes.NewReader(x.body), x.upload))
 		}
-		return x.upstream.transport.RoundTrip(out)
+		trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { x.conn = got.Conn }}
+		return x.upstream.transport.RoundTrip(out.WithContext(httptrace.WithClientTrace(out.Context(), trace)))
 	}
 	out.Header.Del("Expect") // the client has had its "continue"
+	if x.goesDirect(out) {
+		res, err := x.proxy.pool.RoundTrip(out, x.body)
+		if err == nil {
+			x.conn = res.Body.(*direct.Body).Conn()
+		}
+		return res, err
+	}
 	for {
 		res, stale, err := x.sendHeld(out)
 		if err == nil || !stale {
@@ -38,7 +47,7 @@ func (x *exchange) sendHeld(out *http.Request) (res *http.Response, stale bool, 
 		// An engine may have hung up while a slow client still read its last response.
 		// net/http can hand that connection on before it notices.
 		GotConn: func(got httptrace.GotConnInfo) {
-			stale = got.Reused && socket.Stale(got.Conn)
+			x.conn, stale = got.Conn, got.Reused && socket.Stale(got.Conn)
 			if stale {
 				_ = got.Conn.Close() // it may be closed already
 			}

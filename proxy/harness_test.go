@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,8 +21,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/gin-gonic/gin"
+
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/sim/pipenet"
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
+	"github.com/streamgauge/streamgauge/internal/transport/socket"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )
@@ -40,6 +46,22 @@ const (
 	doneEvent   = "data: [DONE]\n\n"
 	shortStream = tokenEvent + finishEvent + doneEvent
 )
+
+// takesDirectPath says which of the relay's two paths the rigs take.
+var takesDirectPath bool
+
+// TestMain runs every test on each path. Fuzzing and benchmarks take the direct one.
+func TestMain(m *testing.M) {
+	gin.SetMode(gin.ReleaseMode)
+	flag.Parse()
+	once := flag.Lookup("test.fuzz").Value.String() != "" || flag.Lookup("test.bench").Value.String() != ""
+	if !once && m.Run() != 0 {
+		fmt.Println("That was on the portable path.")
+		os.Exit(1)
+	}
+	takesDirectPath = true
+	os.Exit(m.Run())
+}
 
 // bubble runs a subtest on a fake clock.
 func bubble(t *testing.T, name string, test func(*testing.T)) {
@@ -72,6 +94,7 @@ func newRig(t *testing.T, config proxy.Config) *rig {
 	var err error
 	r.proxy, err = proxy.New(config)
 	check(t, err)
+	r.proxy.SetDirect(takesDirectPath)
 	t.Cleanup(r.proxy.Close)
 	return r
 }
@@ -89,8 +112,20 @@ func start(t *testing.T, config proxy.Config, engines ...http.Handler) *rig {
 	for i, engine := range engines {
 		r.startEngine(string(rune('a'+i)), engine)
 	}
-	r.listen(r.proxy)
+	r.listen(r.offering(r.proxy))
 	return r
+}
+
+// offering lets a handler's streams be taken over, and serves the connections that they hand back.
+func (r *rig) offering(h http.Handler) http.Handler {
+	returns := direct.NewReturns(r.t.Context(), &net.TCPAddr{}, time.Hour)
+	offered := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		h.ServeHTTP(w, req.WithContext(returns.Offer(req.Context())))
+	})
+	server := &http.Server{Handler: offered, ErrorLog: log.New(failOnWrite{r.t}, "", 0)}
+	go func() { _ = server.Serve(returns) }() // it ends when it is closed
+	r.t.Cleanup(func() { _, _ = server.Close(), returns.Close() })
+	return offered
 }
 
 // listen points the client at a new server for h.
@@ -107,10 +142,13 @@ func startOnLoopback(t *testing.T, config proxy.Config) *rig {
 	t.Helper()
 	var dialer net.Dialer
 	if config.Dial == nil {
-		config.Dial = dialer.DialContext
+		config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			return socket.WithStamps(conn), err
+		}
 	}
 	r := newRig(t, config)
-	front := httptest.NewUnstartedServer(r.proxy)
+	front := httptest.NewUnstartedServer(r.offering(r.proxy))
 	front.Config.ErrorLog = log.New(failOnWrite{t}, "", 0)
 	front.Start()
 	t.Cleanup(front.Close)
@@ -271,8 +309,8 @@ func simulated(t *testing.T, config sim.Config) *sim.Engine {
 	return engine
 }
 
-// direct asks a fresh engine without the proxy.
-func direct(t *testing.T, config sim.Config, body string) reply {
+// withoutProxy asks a fresh engine without the proxy.
+func withoutProxy(t *testing.T, config sim.Config, body string) reply {
 	t.Helper()
 	engine := pipenet.Serve(simulated(t, config))
 	defer engine.Close()

@@ -98,7 +98,7 @@ func TestTheSlowestUploadGivesWayToARequestThatWouldBeRefused(t *testing.T) {
 		r.do(r.paddedChat("/u/b"+chatPath, 1<<20)).wantWhole(t, "from b")
 		equal(t, "relayed unread", warned(r.record(), "request_too_large"), true)
 		r.do(r.paddedChat(chatPath, 1<<20)).wantWhole(t, "from a")
-		(<-oldest).wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "arriving for longest")
+		(<-oldest).wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "slow to arrive")
 		equal(t, "the later one was answered", len(later), 0)
 		var codes []string
 		for _, record := range r.takeRecords(2) {
@@ -106,6 +106,26 @@ func TestTheSlowestUploadGivesWayToARequestThatWouldBeRefused(t *testing.T) {
 		}
 		equal(t, "error codes", slices.Sorted(slices.Values(codes)), []string{"", "buffers_full"})
 	})
+}
+
+func TestNoUploadGivesWayToALargerOneOrInVain(t *testing.T) {
+	for name, c := range map[string]struct{ uploads, each, then int }{
+		"to a larger one": {9, 400 << 10, 1 << 20}, "in vain": {1, 1500 << 10, 4 << 20},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := start(t, proxy.Config{}, streaming("from a"), streaming("from b"))
+			r.proxy.SetBudget(smallBudget + 400<<10)
+			var answers []<-chan reply
+			for range c.uploads {
+				answers = append(answers, r.stall(c.each, c.each-1))
+			}
+			time.Sleep(2 * time.Second)
+			(<-r.stall(8<<20, c.then+100<<10)).wantRefusal(t, http.StatusServiceUnavailable, "buffers_full", "cannot be routed")
+			for _, answer := range answers {
+				equal(t, "answers to an earlier upload", len(answer), 0)
+			}
+		})
+	}
 }
 
 func TestAnEventThatOthersLeaveNoRoomForIsRelayedUnread(t *testing.T) {

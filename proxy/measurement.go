@@ -13,15 +13,14 @@ import (
 
 // measurement is the measuring half of an exchange. It is zero on other routes.
 type measurement struct {
-	id       string
-	meter    *meter.Meter // nil too once measuring has failed
-	arrived  time.Time    // when the request had come whole
-	start    time.Time
-	readAt   time.Time // when the upstream was last heard, or the exchange broke
+	id      string
+	meter   *meter.Meter // nil too once measuring has failed
+	arrived time.Time    // when the request had come whole
+	start   time.Time
+	stamps
 	cause    meter.ErrorClass
 	refusal  string // the code of the proxy's own error, if it refused the request
 	inFlight bool
-	starved  bool // a time may be late for want of CPU
 	// added is the time for which the proxy itself held the request and the first chunk.
 	added   time.Duration
 	relayed bool
@@ -64,7 +63,7 @@ func (x *exchange) startMeasuring() {
 	x.request.Model = x.proxy.secrets.Distinctive().Hide(x.request.Model)
 	x.observe(&record)
 	x.start = time.Now() // the observer's time is the proxy's, not the engine's
-	x.readAt = x.start
+	x.heardAt, x.readAt = x.start, x.start
 	x.meter, x.added = meter.New(record, x.request), time.Since(x.arrived)
 }
 
@@ -90,11 +89,12 @@ func (x *exchange) finishMeasuring() {
 	conclusion := Conclusion{Added: x.added}
 	x.measure(func() {
 		record := x.meter.Finish(meter.Ending{
-			At:          x.readAt.Sub(x.start),
+			At:          max(x.heardAt.Sub(x.start), x.endedAt.Sub(x.start)),
 			Cause:       x.cause,
 			Starved:     x.starved,
 			ReportsHits: x.upstream.reportsHits(x.request.API),
 		})
+		record.Clock = x.clock()
 		record.ErrorCode = cmp.Or(nilIfZero(x.refusal), record.ErrorCode)
 		x.upstream.knowledge().describe(&record)
 		reply := x.meter.Reply()

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/streamgauge/streamgauge/internal/input/secret"
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/internal/transport/socket"
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -40,8 +42,9 @@ type Config struct {
 	RootCAs *x509.CertPool
 	// Dial connects to upstreams. Nil means TCP, with a 10 s limit.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
-	// WatchCPU puts a warning on each record whose times may be late because this process
-	// got no CPU. It wakes a hundred times a second while requests are open.
+	// WatchCPU puts a warning on each record whose times may be late because this process got
+	// no CPU. It wakes a hundred times a second while requests are open. With a nil Dial on
+	// Linux the kernel times what arrives, so that few are late, and most of those say so without it.
 	WatchCPU bool
 	// Secrets are removed, as the upstreams' keys are, from all text that the proxy gives
 	// to anyone but its clients: records, replies and what engines say of themselves.
@@ -74,12 +77,17 @@ type Proxy struct {
 	secrets   secret.Given
 	lost      atomic.Int64
 	budget    budget
-	watchdog  *watchdog // nil unless it is wanted
+	// pool is nil where only the portable path is taken.
+	pool     *direct.Pool
+	watchdog *watchdog // nil unless it is wanted
+	pauses   pauses
 
 	stopChecks context.CancelFunc
 	checks     sync.WaitGroup
 	// open is held for reading by each request, so that Close can wait for them.
 	open sync.RWMutex
+	// streams are those that have outlived their handlers.
+	streams sync.WaitGroup
 }
 
 // New checks the configuration. It makes no connection. Close the proxy when done.
@@ -95,6 +103,9 @@ func New(config Config) (*Proxy, error) {
 	p.budget.left, p.budget.arriving = maxBufferedBytes, map[*share]arrival{}
 	if config.WatchCPU {
 		p.watchdog = &watchdog{origin: time.Now()}
+	}
+	if config.Dial == nil && runtime.GOOS == "linux" {
+		p.pool = poolLike(p.transport)
 	}
 	secrets := slices.Clone(config.Secrets)
 	for _, given := range config.Upstreams {
@@ -133,7 +144,7 @@ func newTransport(config Config) *http.Transport {
 	if dial == nil {
 		dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
-			return socket.Wrap(conn), err
+			return socket.WithStamps(conn), err
 		}
 	}
 	// With its own dialer and TLS settings, a Transport speaks only HTTP/1.1.
@@ -152,6 +163,10 @@ func newTransport(config Config) *http.Transport {
 	}
 }
 
+func poolLike(t *http.Transport) *direct.Pool {
+	return &direct.Pool{Dial: t.DialContext, MostIdle: t.MaxIdleConnsPerHost, IdleTimeout: t.IdleConnTimeout}
+}
+
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.open.RLock()
 	defer p.open.RUnlock()
@@ -166,8 +181,12 @@ func (p *Proxy) Close() {
 	defer p.open.Unlock()
 	p.stopChecks()
 	p.checks.Wait()
+	p.streams.Wait()
 	if p.watchdog != nil {
 		p.watchdog.watching.Wait()
+	}
+	if p.pool != nil {
+		p.pool.CloseIdle()
 	}
 	p.transport.CloseIdleConnections()
 }

@@ -107,7 +107,7 @@ func TestFailuresAreToldApartAndReachTheClientAsTheyWere(t *testing.T) {
 		for _, kind := range []string{sim.VLLM, sim.LlamaCpp} {
 			bubble(t, kind+"/"+string(c.fault), func(t *testing.T) {
 				config := sim.Config{Engine: kind, Fault: c.fault, AnswerTokens: 10} // both replies bear the same second
-				want := direct(t, config, c.body)
+				want := withoutProxy(t, config, c.body)
 				got, record := start(t, proxy.Config{}, simulated(t, config)).chat(c.body)
 				wantOutcome(t, record, c.outcome, c.class)
 				equal(t, "client's error", got.err, c.err)

@@ -14,7 +14,7 @@ import (
 
 // serve chooses a request's upstream and relays it there.
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{proxy: p, client: w, in: r, target: r.URL}
+	x := &exchange{proxy: p, client: w, in: r, ctx: r.Context(), target: r.URL}
 	x.own, _ = r.Context().Value(ownCallKey{}).(*ownCall)
 	if !p.routeByPrefix(x) {
 		return
@@ -40,7 +40,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if measured {
 		x.startMeasuring()
-		defer x.finishMeasuring()
+		defer x.finish()
 	}
 
 	switch {

@@ -13,7 +13,8 @@ const (
 )
 
 // watchdog notices when the process gets no CPU, by waking late. It runs only while requests are open.
-// Its times count from its origin.
+// A kernel's stamp tells only how long the last bytes of a read have waited, and nothing of a request
+// that was sent late. Its times count from its origin.
 type watchdog struct {
 	origin   time.Time
 	open     atomic.Int64
@@ -55,17 +56,26 @@ func (w *watchdog) watch() {
 	}
 }
 
-// delayed reports whether a pause may have held back a read that returned at a time, or the
-// request itself if it is the first. A pause in the middle of a long prefill moves no stamp.
-func (w *watchdog) delayed(start, previous, at time.Time) bool {
+// heldRead reports whether a pause may have held back a read that returned at a time. A pause
+// in the middle of a long prefill moves no stamp. A nil watchdog has seen none.
+func (w *watchdog) heldRead(previous, at time.Time) bool {
+	if w == nil {
+		return false
+	}
 	now := int64(at.Sub(w.origin))
 	if now-w.due.Load() >= int64(starvedAfter) { // the watchdog has yet to wake from this one
 		return true
 	}
 	paused, resumed := w.pausedAt.Load(), w.resumedAt.Load()
-	if resumed <= int64(previous.Sub(w.origin)) {
+	// What waited is read soon after the pause, though later if much did.
+	return resumed > int64(previous.Sub(w.origin)) && now-resumed < min(resumed-paused, int64(5*starvedAfter))
+}
+
+// heldRequest reports whether the last pause may have held back a request that began at a time.
+func (w *watchdog) heldRequest(start time.Time) bool {
+	if w == nil {
 		return false
 	}
-	// What waited is read soon after the pause, though later if much did.
-	return now-resumed < min(resumed-paused, int64(5*starvedAfter)) || paused < int64(start.Sub(w.origin)+watchEvery)
+	began := int64(start.Sub(w.origin))
+	return w.resumedAt.Load() > began && w.pausedAt.Load() < began+int64(watchEvery)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/server/admin"
 	"github.com/streamgauge/streamgauge/internal/server/clients"
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/internal/transport/listen"
 	"github.com/streamgauge/streamgauge/internal/transport/socket"
@@ -62,9 +63,11 @@ func (s *Server) startServing(ctx context.Context) {
 	var requests context.Context
 	requests, s.cutRequests = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.proxyServer = listen.Server(s.proxyListener, s.proxy, s.config.AllowedHosts, &s.inFlight.Uploads)
-	s.proxyServer.BaseContext = func(net.Listener) context.Context { return requests }
+	s.returns = direct.NewReturns(requests, s.proxyListener.Addr(), s.proxyServer.IdleTimeout)
+	s.proxyServer.BaseContext = func(net.Listener) context.Context { return s.returns.Offer(requests) }
 	s.proxyServer.ConnContext = clients.WithConn
 	go func() { s.failed <- s.proxyServer.Serve(socket.Listener(s.proxyListener)) }()
+	go func() { s.failed <- s.proxyServer.Serve(s.returns) }()
 
 	s.serveOther(s.adminListener, admin.New(admin.Config{
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, InFlight: &s.inFlight, Fleet: s.fleet,
@@ -103,7 +106,9 @@ func (s *Server) stopServing(force context.Context) (err error) {
 		force, cancel = context.WithTimeout(force, timeout)
 		defer cancel()
 	}
-	_ = s.proxyServer.Shutdown(force) // what it did not wait for is cut next
+	if s.proxyServer.Shutdown(force) == nil { // what they do not wait for is cut next
+		s.returns.Drain(force)
+	}
 	s.cutRequests(http.ErrServerClosed)
 	for _, server := range append(s.otherServers, s.proxyServer) {
 		err = errors.Join(err, server.Close())

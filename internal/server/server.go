@@ -22,6 +22,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/server/clients"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/store"
+	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 	"github.com/streamgauge/streamgauge/replay"
@@ -87,6 +88,7 @@ type Server struct {
 	// The listener for metrics alone is usually nil.
 	proxyListener, adminListener, metricsListener net.Listener
 	proxyServer                                   *http.Server
+	returns                                       *direct.Returns
 	// otherServers have no streams to drain.
 	otherServers []*http.Server
 	cutRequests  context.CancelCauseFunc
@@ -97,7 +99,7 @@ type Server struct {
 
 // Start returns a server that is taking requests. Ending force cuts any wait short.
 func Start(ctx, force context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, log: config.Log, failed: make(chan error, 3)}
+	s := &Server{config: config, log: config.Log, failed: make(chan error, 4)}
 	if err := s.open(ctx, force); err != nil {
 		return nil, errors.Join(err, s.closeStore())
 	}

@@ -12,7 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -200,8 +200,10 @@ func TestTrafficFlowsWhenTheStoreCannotGrow(t *testing.T) {
 	})
 }
 
-func TestAProxyThatGetsNoCPUSaysSoOnTheRecord(t *testing.T) {
-	release, written := make(chan struct{}), make(chan struct{})
+// whilePaused has the engine write its events, a pause apart, while the proxy is stopped.
+// That goes on so long after the last.
+func whilePaused(t *testing.T, pause, after time.Duration, events ...string) (r meter.Record, lastWritten time.Time) {
+	release, written := make(chan struct{}), make(chan time.Time)
 	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); len(body) == 0 {
 			return
@@ -209,22 +211,45 @@ func TestAProxyThatGetsNoCPUSaysSoOnTheRecord(t *testing.T) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.(http.Flusher).Flush()
 		<-release
-		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"Hi"}}]}`+"\n\ndata: [DONE]\n\n")
-		w.(http.Flusher).Flush()
-		close(written)
+		for _, event := range events {
+			time.Sleep(pause)
+			fmt.Fprint(w, event)
+			w.(http.Flusher).Flush()
+		}
+		written <- time.Now()
+		<-release
+		fmt.Fprint(w, "data: [DONE]\n\n")
 	}))
 	t.Cleanup(engine.Close)
 	s := serve(t, "--upstream", engine.URL)
 	res := post(s.baseURL+"/chat/completions", "Hello")
 	s.signal(syscall.SIGSTOP)
 	must(syscall.Wait4(s.Process.Pid, nil, syscall.WUNTRACED, nil))
-	close(release)
-	<-written
-	time.Sleep(200 * time.Millisecond) // the pause itself
+	release <- struct{}{}
+	lastWritten = <-written
+	time.Sleep(after)
 	s.signal(syscall.SIGCONT)
+	must(io.ReadFull(res.Body, make([]byte, len(strings.Join(events, "")))))
+	close(release)
 	must(io.ReadAll(res.Body))
-	warnings := s.record(res.Header.Get("X-Streamgauge-Id")).Warnings
-	if !slices.ContainsFunc(warnings, func(w meter.Warning) bool { return w.Code == "proxy_starved" }) {
-		t.Errorf("the warnings are %v", warnings)
+	return s.record(res.Header.Get("X-Streamgauge-Id")), lastWritten
+}
+
+func TestAProxyThatGetsNoCPUStillHasTheRightTimeOrSaysSo(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux stamps what arrives")
+	}
+	const pause = 200 * time.Millisecond
+	r, written := whilePaused(t, pause, pause, wordEvent)
+	stamped := r.StartedAt.Add(time.Duration(*r.TimeToFirstOutputMS * float64(time.Millisecond)))
+	if is(t, "the clock", r.Clock, "kernel"); stamped.After(written.Add(pause/2)) || r.Warned("proxy_starved") {
+		t.Errorf("an event is stamped %s after it was written, with the warnings %v", stamped.Sub(written), r.Warnings)
+	}
+	for _, after := range []time.Duration{0, pause} {
+		for _, second := range []string{wordEvent, ": ping\n\n"} {
+			if r, _ := whilePaused(t, pause, after, wordEvent, second); !r.Warned("proxy_starved") {
+				t.Errorf("a token has the stamp of %q, read %s late, and the warnings are %v", second, after, r.Warnings)
+			}
+		}
 	}
 }

@@ -42,10 +42,13 @@ type transfer struct {
 	try func(fd uintptr) bool
 }
 
+// mostAtOnce keeps a call short, since the garbage collector cannot interrupt it.
+const mostAtOnce = 256 << 10
+
 func (t *transfer) call(trap, fd uintptr) syscall.Errno {
-	const most = 256 << 10 // the garbage collector cannot interrupt a call
 	for rest := t.buffer[t.n:]; ; {
-		n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(min(len(rest), most)))
+		size := uintptr(min(len(rest), mostAtOnce))
+		n, _, errno := syscall.RawSyscall(trap, fd, uintptr(unsafe.Pointer(&rest[0])), size)
 		if errno == 0 {
 			t.n += int(n)
 		}
