@@ -99,7 +99,7 @@ type awkwardEngine struct {
 }
 
 func (e *awkwardEngine) serve(conn *net.TCPConn) {
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	for requests := bufio.NewReader(conn); ; {
 		req, err := http.ReadRequest(requests)
 		if err != nil {
@@ -151,7 +151,7 @@ type outcome struct {
 func (a awkward) run(r *rig, engine *awkwardEngine, seed uint64) (o outcome) {
 	conn, err := r.connect(r.t.Context(), "tcp", strings.TrimPrefix(r.url, "http://"))
 	check(r.t, err)
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	const next = "GET /v1/models HTTP/1.1\r\nHost: proxy.test\r\n\r\n"
 	request := fmt.Sprintf("POST %s?a=%%2F HTTP/1.1\r\nHost: proxy.test\r\nX-Seed: %d\r\nContent-Length: %d\r\n\r\n%s", chatPath, seed, len(a.body), a.body)
 	request += a.afterBody
@@ -210,7 +210,7 @@ func TestBothPathsGiveTheSameBytesAndTheSameRecords(t *testing.T) {
 	for path, direct := range []bool{false, true} {
 		engine := &awkwardEngine{left: make(chan struct{}, 1)}
 		listener := httptest.NewUnstartedServer(nil).Listener
-		defer listener.Close()
+		defer func() { _ = listener.Close() }()
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 				go engine.serve(conn.(*net.TCPConn))

@@ -156,7 +156,7 @@ func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error)
 	recorded.AwaitStore(ctx, a.dataDir, waiting)
 	err = a.read(ctx, func(s *store.Store) error { return o.Follow(ctx, s, write) })
 	if ctx.Err() != nil {
-		return nil // this is how following ends
+		err = nil // this is how following ends
 	}
 	return err
 }

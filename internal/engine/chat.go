@@ -70,7 +70,7 @@ var fixOfClass = map[meter.ErrorClass]string{
 	meter.ClassUnavailable:     "The engine is loading or overloaded",
 	meter.ClassConnectionLost:  "See the engine's log",
 	meter.ClassNoTerminalEvent: "The stream ended early; see the engine's log",
-	meter.ClassOverrun:         "The reply went on far past what was asked for, and was cut. Check that the engine obeys max_tokens",
+	meter.ClassOverrun:         "The reply went on far past its budget. Check that the engine obeys max_tokens",
 	meter.ClassServerError:     "See the engine's log",
 }
 

@@ -68,7 +68,8 @@ func (f *Fleet) noteHealth(ctx context.Context, err error) {
 	if f.causes == nil {
 		f.causes = map[string]bool{}
 	}
-	if cause, advice := f.Server.advise(err); !f.causes[cause] && f.warnSeldom(cause, "cannot share records through Redis at "+
+	cause, advice := f.Server.advise(err)
+	if !f.causes[cause] && f.warnSeldom(cause, "cannot share records through Redis at "+
 		f.Server.Address+": "+advice+". Traffic is unaffected, and records wait here until it works") {
 		f.causes[cause] = true
 	}

@@ -92,7 +92,7 @@ func (f *Fleet) offerRun(ctx context.Context, id string, revision int64) error {
 		})
 		if err != nil {
 			f.warnOnce("damaged", "run "+id+" is damaged in the store, so it is not shared")
-			return nil
+			return nil //nolint:nilerr // it must not hold up the other runs
 		}
 	}
 	return offerScript.Run(ctx, f.redis, []string{f.key("revisions"), f.key("runs")}, id, revision, encoded).Err()

@@ -87,8 +87,9 @@ func (s *strained) stalledUploads(ctx context.Context) (cost, error) {
 			if err != nil {
 				return err
 			}
-			defer conn.Close()
-			fmt.Fprint(conn, "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 60000000\r\n\r\n{")
+			defer func() { _ = conn.Close() }() // the proxy has closed it by then
+			fmt.Fprint(conn, "POST /v1/chat/completions HTTP/1.1\r\n",
+				"Host: localhost\r\nContent-Length: 60000000\r\n\r\n{")
 		}
 		if _, err := newClient(p.address).send(ctx, prompt(300_000, streamed), script{Chunks: 1}, nil); err != nil {
 			return err

@@ -84,7 +84,7 @@ func ordinaryRequest(baseURL, client string, bytes int) (id string, err error) {
 	}
 	defer res.Body.Close()
 	if answer, err := io.ReadAll(res.Body); err != nil || string(answer) != ordinaryAnswer([]byte(body)) {
-		return "", fmt.Errorf("status %d, %v: %.300s", res.StatusCode, err, answer)
+		return "", fmt.Errorf("status %d, %w: %.300s", res.StatusCode, err, answer)
 	}
 	return res.Header.Get("X-Streamgauge-Id"), nil
 }
@@ -184,7 +184,7 @@ func TestOrdinaryTrafficIsServedAndAccountedForThroughAnyMishaps(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := serve(t, "--upstream", "a="+awkwardEngine(t), "--upstream", "b="+awkwardEngine(t), "--quiet")
 			disk := must(sql.Open("sqlite", filepath.Join(s.dataDir, store.FileName)+"?_txlock=immediate&_pragma=busy_timeout(60000)"))
-			defer disk.Close()
+			defer func() { _ = disk.Close() }()
 			m := mishaps{s, rand.New(rand.NewPCG(seed, 0)), disk, &atomic.Int64{}, &atomic.Int64{}}
 
 			var served sync.Map
