@@ -26,6 +26,7 @@ type client struct {
 	transport *http.Transport
 	// rewritten says that events are not expected to come as they were sent.
 	rewritten bool
+	key       string
 }
 
 func newClient(address string) client {
@@ -58,6 +59,9 @@ func (c client) send(ctx context.Context, body []byte, s script, after func(even
 	}
 	encoded, _ := json.Marshal(s) // it has only plain fields
 	req.Header = http.Header{"Content-Type": {"application/json"}, scriptHeader: {string(encoded)}}
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+	}
 	r.began = time.Now()
 	res, err := c.transport.RoundTrip(req)
 	if err != nil {

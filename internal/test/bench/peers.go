@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"net"
 	"os"
 	"os/exec"
@@ -76,14 +77,16 @@ func (b *bench) startHAProxy(ctx context.Context, engine string) (*process, erro
 }
 
 func (b *bench) startLiteLLM(ctx context.Context, engine string) (*process, error) {
+	key := "sk-" + rand.Text() + rand.Text()
 	p, err := b.startPeer(ctx, engine, litellmSettings, func(file, address string) *exec.Cmd {
 		host, port, _ := net.SplitHostPort(address)
 		cmd := exec.Command(b.litellm, "--config", file, "--host", host, "--port", port)
-		cmd.Env = append(os.Environ(), "LITELLM_LOCAL_MODEL_COST_MAP=True") // or it would download one
+		// Without its own list of prices it would download one.
+		cmd.Env = append(os.Environ(), "LITELLM_MASTER_KEY="+key, "LITELLM_LOCAL_MODEL_COST_MAP=True")
 		return cmd
 	})
 	if err == nil {
-		p.gateway = true
+		p.gateway, p.key = true, key
 	}
 	return p, err
 }

@@ -24,6 +24,7 @@ type process struct {
 	admin   string // streamgauge's
 	// gateway marks one that writes each event anew, and cannot carry many streams.
 	gateway bool
+	key     string // if it wants one
 }
 
 func freeAddress() (string, error) {

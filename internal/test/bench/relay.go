@@ -142,7 +142,7 @@ func (b *bench) try(
 		}
 		defer t.proxy.stop()
 		t.client = newClient(t.proxy.address)
-		t.rewritten = t.proxy.gateway
+		t.rewritten, t.key = t.proxy.gateway, t.proxy.key
 	}
 	defer t.transport.CloseIdleConnections()
 	for i := 0; i < 10 && err == nil; i++ { // to warm up
