@@ -166,7 +166,7 @@ func (m *Meter) warnOfCircumstances(ending Ending) {
 	if m.request.TooLarge {
 		warnings.add(warnRequestTooLarge)
 	}
-	if ending.Starved && !warnings.has(warnSlowReader) { // that too leaves events waiting
+	if ending.Starved {
 		warnings.add(warnStarved)
 	}
 	if m.request.Unrouted {

@@ -14,6 +14,9 @@ const clockKernel, clockProcess = "kernel", "process"
 // leastPause is how late a read must be for the process to count as having had no CPU.
 const leastPause = time.Millisecond
 
+// slowWrite is the write from which the meter warns of a slow reader.
+const slowWrite = 100 * time.Millisecond
+
 // stamps is what an exchange knows of when its upstream was heard.
 type stamps struct {
 	// heardAt is when the last bytes arrived, and readAt when they were read.
@@ -50,6 +53,7 @@ func (x *exchange) stamp() {
 	measuring := x.meter != nil && !x.meter.Done()
 	held := measuring && w.heldRead(x.readAt, now)
 	x.starved = x.starved || (measuring && x.byKernel+x.byProcess == 0 && w.heldRequest(x.start))
+	blocked := x.writtenAt.Sub(x.readAt) >= slowWrite
 	x.readAt = now
 	if !stamp.Kernel {
 		x.byProcess++
@@ -59,6 +63,9 @@ func (x *exchange) stamp() {
 	x.byKernel++
 	if stamp.At.After(x.heardAt) {
 		late := now.Sub(stamp.At)
+		if blocked { // the record has the warning of a slow reader, and a pause within that is the watchdog's to see
+			late = min(late, now.Sub(x.writtenAt))
+		}
 		x.heardAt, x.outputsBefore = stamp.At, x.outputs()
 		x.waitedLong = held || late >= starvedAfter
 		// Time spent on this one's client is no pause of the others.
