@@ -40,7 +40,7 @@ type Config struct {
 	Logger *slog.Logger
 	// Dropped counts the requests that have no stored record, by what lost them.
 	Dropped func() (store, meter int64)
-	// ExplainSkipped counts the requests that came too fast to be explained.
+	// ExplainSkipped counts the requests that came too fast to be explained, or were too much to read.
 	ExplainSkipped func() int64
 }
 
@@ -127,7 +127,8 @@ func (e *Exporter) startMetrics(ctx context.Context, identity *resource.Resource
 	e.runs = newRunMetrics(instruments)
 	e.health.observe(instruments, config.Dropped)
 	if config.ExplainSkipped != nil {
-		instruments.total("streamgauge.explain.skipped", "{request}", "Requests that came too fast to be explained.",
+		instruments.total("streamgauge.explain.skipped", "{request}",
+			"Requests that came too fast to be explained, or were too much to read.",
 			func(o metric.Int64Observer) { o.Observe(config.ExplainSkipped()) })
 	}
 	return instruments.err

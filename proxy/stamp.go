@@ -49,8 +49,11 @@ func (p *pauses) reach(now time.Time, late time.Duration) bool {
 
 // stamp notes that bytes have just been read from the upstream.
 func (x *exchange) stamp() {
+	if x.meter == nil {
+		return
+	}
 	stamp, now, w := socket.StampOf(x.conn), time.Now(), x.proxy.watchdog
-	measuring := x.meter != nil && !x.meter.Done()
+	measuring := !x.meter.Done()
 	held := measuring && w.heldRead(x.readAt, now)
 	x.starved = x.starved || (measuring && x.byKernel+x.byProcess == 0 && w.heldRequest(x.start))
 	blocked := x.writtenAt.Sub(x.readAt) >= slowWrite
@@ -73,10 +76,8 @@ func (x *exchange) stamp() {
 	}
 }
 
-func (x *exchange) outputs() (events int) {
-	if x.meter != nil {
-		events, _ = x.meter.Output()
-	}
+func (x *exchange) outputs() int {
+	events, _ := x.meter.Output()
 	return events
 }
 

@@ -27,7 +27,7 @@ type Config struct {
 	Fleet *fleet.Fleet
 	// Metrics serves /metrics.
 	Metrics http.Handler
-	// ExplainSkipped counts the requests that came too fast to be explained. It may be nil.
+	// ExplainSkipped counts the requests that were not explained. It may be nil.
 	ExplainSkipped func() int64
 	// RemoteSkipped counts other replicas' requests that came too fast to be remembered. It may be nil.
 	RemoteSkipped func() int64

@@ -24,6 +24,9 @@ func getJSON(url string, answer any) error {
 		return err
 	}
 	defer res.Body.Close()
+	if res.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", url, res.Status)
+	}
 	return json.NewDecoder(res.Body).Decode(answer)
 }
 

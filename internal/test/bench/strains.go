@@ -1,15 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
-	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -130,7 +126,7 @@ func (s *strained) beforeAnother(ctx context.Context, body []byte, answer script
 		}
 		var r meter.Record
 		for _, id := range []string{second.id, first.id} {
-			for p.get("requests/"+id, &r) != nil && ctx.Err() == nil {
+			for p.ask("requests/"+id, &r) != nil && ctx.Err() == nil {
 				time.Sleep(10 * time.Millisecond)
 			}
 		}
@@ -139,20 +135,6 @@ func (s *strained) beforeAnother(ctx context.Context, body []byte, answer script
 		}
 		return nil
 	})
-}
-
-// get is ask for a route that may refuse.
-func (p *process) get(route string, answer any) error {
-	res, err := http.Get(p.admin + "/api/v1/" + route)
-	if err != nil {
-		return err
-	}
-	defer res.Body.Close()
-	body, err := io.ReadAll(res.Body)
-	if res.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", route, body)
-	}
-	return cmp.Or(err, json.Unmarshal(body, answer))
 }
 
 func (s *strained) endlessReply(ctx context.Context) (cost, error) {
@@ -219,10 +201,10 @@ func (s *strained) askOfWeek(ctx context.Context, route string) (cost, error) {
 	}
 	return s.served(ctx, func(p *process) error {
 		var answer struct{}
-		for p.get("status", &answer) != nil && ctx.Err() == nil {
+		for p.ask("status", &answer) != nil && ctx.Err() == nil {
 			time.Sleep(10 * time.Millisecond)
 		}
-		return p.get(route, &answer)
+		return p.ask(route, &answer)
 	}, "--data-dir", dir, "--retention-size", "0")
 }
 
