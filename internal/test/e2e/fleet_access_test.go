@@ -18,7 +18,8 @@ import (
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-const redisPassword = "zq7/secret"
+// Every password has "zq9", which no random id can: those are in base 32, without a 9.
+const redisPassword = "zq9/secret"
 
 // checkProblem requires a proxy that serves, and names the cause but no password.
 func checkProblem(t *testing.T, want string, args ...string) {
@@ -27,7 +28,7 @@ func checkProblem(t *testing.T, want string, args ...string) {
 	s.chat()
 	s.awaitLog("cannot share records.*" + want)
 	_, status := get(s.admin + "/api/v1/fleet")
-	if said := s.log() + string(status); strings.Contains(said, "zq7") {
+	if said := s.log() + string(status); strings.Contains(said, "zq9") {
 		t.Errorf("a password is shown in:\n%s", said)
 	}
 }
@@ -53,14 +54,14 @@ func TestPasswordsAndTheManualsACLUser(t *testing.T) {
 	rules := regexp.MustCompile(`(?m)^ACL SETUSER (.+)$`).FindStringSubmatch(deployed("docs/fleet.md"))[1]
 	for _, kind := range []string{"REDIS", "VALKEY"} {
 		t.Run(kind, func(t *testing.T) {
-			address := newRedis(t, kind, "requirepass zq7default", "user "+rewrite(t, rules, "PASSWORD", redisPassword)).start().address()
+			address := newRedis(t, kind, "requirepass zq9default", "user "+rewrite(t, rules, "PASSWORD", redisPassword)).start().address()
 			for _, s := range checkShared(t, "--redis", "redis://streamgauge@"+address+"/1", "--redis-password-file", writeFile(t, "password", "\ufeff"+redisPassword+"\r\n")) {
 				is(t, "a problem was logged", new(strings.Contains(s.log(), "cannot share")), false)
 			}
-			checkProblem(t, "refused the user or password", "--redis", "redis://:zq7wrong@"+address)
+			checkProblem(t, "refused the user or password", "--redis", "redis://:zq9wrong@"+address)
 			checkProblem(t, "needs a password", "--redis", address)
-			checkProblem(t, "ACL rules", "--redis", "redis://streamgauge:zq7%2Fsecret@"+address, "--redis-prefix", "other:")
-			checkProblem(t, "no database", "--redis", "redis://:zq7default@"+address+"/99")
+			checkProblem(t, "ACL rules", "--redis", "redis://streamgauge:zq9%2Fsecret@"+address, "--redis-prefix", "other:")
+			checkProblem(t, "no database", "--redis", "redis://:zq9default@"+address+"/99")
 		})
 	}
 }
@@ -68,10 +69,10 @@ func TestPasswordsAndTheManualsACLUser(t *testing.T) {
 func TestAWrongRedisURL(t *testing.T) {
 	cmd := streamgauge(t, t.TempDir(), "serve", "--upstream", simulated(t), "--redis", "redis://me:"+redisPassword+"@127.0.0.1:1")
 	out, _ := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "percent-encode") || strings.Contains(string(out), "zq7") {
+	if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(string(out), "percent-encode") || strings.Contains(string(out), "zq9") {
 		t.Errorf("exit code %d: %s", cmd.ProcessState.ExitCode(), out)
 	}
-	checkProblem(t, "not Redis", "--redis", "redis://:zq7@"+strings.TrimPrefix(simulated(t), "http://"))
+	checkProblem(t, "not Redis", "--redis", "redis://:zq9@"+strings.TrimPrefix(simulated(t), "http://"))
 }
 
 func TestRedisOverTLSWithAClientsCertificate(t *testing.T) {
@@ -91,14 +92,14 @@ func TestRedisOverTLSWithAClientsCertificate(t *testing.T) {
 }
 
 func TestSentinelLeadsReplicasToANewMaster(t *testing.T) {
-	secured := []string{"requirepass zq7", "masterauth zq7", `save ""`, "repl-diskless-sync-delay 0"}
+	secured := []string{"requirepass zq9", "masterauth zq9", `save ""`, "repl-diskless-sync-delay 0"}
 	master := newRedis(t, "REDIS", secured...).start()
 	standby := newRedis(t, "REDIS", append(secured, "replicaof 127.0.0.1 "+master.port)...).start()
 	standby.awaitLog("Finished with success")
-	sentinel := newRedis(t, "REDIS", "requirepass zq7sentinel", "sentinel monitor main 127.0.0.1 "+master.port+" 1", "sentinel auth-pass main zq7",
+	sentinel := newRedis(t, "REDIS", "requirepass zq9sentinel", "sentinel monitor main 127.0.0.1 "+master.port+" 1", "sentinel auth-pass main zq9",
 		"sentinel down-after-milliseconds main 2000", "sentinel failover-timeout main 5000").start("--sentinel")
 	sentinel.awaitLog("+slave")
-	url := "redis://:zq7@" + sentinel.address() + "?sentinel_password=zq7sentinel&master_name="
+	url := "redis://:zq9@" + sentinel.address() + "?sentinel_password=zq9sentinel&master_name="
 	checkProblem(t, "master_name", "--redis", url+"misspelt")
 
 	all := replicas(t, 2, replicaArgs(url+"main", simulated(t))...)
