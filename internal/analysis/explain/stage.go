@@ -3,6 +3,7 @@ package explain
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -41,12 +42,21 @@ func (t *Ticket) Replied(tail string) { t.tail = tail }
 // NewStage starts a stage whose hashes depend on the key. Close it when done.
 func NewStage(key []byte) *Stage {
 	s := &Stage{queue: make(chan func(), maxQueued), hasher: newHasher(key), histories: map[string]*history{}}
-	s.running.Go(func() {
-		for work := range s.queue {
-			work()
-		}
-	})
+	s.running.Go(s.run)
 	return s
+}
+
+// run works in batches. So a prompt is hashed once it has been forwarded, in place of taking
+// a core from that, and a busy proxy does not wake another thread twice for each request.
+func (s *Stage) run() {
+	const gather = 10 * time.Millisecond
+	for first := range s.queue {
+		time.Sleep(gather)
+		first()
+		for range len(s.queue) {
+			(<-s.queue)()
+		}
+	}
 }
 
 // Close finishes what is queued. Nothing may be begun or ended afterwards.
