@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Wrap returns a connection that behaves as c does. Any but TCP's, nil included, is left as it is.
@@ -122,12 +124,14 @@ func Stale(c net.Conn) bool {
 	if !ok {
 		return false
 	}
-	var peeked error
+	var peeked syscall.Errno
 	raw, err := socket.SyscallConn()
 	if err == nil {
 		err = raw.Control(func(fd uintptr) {
-			_, _, peeked = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+			var first byte
+			_, _, peeked = syscall.RawSyscall6(unix.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(&first)), 1,
+				syscall.MSG_PEEK|syscall.MSG_DONTWAIT, 0, 0)
 		})
 	}
-	return err != nil || !errors.Is(peeked, syscall.EAGAIN)
+	return err != nil || peeked != syscall.EAGAIN
 }
