@@ -70,7 +70,8 @@ func (x *exchange) deliver(p []byte) error {
 			x.relayed, x.added = true, x.added+held+x.readAt.Sub(x.heardAt)
 		}
 		before := x.meter.Channel()
-		x.meter.Feed(x.heardAt.Sub(x.start), p, held)
+		paused := x.proxy.watchdog.pausedWithin(x.readAt, x.writtenAt) // that is no fault of the client's
+		x.meter.Feed(x.heardAt.Sub(x.start), p, held-paused)
 		x.judgeStamp(p)
 		x.chargeEvent()
 		if x.own != nil {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -188,6 +189,37 @@ func TestOnlyAPauseThatCouldMoveAStampIsWarnedOf(t *testing.T) {
 			equal(t, "warned", warned(record, "proxy_starved"), c.want)
 			_, record = r.chat(streamChat)
 			equal(t, "the next is warned", warned(record, "proxy_starved"), false)
+		})
+	}
+}
+
+// heldWriter takes a second over its first write.
+type heldWriter struct {
+	*httptest.ResponseRecorder
+	meanwhile func()
+}
+
+func (w heldWriter) Write(p []byte) (int, error) {
+	if w.Body.Len() == 0 {
+		time.Sleep(time.Second)
+		w.meanwhile()
+	}
+	return w.ResponseRecorder.Write(p)
+}
+
+func TestAPauseInAWriteIsNotBlamedOnTheClient(t *testing.T) {
+	for pause, slow := range map[time.Duration]bool{time.Second: false, time.Second / 2: true} {
+		bubble(t, pause.String(), func(t *testing.T) {
+			r := start(t, proxy.Config{WatchCPU: true}, scripted(func(w http.ResponseWriter, req *http.Request) {
+				beginStream(w, req)
+				time.Sleep(time.Second) // fake time stands still while the flush of the head waits for a write
+				emit(w, tokenEvent)
+				time.Sleep(2 * time.Second)
+				emit(w, doneEvent)
+			}))
+			client := heldWriter{httptest.NewRecorder(), func() { r.proxy.Starve(pause) }}
+			r.proxy.ServeHTTP(client, httptest.NewRequest(http.MethodPost, "/v1/chat/completions", strings.NewReader(streamChat)))
+			equal(t, "slow_reader", warned(r.record(), "slow_reader"), slow)
 		})
 	}
 }

@@ -79,3 +79,17 @@ func (w *watchdog) heldRequest(start time.Time) bool {
 	began := int64(start.Sub(w.origin))
 	return w.resumedAt.Load() > began && w.pausedAt.Load() < began+int64(watchEvery)
 }
+
+// pausedWithin is how much of the time up to now a pause took.
+func (w *watchdog) pausedWithin(from, now time.Time) time.Duration {
+	if w == nil {
+		return 0
+	}
+	began, ended := int64(from.Sub(w.origin)), int64(now.Sub(w.origin))
+	due := w.due.Load() // first, since the watchdog notes a pause before it moves this
+	paused, resumed := w.pausedAt.Load(), w.resumedAt.Load()
+	if ended-due >= int64(starvedAfter) {
+		paused, resumed = due-int64(watchEvery), ended
+	}
+	return time.Duration(max(min(ended, resumed)-max(began, paused), 0))
+}
