@@ -92,7 +92,7 @@ type rig struct {
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{Stage: NewStage([]byte("key"))}
+	r := &rig{Stage: newStage([]byte("key"), 0)} // with no pause, since tests wait for each request
 	t.Cleanup(r.Close)
 	return r
 }

@@ -40,16 +40,17 @@ type Ticket struct {
 func (t *Ticket) Replied(tail string) { t.tail = tail }
 
 // NewStage starts a stage whose hashes depend on the key. Close it when done.
-func NewStage(key []byte) *Stage {
+func NewStage(key []byte) *Stage { return newStage(key, 10*time.Millisecond) }
+
+func newStage(key []byte, gather time.Duration) *Stage {
 	s := &Stage{queue: make(chan func(), maxQueued), hasher: newHasher(key), histories: map[string]*history{}}
-	s.running.Go(s.run)
+	s.running.Go(func() { s.run(gather) })
 	return s
 }
 
 // run works in batches. So a prompt is hashed once it has been forwarded, in place of taking
 // a core from that, and a busy proxy does not wake another thread twice for each request.
-func (s *Stage) run() {
-	const gather = 10 * time.Millisecond
+func (s *Stage) run(gather time.Duration) {
 	for first := range s.queue {
 		time.Sleep(gather)
 		first()

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -180,4 +182,18 @@ func TestAConsumerThatPanicsCostsOneRecord(t *testing.T) {
 	if checkVerdict(t, g.send(agent(1, 1), 0), "cause:first_seen"); g.Skipped() != 1 {
 		t.Errorf("%d were counted", g.Skipped())
 	}
+}
+
+func TestAPromptIsLeftAloneWhileItIsForwarded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, body := NewStage(nil), []byte(`{"prompt":"Hello"}`)
+		defer s.Close()
+		s.Begin(&meter.Record{ID: "a"}, body)
+		synctest.Wait()
+		waiting := s.queuedBytes.Load()
+		time.Sleep(time.Second)
+		if left := s.queuedBytes.Load(); waiting != int64(len(body)) || left != 0 {
+			t.Errorf("%d bytes wait to be hashed at first, and %d a second later", waiting, left)
+		}
+	})
 }
