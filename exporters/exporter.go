@@ -28,6 +28,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
@@ -42,6 +43,8 @@ type Config struct {
 	Dropped func() (store, meter int64)
 	// ExplainSkipped counts the requests that came too fast to be explained, or were too much to read.
 	ExplainSkipped func() int64
+	// Breakdown gives the milliseconds of a request by what they went to, for its span.
+	Breakdown func(*meter.Record) map[string]float64
 }
 
 // Exporter is safe for concurrent use. Give its Observe to a proxy, and itself
@@ -50,6 +53,8 @@ type Exporter struct {
 	settings settings
 	health   *health
 	handler  http.Handler
+	// breakdown may be nil.
+	breakdown func(*meter.Record) map[string]float64
 
 	meters  *sdkmetric.MeterProvider
 	metrics *requestMetrics
@@ -64,7 +69,7 @@ type Exporter struct {
 // New reads the environment. It makes no connection. Shut the exporter down when done.
 func New(ctx context.Context, config Config) (*Exporter, error) {
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	e := &Exporter{settings: readSettings(log), health: &health{log: log}}
+	e := &Exporter{settings: readSettings(log), health: &health{log: log}, breakdown: config.Breakdown}
 	// A malformed OTEL_RESOURCE_ATTRIBUTES still gives the rest.
 	identity, err := resource.New(ctx, resource.WithAttributes(
 		semconv.ServiceName("streamgauge"), semconv.ServiceVersion(config.Version),

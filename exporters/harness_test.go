@@ -276,6 +276,7 @@ func start(t testing.TB, variables ...string) *rig {
 	r.Exporter = must(exporters.New(t.Context(), exporters.Config{
 		Version: "v1.2.3", Logger: log, Dropped: func() (int64, int64) { return 3, 4 },
 		ExplainSkipped: func() int64 { return 5 },
+		Breakdown:      func(*meter.Record) map[string]float64 { return map[string]float64{"queue": 1.5} },
 	}))
 	r.stop = sync.OnceFunc(func() { r.Shutdown(context.Background()) })
 	t.Cleanup(r.stop)

@@ -141,7 +141,7 @@ func TestTheManualListsExactlyWhatIsEmitted(t *testing.T) {
 	for _, match := range regexp.MustCompile("`(\\w+)`").FindAllStringSubmatch(row, -1) {
 		mainFigures = append(mainFigures, match[1], "cold."+match[1], "cached."+match[1])
 	}
-	compare(t, "A request's span", ofRequests, map[string][]string{"FIELD": singleValues(filled[meter.Record]())})
+	compare(t, "A request's span", ofRequests, map[string][]string{"FIELD": singleValues(filled[meter.Record]()), "PART": {"queue"}})
 	compare(t, "A run's trace", ofRuns, map[string][]string{"FIELD": runFields, "FIGURE": mainFigures, "KEY": {"gpu"}})
 	compare(t, "Metrics", ofMetrics, nil)
 }

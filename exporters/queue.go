@@ -47,7 +47,7 @@ func (q *spanQueue) OnEnd(span sdktrace.ReadOnlySpan) {
 	}
 	waiting := q.waiting.Add(1)
 	if waiting <= q.limit {
-		q.SpanProcessor.OnEnd(span)
+		q.SpanProcessor.OnEnd(moved(span))
 		return
 	}
 	q.waiting.Add(-1)

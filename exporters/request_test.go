@@ -39,7 +39,7 @@ func TestASpanHasItsRecordsFigures(t *testing.T) {
 		"gen_ai.usage.output_tokens": "15", "gen_ai.usage.reasoning.output_tokens": "4",
 		"langfuse.observation.completion_start_time": `"2026-01-02T03:04:05.25Z"`,
 		"streamgauge.ttft_ms":                        "750", "streamgauge.server.queue_ms": "1.5", "streamgauge.warnings": `["slow_reader"]`,
-		"error.type": "", "streamgauge.server.load_ms": "", "streamgauge.decode_tok_s": "",
+		"streamgauge.breakdown.queue_ms": "1.5", "error.type": "", "streamgauge.server.load_ms": "", "streamgauge.decode_tok_s": "",
 	})
 }
 
@@ -206,4 +206,14 @@ func BenchmarkRequest(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestASpanBeginsWhenItsRequestWasSent(t *testing.T) {
+	r, record := start(t), served()
+	o := r.begin(t.Context(), &record, `{"model":"qwen"}`, http.Header{})
+	record.StartedAt = began.Add(4 * time.Millisecond)
+	o.OnEnd(proxy.Conclusion{Record: &record})
+	s := r.onlySpan()
+	equal(t, "its start, first output and end",
+		fmt.Sprint(since(s.StartTimeUnixNano), since(s.Events[0].TimeUnixNano), since(s.EndTimeUnixNano)), "4ms 254ms 2.004s")
 }

@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
 
@@ -22,11 +23,10 @@ func (e *Exporter) startSpan(
 	ctx context.Context, o *proxy.Observation, t target,
 ) (context.Context, func(proxy.Conclusion)) {
 	carrier := propagation.HeaderCarrier(o.Header)
-	started := o.Record.StartedAt
 	name := strings.TrimSpace(t.operation + " " + o.Request.Model)
 	ctx, span := e.tracer.Start(e.propagator.Extract(ctx, carrier), name,
 		trace.WithSpanKind(trace.SpanKindClient),
-		trace.WithTimestamp(started),
+		trace.WithTimestamp(o.Record.StartedAt),
 		trace.WithAttributes(t.attributes(o.Request.Model)...))
 	e.propagator.Inject(ctx, carrier)
 	if !span.IsRecording() {
@@ -47,12 +47,17 @@ func (e *Exporter) startSpan(
 		r := c.Record
 		span.SetAttributes(genAIAttributes(request, r)...)
 		span.SetAttributes(fieldAttributes(r)...)
+		if e.breakdown != nil {
+			for part, ms := range e.breakdown(r) {
+				span.SetAttributes(attribute.Float64(ownPrefix+"breakdown."+part+"_ms", ms))
+			}
+		}
 		if e.settings.contentBytes > 0 {
 			span.SetAttributes(contentAttributes(body, c, e.settings)...)
 		}
 		addEvent := func(name string, ms *float64) {
 			if ms != nil {
-				span.AddEvent(ownPrefix+name, trace.WithTimestamp(after(started, *ms)))
+				span.AddEvent(ownPrefix+name, trace.WithTimestamp(after(r.StartedAt, *ms)))
 			}
 		}
 		addEvent("first_output", r.TimeToFirstOutputMS)
@@ -65,10 +70,28 @@ func (e *Exporter) startSpan(
 		if e.settings.conventions == genAIConventions && unfinished(r) {
 			span.SetAttributes(semconv.GenAIResponseFinishReasons("error"))
 		}
-		ended := after(started, r.E2EMS)
+		ended := after(r.StartedAt, r.E2EMS)
 		span.End(trace.WithTimestamp(ended))
 		extendPart(ctx, ended)
 	}
+}
+
+// A movedSpan begins when its record does. It was begun a little earlier, to be passed on to the engine.
+type movedSpan struct {
+	sdktrace.ReadOnlySpan
+	e2eMS float64
+}
+
+func (s movedSpan) StartTime() time.Time { return after(s.EndTime(), -s.e2eMS) }
+
+// moved leaves any span but a request's as it is.
+func moved(span sdktrace.ReadOnlySpan) sdktrace.ReadOnlySpan {
+	for _, a := range span.Attributes() {
+		if a.Key == ownPrefix+"e2e_ms" {
+			return movedSpan{span, a.Value.AsFloat64()}
+		}
+	}
+	return span
 }
 
 // unfinished says that a generation failed, or was cancelled, before its finish reason came.

@@ -16,6 +16,7 @@ type forwarder exchange
 // RoundTrip gives the outgoing request its body, and sends it.
 func (f *forwarder) RoundTrip(out *http.Request) (*http.Response, error) {
 	x := (*exchange)(f)
+	x.startClock()
 	if x.body == nil || x.request.TooLarge {
 		if out.Body != nil {
 			x.upload = &upload{body: out.Body}

@@ -58,13 +58,19 @@ func (x *exchange) startMeasuring() {
 	if w := x.proxy.watchdog; w != nil {
 		w.enter()
 	}
-	record.StartedAt = x.start.UTC().Truncate(time.Microsecond) // a span begins at this, and cannot be moved later
+	record.StartedAt = x.start.UTC().Truncate(time.Microsecond)
 	x.proxy.hideInRecord(&record)
 	x.request.Model = x.proxy.secrets.Distinctive().Hide(x.request.Model)
 	x.observe(&record)
-	x.start = time.Now() // the observer's time is the proxy's, not the engine's
-	x.heardAt, x.readAt = x.start, x.start
-	x.meter, x.added = meter.New(record, x.request), time.Since(x.arrived)
+	x.meter = meter.New(record, x.request)
+	x.startClock()
+}
+
+// startClock is called again just before the request is sent. The time until then is the
+// proxy's, however long an observer or the want of a CPU makes it.
+func (x *exchange) startClock() {
+	x.start = time.Now()
+	x.heardAt, x.readAt, x.added = x.start, x.start, x.start.Sub(x.arrived)
 }
 
 // leaveFlight runs as soon as the engine is done with the request, so that a
@@ -94,7 +100,7 @@ func (x *exchange) finishMeasuring() {
 			Starved:     x.starved,
 			ReportsHits: x.upstream.reportsHits(x.request.API),
 		})
-		record.Clock = x.clock()
+		record.StartedAt, record.Clock = x.start.UTC().Truncate(time.Microsecond), x.clock()
 		record.ErrorCode = cmp.Or(nilIfZero(x.refusal), record.ErrorCode)
 		x.upstream.knowledge().describe(&record)
 		reply := x.meter.Reply()

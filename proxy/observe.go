@@ -11,6 +11,7 @@ import (
 // Observation is a measured request at the moment that it is forwarded.
 type Observation struct {
 	// Record has only who asked, and when. An observer may set its Client, TraceID and Replica.
+	// StartedAt moves on by the observer's own time, to when the request is sent.
 	Record  *meter.Record
 	Request meter.Request
 	// Header goes to the engine, so an observer may pass a trace on in it.

@@ -42,7 +42,7 @@ func TestAnObserver(t *testing.T) {
 			time.Sleep(time.Second)
 		})
 		_, record := start(t, config, streaming(shortStream)).chat(streamChat)
-		equal(t, "started_at", record.StartedAt, seen)
+		equal(t, "started_at", record.StartedAt, seen.Add(time.Second))
 		equal(t, "first output", record.TimeToFirstOutputMS, new(0.0))
 		equal(t, "added", (<-ended).Added, time.Second)
 	})
