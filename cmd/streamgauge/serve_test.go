@@ -75,6 +75,9 @@ func TestTheCommandsAndTheAPIAgree(t *testing.T) {
 		}
 	}
 	contains(t, u.run(0, "summary", "--by", "client").stdout.String(), "3 requests", "2 ok, 1 stream_error", "agent 2 2")
+	contains(t, u.run(0, "summary", "--by", "day", "--fail-on", "errors=50%,e2e=1h").stdout.String(), "DAY REQUESTS")
+	breach := u.run(exitCheckFailed, "summary", "--fail-on", "errors=10%")
+	contains(t, breach.stdout.String()+breach.stderr.String(), "3 requests", "errors=10%: it is 33.33%")
 	contains(t, u.run(0, "summary", "--model", "other").stdout.String(), "matches the filters")
 }
 

@@ -2,22 +2,27 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamgauge/streamgauge/internal/analysis/compare"
 	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
+	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 )
 
 func (a *app) summaryCommand() *cobra.Command {
 	var f format
 	var grouping store.Grouping
+	var thresholds compare.Thresholds
 	cmd := &cobra.Command{
 		Use:   "summary",
 		Short: "Give percentiles, outcomes and cache hits over measured requests",
 		Example: `  streamgauge summary --since 1h
-  streamgauge summary --since 7d --by client`,
+  streamgauge summary --since 7d --by client
+  streamgauge summary --since 1d --by hour --fail-on first_output.p95=2s,errors=1%`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			filter, err := filterOf(cmd.Flags())
@@ -30,30 +35,31 @@ func (a *app) summaryCommand() *cobra.Command {
 					grouping.Limit, store.MostGroups)
 			}
 			return a.read(cmd.Context(), func(s *store.Store) error {
-				if grouping.Limit == 0 && grouping.By != "" {
-					return a.writeAllGroups(cmd.Context(), s, filter, grouping, f)
-				}
 				summary, err := s.SummarizeIn(cmd.Context(), filter, grouping)
-				if err != nil {
-					return err
+				switch {
+				case err != nil:
+				case grouping.Limit == 0 && grouping.By != "":
+					err = a.writeAllGroups(cmd.Context(), s, filter, grouping, f)
+				default:
+					err = a.writeSummary(summary, filter, f)
 				}
-				return a.writeSummary(summary, filter, f)
+				if breaches := thresholds.Breaches(summary.Summary); err == nil && len(breaches) > 0 {
+					return runs.CheckFailedf("the summary fails --fail-on:\n  %s", strings.Join(breaches, "\n  "))
+				}
+				return err
 			})
 		},
-	}
-	var dimensions []string
-	for _, d := range store.Dimensions() {
-		dimensions = append(dimensions, d.Name)
 	}
 	flags := cmd.Flags()
 	addFilterFlags(flags)
 	addFormatFlag(flags, &f, formatJSONL, formatCSV)
-	flags.StringVar(&grouping.By, "by", "", "add a row for each value of a `FIELD`")
+	flags.StringVar(&grouping.By, "by", "", "add a row for each value of a `FIELD`, or for each hour or day")
 	flags.IntVarP(&grouping.Limit, "limit", "n", store.DefaultGroups,
 		"give the `N` values with most requests, and a row for all others")
 	flags.StringVar(&grouping.Cursor, "cursor", "", "go on from the `NEXT` value of an earlier page")
-	offer(flags, "by", dimensions...)
-	markFlagOnly(flags, "by", "limit", "cursor")
+	flags.Var(&thresholds, "fail-on", "exit with 1 past any in a `LIST`, like e2e.p95=10s,decode=20,errors=1%")
+	offer(flags, "by", store.Groupings()...)
+	markFlagOnly(flags, "by", "limit", "cursor", "fail-on")
 	return cmd
 }
 

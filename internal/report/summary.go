@@ -101,6 +101,9 @@ func (p Page) groups(by string, groups []store.Group) {
 	var t Table
 	for _, g := range groups {
 		key := name(by, textOf(g.Key))
+		if by == "hour" { // its end tells it apart, so it is never shortened
+			key = word(by, textOf(g.Key)).key()
+		}
 		if g.Rest {
 			key.Text, key.Tone = "(all others)", faint
 		}

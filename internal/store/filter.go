@@ -88,14 +88,12 @@ var dimensions = []Dimension{
 }
 
 func dimension(name string) (Dimension, error) {
-	var valid []string
 	for _, d := range dimensions {
-		valid = append(valid, d.Name)
 		if d.Name == name {
 			return d, nil
 		}
 	}
-	return Dimension{}, inputErrorf("by: %q is not one of %s", name, strings.Join(valid, ", "))
+	return Dimension{}, inputErrorf("by: %q is not one of %s", name, strings.Join(Groupings(), ", "))
 }
 
 const allSources = "all"

@@ -14,7 +14,7 @@ type Summary struct {
 	Until *time.Time `json:"until"`
 	meter.Summary
 	Losses
-	// By is the dimension of Groups, which come in order of size and add up to the whole.
+	// By is what tells Groups apart. They add up to the whole, and the largest or newest comes first.
 	By     *string `json:"by"`
 	Groups []Group `json:"groups"`
 	// Next is the cursor of the following page of groups, or nil on the last.
@@ -23,8 +23,10 @@ type Summary struct {
 
 // Grouping says how a summary is split. The zero value does not split it.
 type Grouping struct {
-	// By names a dimension.
+	// By is one of [Groupings].
 	By string
+	// Zone is that of hours and days. Nil means this machine's.
+	Zone *time.Location
 	// Limit is the most groups on the page, besides one for the rest. Zero means the default.
 	Limit  int
 	Cursor string
@@ -58,7 +60,11 @@ func (s *Store) EachGroup(ctx context.Context, f Filter, g Grouping, take func(G
 }
 
 func (s *Store) summarize(ctx context.Context, f Filter, g Grouping, exactLimit int) (Summary, error) {
-	groupings, from, err := g.parse()
+	from, err := g.position()
+	if err != nil {
+		return Summary{}, err
+	}
+	groupings, err := g.byDimension()
 	if err != nil {
 		return Summary{}, err
 	}
@@ -72,20 +78,24 @@ func (s *Store) summarize(ctx context.Context, f Filter, g Grouping, exactLimit 
 		if err := q.plan(ctx); err != nil {
 			return err
 		}
-		if err := q.run(ctx); err != nil {
-			return err
+		if g.byTime() {
+			summary.Groups, summary.Next, err = q.runByTime(ctx, g, from)
+		} else {
+			err = q.run(ctx)
 		}
 		summary.Summary = total.Summary()
-		if g.By != "" {
-			summary.By = &g.By
+		if err == nil && len(groupings) > 0 {
 			summary.Groups, summary.Next, err = q.page(ctx, groupings[0], &total, from)
-			if err != nil {
-				return err
-			}
+		}
+		if err != nil {
+			return err
 		}
 		summary.Losses, err = q.losses(ctx)
 		return err
 	})
+	if g.By != "" {
+		summary.By = &g.By
+	}
 	if !f.Since.IsZero() {
 		summary.Since = new(f.Since.UTC())
 	}
@@ -95,25 +105,32 @@ func (s *Store) summarize(ctx context.Context, f Filter, g Grouping, exactLimit 
 	return summary, err
 }
 
-func (g Grouping) parse() (groupings []*grouping, from position, err error) {
+func (g Grouping) position() (position, error) {
 	switch {
 	case g.By == "" && g.Cursor != "":
-		return nil, from, inputErrorf("cursor: it pages through groups, so give by too")
-	case g.By == "":
-		return nil, from, nil
-	case g.Limit < 0:
-		return nil, from, inputErrorf("limit: %d is not 1 or more", g.Limit)
+		return position{}, inputErrorf("cursor: it pages through groups, so give by too")
+	case g.By != "" && g.Limit < 0:
+		return position{}, inputErrorf("limit: %d is not 1 or more", g.Limit)
+	case g.Cursor == "":
+		return position{}, nil
+	}
+	return parseCursor(g.Cursor)
+}
+
+func (g Grouping) most() int { return min(cmp.Or(g.Limit, DefaultGroups), MostGroups) }
+
+func (g Grouping) byTime() bool { return g.By == byHour || g.By == byDay }
+
+func (g Grouping) byDimension() ([]*grouping, error) {
+	if g.By == "" || g.byTime() {
+		return nil, nil
 	}
 	by, err := dimension(g.By)
-	if err != nil {
-		return nil, from, err
-	}
-	groupings = []*grouping{newGrouping(by, nil, min(cmp.Or(g.Limit, DefaultGroups), MostGroups))}
+	one := newGrouping(by, nil, g.most())
 	if g.Cursor != "" {
-		groupings[0].giveUp()
-		from, err = parseCursor(g.Cursor)
+		one.giveUp()
 	}
-	return groupings, from, err
+	return []*grouping{one}, err
 }
 
 // Losses counts the requests of a period that an answer lacks.

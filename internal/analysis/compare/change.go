@@ -30,12 +30,13 @@ type figure struct {
 var (
 	firstOutput  = figure{"time_to_first_output_ms", "first_output", "first output", false, false}
 	firstVisible = figure{"ttft_ms", "first_visible", "first visible", false, true}
+	endToEnd     = figure{"e2e_ms", "e2e", "end to end", false, true}
 	throughput   = figure{"throughput_tok_s", "throughput", "throughput", true, true}
 	decode       = figure{"decode_tok_s", "decode", "decode", true, false}
 	// engineDecode stands in for decode where a side has only the engine's own.
 	engineDecode = figure{"server.decode_tok_s", "decode", "engine decode", true, false}
 
-	figures = []figure{firstOutput, firstVisible, decode, {"e2e_ms", "e2e", "end to end", false, true}, throughput}
+	figures = []figure{firstOutput, firstVisible, decode, endToEnd, throughput}
 )
 
 // A sample is one side's figure: in each repeat, and over all requests.
