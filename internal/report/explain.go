@@ -17,6 +17,7 @@ func WordStory(s explain.Story) explain.Story {
 		s.Delays[i].Text = delayStory(d)
 	}
 	s.PaceText = paceStory(s)
+	s.Breakdown, s.BreakdownText = wordBreakdown(s.Breakdown), breakdownStory(s.Breakdown)
 	if s.Failure != nil {
 		failure := *s.Failure
 		failure.Text = findingStory(failure)
@@ -31,7 +32,7 @@ func WordExplanation(e recorded.Explanation) recorded.Explanation {
 	for i, f := range e.Findings {
 		e.Findings[i].Text = findingStory(f)
 	}
-	e.UnseenText = unseenStory(e.Review)
+	e.Breakdown, e.UnseenText = wordBreakdown(e.Breakdown), unseenStory(e.Review)
 	return e
 }
 
@@ -43,6 +44,9 @@ func (p Page) Story(s explain.Story) {
 	if s.Failure != nil {
 		p.bullet(doubt, "%s", findingStory(*s.Failure))
 	}
+	if len(s.Breakdown) > 0 && r.Outcome == meter.OutcomeOK {
+		p.bullet(bold, "%s", breakdownStory(s.Breakdown))
+	}
 	if s.Failure == nil || r.Cache != nil {
 		p.bullet(plain, "%s", cacheStory(r))
 	}
@@ -52,9 +56,7 @@ func (p Page) Story(s explain.Story) {
 	if pace := paceStory(s); pace != "" {
 		p.bullet(plain, "%s", pace)
 	}
-	if r.ReasoningMS != nil && *r.ReasoningMS >= r.E2EMS/4 {
-		p.bullet(plain, "Reasoning took %s of its %s.", millis(*r.ReasoningMS), millis(r.E2EMS))
-	}
+	p.breakdown(s.Breakdown)
 	if len(s.Remedies) > 0 {
 		p.section("What to do")
 	}
@@ -70,12 +72,16 @@ func paceStory(s explain.Story) string {
 	switch r := &s.Request; {
 	case r.TimeToFirstOutputMS == nil && r.Outcome != meter.OutcomeOK:
 		return ""
+	case !r.Stream && s.Breakdown.MS(explain.InOutput) > 0:
+		return "It was not streamed, so stalls cannot be seen."
 	case !r.Stream:
 		return "It was not streamed, so waits and stalls cannot be seen."
 	case s.WaitUnknown && len(s.Delays) == 0 && !r.Warned("pace_hidden"):
 		return "It shows no stall. " + cannotTell
 	case s.WaitUnknown:
 		return cannotTell
+	case len(s.Delays) == 0 && s.Breakdown.MS(explain.InQueue) > 0:
+		return "It shows no long wait before its prefill, and no stall after it."
 	case len(s.Delays) == 0 && r.TimeToFirstOutputMS != nil:
 		return "It shows no wait before its prefill, and no stall after it."
 	}

@@ -57,6 +57,7 @@ func (p Page) Explanation(e recorded.Explanation) {
 	const most = 10
 	p.heading("%s since %s", plural(e.Requests, "request"), e.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST"))
 	p.field("cache verdicts", tallies(e.Causes))
+	p.breakdown(e.Breakdown)
 	if len(e.Findings) == 0 {
 		p.blank()
 		p.Say("No time was lost to failures, cache misses, stalls or waits that streamgauge can see.")

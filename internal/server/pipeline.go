@@ -53,6 +53,14 @@ func (s *Server) observe(ctx context.Context, o *proxy.Observation) {
 	}
 }
 
+func knownParts(r *meter.Record) map[string]float64 {
+	parts := map[string]float64{}
+	for _, spent := range explain.KnownParts(r) {
+		parts[string(spent.Part)] = spent.MS
+	}
+	return parts
+}
+
 // startStage lets conversations go on where the last server left them.
 func (s *Server) startStage(ctx context.Context) {
 	const restored = 4096

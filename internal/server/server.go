@@ -134,6 +134,7 @@ func (s *Server) open(ctx, force context.Context) (err error) {
 	}
 	s.exporter, err = exporters.New(ctx, exporters.Config{
 		Version: s.config.Version, Logger: s.log, Dropped: s.dropped, ExplainSkipped: s.explainSkipped,
+		Breakdown: knownParts,
 	})
 	if err != nil {
 		return err

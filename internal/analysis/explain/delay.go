@@ -56,20 +56,16 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 		return delays
 	}
 	// Without evidence a gap must be longer to be worth a mention.
-	const leastMS, leastUnexplainedMS, leastMultiple = 50, 250, 8
-	usual := value(r.ChunkGapMS, meter.ChunkGaps{})
-	long := func(gap meter.Gap) bool {
-		return gap.GapMS >= leastMS && (gap.GapMS >= leastMultiple*value(usual.P50, 0) || usual.N <= 2)
-	}
+	const leastUnexplainedMS = 250
 	for _, gap := range r.Timeline.LongestGaps {
-		if !long(gap) {
+		if !isLongGap(r, gap.GapMS) {
 			break
 		}
 		if stall := s.stall(r, gap); stall.Cause != Unknown || gap.GapMS >= leastUnexplainedMS {
 			delays = append(delays, stall)
 		}
 	}
-	if gap := finalGap(r); long(gap) && gap.GapMS >= leastUnexplainedMS {
+	if gap := finalGap(r); isLongGap(r, gap.GapMS) && gap.GapMS >= leastUnexplainedMS {
 		stall := s.stall(r, gap)
 		if r.Outcome != meter.OutcomeOK && (stall.Cause == Unknown || stall.Cause == ToolParser) {
 			stall.Cause = Silence
@@ -77,6 +73,12 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 		delays = append(delays, stall)
 	}
 	return delays
+}
+
+func isLongGap(r *meter.Record, ms float64) bool {
+	const leastMS, leastMultiple = 50, 8
+	usual := value(r.ChunkGapMS, meter.ChunkGaps{})
+	return ms >= leastMS && (ms >= leastMultiple*value(usual.P50, 0) || usual.N <= 2)
 }
 
 // finalGap runs from a stream's last output to its end.
@@ -139,10 +141,11 @@ func (s *scene) ownWork(r *meter.Record) (ms float64, known bool) {
 		return *r.TimeToFirstOutputMS, false
 	case timed(r):
 		return *r.Server.PrefillMS, true
-	case r.UncachedTokens != nil && s.prefillTokS > 0:
-		return float64(*r.UncachedTokens) * 1000 / s.prefillTokS, true
 	}
-	return 0, false
+	if waitMS, _ := s.admission(r, *r.TimeToFirstOutputMS); waitMS > 0 {
+		return *r.TimeToFirstOutputMS - waitMS, true
+	}
+	return s.expectedPrefill(r)
 }
 
 // slowStart is the part of first output that the request's own prefill leaves.

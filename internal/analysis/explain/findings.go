@@ -9,6 +9,9 @@ import (
 // Story is why one request took the time that it did.
 type Story struct {
 	Request meter.Record `json:"request"`
+	// Breakdown adds up to its e2e_ms, and BreakdownText tells of the largest part.
+	Breakdown     Breakdown `json:"breakdown"`
+	BreakdownText string    `json:"breakdown_text"`
 	// BrokeCache is what [BrokeCache] says of it.
 	BrokeCache bool `json:"broke_cache"`
 	// CacheText, like every Text, is the sentence that people are shown. Package report fills them in.
@@ -37,7 +40,7 @@ func StoryOf(r meter.Record, others []meter.Record) Story {
 	}
 	scene := scenesOf(append(all, &r))[r.Upstream]
 	s := Story{Request: r, BrokeCache: BrokeCache(&r), Delays: scene.delaysOf(&r), Remedies: []string{}}
-	s.WaitUnknown = scene.waitUnknown(&r)
+	s.Breakdown, s.WaitUnknown = scene.breakdownOf(&r, s.Delays), scene.waitUnknown(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
 	for _, f := range findingsOf(&r, s.Delays) {
 		f.Remedy = scene.remedyOf(f)

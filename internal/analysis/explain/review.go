@@ -18,6 +18,8 @@ const (
 
 // Review is what some requests lost time to, and what could not be seen of them.
 type Review struct {
+	// Breakdown adds up to the time of all the requests.
+	Breakdown Breakdown `json:"breakdown"`
 	// Findings are ranked by the time lost.
 	Findings []Finding `json:"findings"`
 	// MoreFindings counts those after the first 200, which are left out.
@@ -30,6 +32,11 @@ type Review struct {
 
 // A Reviewer makes a review of any number of records in bounded memory. The zero value is ready.
 type Reviewer struct {
+	// OneConversation says that the chosen records are its turns, so that the pauses between them count too.
+	OneConversation bool
+	// turnsEnd is the latest end of those so far.
+	turnsEnd time.Time
+
 	// held are in order of start.
 	held []*heldRecord
 
@@ -55,13 +62,29 @@ func (v *Reviewer) Add(r meter.Record, chosen bool) {
 	if len(v.held) == mostAtOnce {
 		v.makeRoom()
 	}
+	if chosen && v.OneConversation {
+		v.addPause(&r)
+	}
 	v.held = append(v.held, &heldRecord{Record: outline(r), waiting: chosen})
+}
+
+func (v *Reviewer) addPause(turn *meter.Record) {
+	if !v.turnsEnd.IsZero() {
+		v.review.Breakdown.add(InPause, millis(turn.StartedAt.Sub(v.turnsEnd)), Measured)
+	}
+	if end := after(turn, turn.E2EMS); end.After(v.turnsEnd) {
+		v.turnsEnd = end
+	}
 }
 
 // outline lets go of the large parts of a record that no finding reads.
 func outline(r meter.Record) meter.Record {
 	if r.ChunkGapMS != nil {
-		r.ChunkGapMS = &meter.ChunkGaps{Figure: r.ChunkGapMS.Figure}
+		bins := r.ChunkGapMS.Histogram
+		for len(bins) > 0 && !isLongGap(&r, bins[0][0]) {
+			bins = bins[1:]
+		}
+		r.ChunkGapMS = &meter.ChunkGaps{Figure: r.ChunkGapMS.Figure, Histogram: append([][2]float64(nil), bins...)}
 	}
 	if r.Timeline != nil {
 		timeline := *r.Timeline
@@ -109,7 +132,11 @@ func (v *Reviewer) count(r *meter.Record, s *scene) {
 	if r.Cache != nil && value(r.Cache.Part, "") == Forgotten {
 		v.review.Forgotten++
 	}
-	for _, f := range findingsOf(r, s.delaysOf(r)) {
+	delays := s.delaysOf(r)
+	for _, spent := range s.breakdownOf(r, delays) {
+		v.review.Breakdown.add(spent.Part, spent.MS, spent.Source)
+	}
+	for _, f := range findingsOf(r, delays) {
 		if v.byReason[f.Reason] == nil && len(v.byReason) >= mostReasons && f.Client != "" {
 			f.Client = otherClient
 		}
@@ -131,6 +158,7 @@ func (v *Reviewer) Review() Review {
 		return cmp.Or(cmp.Compare(b.LostMS, a.LostMS), b.Requests-a.Requests, cmp.Compare(a.ExampleID, b.ExampleID))
 	})
 	review := v.review
+	review.Breakdown = review.Breakdown.rounded()
 	review.Findings = all[:min(len(all), mostFindings)]
 	review.MoreFindings = len(all) - len(review.Findings)
 	for i, f := range review.Findings {

@@ -16,6 +16,9 @@ type scene struct {
 	longest time.Duration
 	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
 	joined map[string]bool
+	// releases are in order, and networkMS is the usual time that the engine's own leave, or zero.
+	releases  []time.Time
+	networkMS float64
 	traffic
 }
 
@@ -71,6 +74,7 @@ func scenesOf(records []*meter.Record) map[string]*scene {
 	for _, s := range scenes {
 		slices.SortStableFunc(s.records, func(a, b *meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
 		s.findJoined()
+		s.findReleases()
 		var all []float64
 		for _, r := range s.records {
 			s.kind = cmp.Or(kindOf(r), s.kind)
@@ -81,10 +85,7 @@ func scenesOf(records []*meter.Record) map[string]*scene {
 				all = append(all, rate)
 			}
 		}
-		if len(all) > 0 {
-			s.measures = len(all)
-			s.prefillTokS = slices.Sorted(slices.Values(all))[len(all)/2]
-		}
+		s.measures, s.prefillTokS = len(all), median(all)
 	}
 	return scenes
 }
@@ -144,7 +145,10 @@ func (s *scene) culprit(victim *meter.Record, delay interval, span func(*meter.R
 // longPrefill leaves out a request with too little to prefill to hold another up.
 func longPrefill(r *meter.Record) (interval, bool) {
 	const leastTokens = 128
-	reached := r.Outcome != meter.OutcomeHTTPError && r.Outcome != meter.OutcomeUpstreamError
 	placed := timed(r) || !heldBack(r) // or else its prefill cannot be told from its decoding
-	return prefillOf(r), reached && placed && value(prefillTokens(r), leastTokens) >= leastTokens
+	return prefillOf(r), reachedEngine(r) && placed && value(prefillTokens(r), leastTokens) >= leastTokens
+}
+
+func reachedEngine(r *meter.Record) bool {
+	return r.Outcome != meter.OutcomeHTTPError && r.Outcome != meter.OutcomeUpstreamError
 }

@@ -71,7 +71,7 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 		f.Since = f.Until.Add(-24 * time.Hour)
 	}
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
-	var reviewer explain.Reviewer
+	reviewer := explain.Reviewer{OneConversation: f.Equal["conversation"] != ""}
 	last, err := Listing{Filter: evidence(f), Order: store.OldestFirst}.Each(ctx, s, func(r meter.Record) error {
 		reviewer.Add(r, e.admit(f, &r))
 		return nil

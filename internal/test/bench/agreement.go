@@ -68,24 +68,15 @@ func (b *bench) agreement(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	collector, err := b.startEngine(ctx, "")
+	proxy, model, stop, err := b.startProxyToReal(ctx, base.String())
 	if err != nil {
 		return err
 	}
-	defer collector.stop()
-	proxy, err := b.startProxyTo(ctx, base.String(), collector.address)
-	if err != nil {
-		return err
-	}
-	defer proxy.stop()
-	var models struct{ Data []struct{ ID string } }
-	if err := getJSON("http://"+proxy.address+"/v1/models", &models); err != nil || len(models.Data) == 0 {
-		return errors.Join(fmt.Errorf("%s lists no model", base), err)
-	}
+	defer stop()
 	var ids []string
 	var totals []metrics     // after each request
 	for range requests + 1 { // the first warms up
-		id, err := generateText(ctx, proxy.address, models.Data[0].ID)
+		id, err := generateText(ctx, proxy.address, model, 100, 200)
 		if err != nil {
 			return err
 		}
@@ -143,11 +134,34 @@ func (p pair) reported(r *meter.Record, before, after metrics) (name string, val
 	return p.timing, p.server(r.Server)
 }
 
-// generateText asks for 200 tokens after a new prompt, and gives the record's id.
-func generateText(ctx context.Context, address, model string) (string, error) {
-	question := fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", 100))
+// startProxyToReal also gives the engine's first model.
+func (b *bench) startProxyToReal(ctx context.Context, url string) (p *process, model string, stop func(), err error) {
+	collector, err := b.startEngine(ctx, "")
+	if err != nil {
+		return nil, "", nil, err
+	}
+	p, err = b.startProxyTo(ctx, url, collector.address)
+	if err != nil {
+		collector.stop()
+		return nil, "", nil, err
+	}
+	stop = func() {
+		p.stop()
+		collector.stop()
+	}
+	var models struct{ Data []struct{ ID string } }
+	if err := getJSON("http://"+p.address+"/v1/models", &models); err != nil || len(models.Data) == 0 {
+		stop()
+		return nil, "", nil, errors.Join(fmt.Errorf("%s lists no model", url), err)
+	}
+	return p, models.Data[0].ID, stop, nil
+}
+
+// generateText asks for so many tokens after a new prompt of so many short sentences, and gives the record's id.
+func generateText(ctx context.Context, address, model string, sentences, tokens int) (string, error) {
+	question := fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", sentences))
 	body, _ := json.Marshal(engine.ChatRequest{ // it has only plain fields
-		Model: model, MaxTokens: 200, IgnoreEOS: true, Stream: true,
+		Model: model, MaxTokens: tokens, IgnoreEOS: true, Stream: true,
 		Messages: []engine.Message{{Role: "user", Content: question}},
 	})
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+engine.ChatPath,

@@ -21,6 +21,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/internal/sim"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -140,6 +141,9 @@ func (c collected) spanOf(r meter.Record) gjson.Result {
 	}
 	if r.Source == meter.SourceLive {
 		is(c.t, "cache.cause", new(string(r.Cache.Cause)), attributeOf(span, "streamgauge.cache.cause").Str)
+		for _, spent := range explain.KnownParts(&r) {
+			is(c.t, string(spent.Part), &spent.MS, attributeOf(span, "streamgauge.breakdown."+string(spent.Part)+"_ms").Float())
+		}
 	}
 	return span
 }

@@ -65,10 +65,16 @@ func TestDashboardFollowsARequestFromTheListToItsTimeline(t *testing.T) {
 			t.Errorf("%s covers %v of the timeline, want %v of %v ms", selector, got, want, r.E2EMS)
 		}
 	}
-	for _, sentence := range []string{story.CacheText, stall.Text} {
+	for _, sentence := range []string{story.BreakdownText, story.CacheText, stall.Text} {
 		if got := b.text("#explanation"); sentence == "" || !strings.Contains(got, sentence) {
 			t.Errorf("no %q in the explanation %q", sentence, got)
 		}
+	}
+	parts := b.rows("#breakdown")
+	is(t, "the parts shown", new(len(parts)), len(story.Breakdown))
+	for i, spent := range story.Breakdown {
+		is(t, "a part", new(parts[i]["Part"]), spent.Text)
+		checkShown(t, spent.Text, parts[i]["Time"], &spent.MS)
 	}
 	engine := b.rows("#engine")
 	for figure, want := range map[string][2]*float64{

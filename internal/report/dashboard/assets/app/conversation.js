@@ -5,6 +5,8 @@ const turnsPerPage = 100;
 route("/conversations/:id", (view) => {
   const cursors = view.query.getAll("cursor");
   const filters = { conversation: view.id, source: "all" };
+  /** @type {{turns: number, explanation: Explanation} | undefined} */
+  let split;
   view.poll(async () => {
     /** @type {[RequestPage, Summary]} */
     const [page, summary] = await Promise.all([
@@ -13,6 +15,8 @@ route("/conversations/:id", (view) => {
     ]);
     const [first] = page.requests;
     if (!first) throw new ApiError(404, "No stored request belongs to this conversation. Retention may have removed them.");
+    // That reads all that ran beside the turns, so it is asked only when there are new ones.
+    if (split?.turns !== page.requests.length) split = { turns: page.requests.length, explanation: await explanationOfTurns(page.requests, filters) };
     const inferred = first.conversation_source === "inferred";
     const breaks = page.requests.filter(({ id }) => page.cache_breaks?.includes(id));
     const lost = breaks.flatMap(({ cache }) => cache?.lost_tokens ?? []);
@@ -39,9 +43,20 @@ route("/conversations/:id", (view) => {
         about: "A healthy conversation grows, and only its end is new.",
         actions: h("div", { class: "legend" }, signed("cached", "Cached"), signed("new", "New"), breaks.length > 0 && signed("stalled", "Processed again"),
           page.requests.some((turn) => turn.prompt_tokens !== null && turn.cached_tokens === null) && signed("waiting", "Cached or not: unknown")),
-      }, turnTable(page.requests, breaks, cursors.length * turnsPerPage), pager(view, page, turnsPerPage)));
+      }, turnTable(page.requests, breaks, cursors.length * turnsPerPage), pager(view, page, turnsPerPage)),
+      breakdownCard(split.explanation.breakdown, `Added up over ${plural(split.explanation.requests, "turn")}, with the client's pauses between them.`));
   }, 5000);
 });
+
+/**
+ * @param {RequestRecord[]} turns oldest first
+ * @param {Query} filters
+ * @returns {Promise<Explanation>}
+ */
+function explanationOfTurns(turns, filters) {
+  const end = Math.max(...turns.map((turn) => Date.parse(turn.started_at) + turn.e2e_ms));
+  return api("explain", { query: { ...filters, since: turns[0].started_at, until: new Date(end + 1).toISOString() } });
+}
 
 /**
  * @param {RequestRecord[]} turns

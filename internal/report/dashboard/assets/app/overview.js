@@ -61,11 +61,13 @@ function overviewPage(view, overview, now, upstreams) {
       "No finished request matches this window and these filters.", h("a", { class: "button", href: hrefOf("/requests") }, "See all requests")))),
     upstreamsCard(upstreams)];
   }
+  const { explanation } = overview;
   return [
     head,
     overviewTiles(view, overview),
     h("div", { class: "pair" }, now, findingsCard(overview)),
     trendCards(overview),
+    breakdownCard(explanation.breakdown, `Added up over ${explanation.partial ? "the newest " : ""}${plural(explanation.requests, "request")}.`),
     groupsCard(view, overview, by),
     curveCards(overview, by),
     total.warnings.length > 0 && card({ id: "warnings", title: "Missing or doubtful figures" },

@@ -19,6 +19,7 @@ route("/requests/:id", (view) => {
       tiles(headline.map((name) => ({ id: name, label: term(name), value: recordValue(record, name) }))),
       timelineCard(story),
       h("div", { class: "pair" }, explanationCard(story), engineCard(record)),
+      breakdownCard(story.breakdown, "The parts add up to its whole time."),
       h("div", { class: "thirds" }, timesCard(record), tokensCard(story), identityCard(record)));
     // What ran beside it has a record only once that too has ended.
     return Date.now() - Date.parse(record.started_at) - record.e2e_ms < 10 * 60_000;
@@ -26,17 +27,17 @@ route("/requests/:id", (view) => {
 });
 
 /** @param {RequestStory} story */
-function explanationCard({ request: record, broke_cache: broke, cache_text: cacheText, pace_text: paceText, failure, delays, remedies }) {
+function explanationCard({ request: record, breakdown_text: breakdownText, broke_cache: broke, cache_text: cacheText, pace_text: paceText, failure, delays, remedies }) {
   const previous = record.cache?.previous_id;
   const ok = record.outcome === "ok";
   return card({ id: "explanation", title: ok ? "Why it took this long" : "What happened" },
     h("ul", { class: "points" },
       !ok && h("li", { class: "bad" }, `It ended with ${words(record.outcome)}`, record.error_class && `: ${words(record.error_class)}`, "."),
       failure && h("li", { class: "bad" }, failure.text),
+      ok && breakdownText && h("li", { class: "accent" }, breakdownText),
       cacheText && (ok || record.cache) && h("li", { class: broke && "bad" }, cacheText, previous && [" ", h("a", { href: requestHref(previous) }, "See the earlier request")]),
       delays.map(({ text, other }) => h("li", { class: "bad" }, text, other && [" ", h("a", { href: requestHref(other.id) }, "See the other request")])),
       paceText && h("li", null, prose(paceText)),
-      record.reasoning_ms !== null && record.reasoning_ms >= record.e2e_ms / 4 && h("li", null, `Reasoning took ${millis(record.reasoning_ms)} of its ${millis(record.e2e_ms)}.`),
       record.warnings?.map(({ message }) => h("li", { class: "doubt" }, prose(message)))),
     remedies.length > 0 && [h("h3", null, "What to do"), h("ul", { class: "points" }, remedies.map((remedy) => h("li", { class: "accent" }, prose(remedy))))]);
 }
