@@ -80,6 +80,10 @@ func (x *exchange) deliver(p []byte) error {
 		if now := x.meter.Channel(); now != before && x.onChannel != nil {
 			x.onChannel(now)
 		}
+		if x.onOutput != nil {
+			chunks, _ := x.meter.Output()
+			x.onOutput(chunks)
+		}
 		if x.meter.Done() {
 			x.leaveFlight()
 		}

@@ -27,6 +27,7 @@ type measurement struct {
 
 	onEnd     func(Conclusion)
 	onChannel func(meter.Channel)
+	onOutput  func(chunks int)
 }
 
 func (x *exchange) startMeasuring() {

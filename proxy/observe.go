@@ -26,6 +26,8 @@ type Observation struct {
 	OnEnd func(Conclusion)
 	// OnChannel, if an observer sets it, is called when output begins or moves to another channel.
 	OnChannel func(meter.Channel)
+	// OnOutput, if an observer sets it, gets the number of output events so far after each read. It must be quick.
+	OnOutput func(chunks int)
 	// KeepReply, if an observer sets it, gives the conclusion the reply's text.
 	KeepReply bool
 	// KeepTail gives it only the last 256 bytes of the visible text.
@@ -55,5 +57,5 @@ func (x *exchange) observe(record *meter.Record) {
 	}
 	x.contain(func() { x.proxy.config.Observe(x.in.Context(), &o) })
 	x.onEnd, x.onChannel, x.request.KeepReply = o.OnEnd, o.OnChannel, x.request.KeepReply || o.KeepReply
-	x.request.KeepTail = o.KeepTail
+	x.onOutput, x.request.KeepTail = o.OnOutput, o.KeepTail
 }

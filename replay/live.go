@@ -3,6 +3,8 @@ package replay
 import (
 	"context"
 	"time"
+
+	"github.com/streamgauge/streamgauge/internal/engine"
 )
 
 // idleness is what the last look at the upstream found.
@@ -38,8 +40,9 @@ func (r *runner) awaitIdle(ctx context.Context) {
 }
 
 func (r *runner) engineBusy(ctx context.Context) bool {
-	q, err := r.queue(ctx)
-	return r.midBatch(err) || (err == nil && *q.Running > 0)
+	sampler := engine.Sampler{Client: r.engine}
+	s, err := sampler.Sample(ctx, r.kind, r.plan.Model)
+	return r.midBatch(err) || (err == nil && *s.Running > 0)
 }
 
 // countLive starts a count of the clients' requests that are open from now on.

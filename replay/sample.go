@@ -1,11 +1,8 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net/netip"
-	"net/url"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -33,7 +30,7 @@ type EngineReading struct {
 func (r *runner) sample(ctx context.Context) {
 	gpus := true
 	queue := r.plan.SampleEngine
-	var metrics metricsReader
+	metrics := metricsReader{sampler: engine.Sampler{Client: r.engine}}
 	for first := true; gpus || queue; first = false {
 		if !first {
 			sleep(ctx, sampleEvery)
@@ -63,7 +60,7 @@ func (r *runner) sampleGPUs(ctx context.Context, first bool) (readings []GPURead
 	case first && err != nil:
 		r.update(func() { r.run.GPUsUnavailable = new(err.Error()) })
 		return nil, false
-	case first && !isLocal(r.link.URL()):
+	case first && !engine.IsLocal(r.link.URL()):
 		r.note("gpus_elsewhere", "The GPU readings are of the machine that ran replay, which may not be the engine's.")
 	}
 	for _, gpu := range gpus {
@@ -72,30 +69,23 @@ func (r *runner) sampleGPUs(ctx context.Context, first bool) (readings []GPURead
 	return readings, true
 }
 
-func isLocal(address string) bool {
-	u, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	ip, err := netip.ParseAddr(u.Hostname())
-	return u.Hostname() == "localhost" || (err == nil && ip.IsLoopback())
+// metricsReader remembers whether the engine's metrics have ever answered. While a model rests, they are not tried.
+type metricsReader struct {
+	sampler  engine.Sampler
+	answered bool
 }
 
-// metricsReader remembers whether the engine's metrics have ever answered. While a model rests, they are not tried.
-type metricsReader struct{ answered bool }
-
 func (m *metricsReader) sample(ctx context.Context, r *runner) (reading *EngineReading, again bool) {
-	q, err := r.queue(ctx)
+	s, err := m.sampler.Sample(ctx, r.kind, r.plan.Model)
 	if err == nil {
-		m.answered = m.answered || !q.Resting
-		return &EngineReading{Running: q.Running, Waiting: q.Waiting, KVUse: q.KVUse}, true
+		m.answered = m.answered || len(s.Loading) == 0
+		return new(EngineReading(s.Load)), true
 	}
 	if r.midBatch(err) {
 		return nil, true
 	}
 	if !m.answered && ctx.Err() == nil {
-		fix := cmp.Or(fixOfNoMetrics[r.kind], "llama.cpp needs --metrics, and SGLang --enable-metrics.")
-		r.note("engine_not_sampled", "The engine's queue could not be read: %v. %s", err, fix)
+		r.note("engine_not_sampled", "The engine's queue could not be read: %v. %s", err, engine.FixOfNoMetrics(r.kind))
 	}
 	return nil, m.answered
 }
@@ -103,17 +93,4 @@ func (m *metricsReader) sample(ctx context.Context, r *runner) (reading *EngineR
 // midBatch reports whether a reading timed out on llama.cpp, which answers only between its batches.
 func (r *runner) midBatch(err error) bool {
 	return r.kind == engine.LlamaCpp && errors.Is(err, context.DeadlineExceeded)
-}
-
-var fixOfNoMetrics = map[engine.Kind]string{
-	engine.LlamaCpp: "Start llama.cpp with --metrics.",
-	engine.SGLang:   "Start SGLang with --enable-metrics.",
-	engine.VLLM:     "Start vLLM without --disable-log-stats.",
-	engine.Ollama:   "Ollama has no metrics.",
-}
-
-func (r *runner) queue(ctx context.Context) (engine.Queue, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	return r.engine.Queue(ctx, r.kind, r.plan.Model)
 }

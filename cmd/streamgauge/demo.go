@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -63,6 +64,7 @@ func (a *app) demo(ctx context.Context, o serveOptions) error {
 	running.Go(func() { _ = listen.ServeUntil(engineCtx, listener, engine, nil) }) // the proxy would report it
 
 	o.upstreams.upstreams, o.Simulated = []string{demoUpstream + "=" + listen.URL(listener)}, true
+	o.SampleInterval = 2 * time.Second
 	s, err := a.startServer(ctx, &o)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/proxy"
 )
 
@@ -31,7 +32,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Show what an engine reports, and the flag that turns on what it does not.
 
 It sends each upstream two short chat requests, which load the model if it is not loaded.
-It stores nothing.`,
+It sets slots and window against the recorded traffic, and stores nothing.`,
 		Example: "  streamgauge doctor --upstream http://127.0.0.1:8000",
 		Args:    onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -55,6 +56,7 @@ It stores nothing.`,
 			if err := cmd.Context().Err(); err != nil {
 				return fmt.Errorf("interrupted: %w", err)
 			}
+			a.addTraffic(cmd.Context(), all.Upstreams)
 			return a.writeDiagnoses(all, f)
 		},
 	}
@@ -65,6 +67,19 @@ It stores nothing.`,
 	flags.Var(settings.Duration(&timeout, "2m"), "timeout", "give up on an upstream after this `DURATION`")
 	markFlagOnly(flags, "timeout")
 	return cmd
+}
+
+// addTraffic only warns of a store that cannot be read, since the engines have been examined all the same.
+func (a *app) addTraffic(ctx context.Context, all []doctor.Diagnosis) {
+	err := a.read(ctx, func(s *store.Store) (err error) {
+		for i := 0; i < len(all) && err == nil; i++ {
+			err = all[i].AddTraffic(ctx, s)
+		}
+		return err
+	})
+	if err != nil {
+		a.page(a.stderr).Say("The recorded traffic is left out: %v", err)
+	}
 }
 
 // writeDiagnoses returns the worst problem as its error.

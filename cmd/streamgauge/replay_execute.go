@@ -4,14 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/streamgauge/streamgauge/exporters"
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
-	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
@@ -90,10 +88,10 @@ func executeOnServer(ctx context.Context, o replayOptions, batch *runs.Batch) (n
 	if err := o.token.load(); err != nil {
 		return none, err
 	}
-	address, err := engine.ParseURL(strings.TrimSuffix(strings.TrimRight(o.server, "/"), "/api/v1"))
+	server, err := runs.NewClient(o.server, o.token.value)
 	switch {
 	case err != nil:
-		return none, input.Mistakef("--server is not an address: write it like http://127.0.0.1:8401")
+		return none, err
 	case o.given("api-key") || o.given("upstream-ca"):
 		return none, input.Mistakef("the server calls the engine, " +
 			"so give --api-key and --upstream-ca to its `streamgauge serve`")
@@ -105,7 +103,7 @@ func executeOnServer(ctx context.Context, o replayOptions, batch *runs.Batch) (n
 			batch.File.Plans[i].Upstream = o.upstreams[0]
 		}
 	}
-	return batch.Execute(ctx, runs.Client{URL: address, Token: o.token.value})
+	return batch.Execute(ctx, server)
 }
 
 func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batch) (result runs.Result, err error) {

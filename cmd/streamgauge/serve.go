@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/report"
@@ -27,6 +29,7 @@ type serveOptions struct {
 	token, fingerprintKey secretFlags
 	// clientKeys are parsed later, since the flag library would print one that is wrong.
 	clientKeys []string
+	gpuMetrics []string
 	log        format
 	quiet      bool
 }
@@ -64,6 +67,10 @@ func (a *app) serveCommand() *cobra.Command {
 		"name the client at an address or in a network, as `NAME=ADDRESS`; repeat it for several")
 	addChoiceFlag(flags, &o.Clients.By, "client-by", "tell other clients apart by their `MARK`",
 		clients.ByUserAgent, clients.ByKey, clients.ByAddress)
+	flags.Var(settings.Duration(&o.SampleInterval, "2s"), "sample-interval",
+		"read a busy engine's load and GPUs once in this `DURATION`; 0 never does")
+	flags.StringArrayVar(&o.gpuMetrics, "gpu-metrics", nil,
+		"read an engine's GPUs from a DCGM exporter, as `[NAME=]URL` (default: nvidia-smi, if it is on this host)")
 	flags.Var(settings.Duration(&o.Retention.Age, "30d"), "retention",
 		"remove live records after this `DURATION`; 0 keeps them")
 	flags.Var(settings.Size(&o.Retention.Bytes, "1GiB"), "retention-size",
@@ -96,6 +103,10 @@ func (o *serveOptions) load() (err error) {
 		return input.Mistakef("--retention-size is %d bytes, which would remove every record: "+
 			"give a unit, like 10GiB", size)
 	}
+	// llama.cpp checks for a client that has left only after a second without an answer to give.
+	if o.SampleInterval > 0 && o.SampleInterval < 2*time.Second {
+		return input.Mistakef("--sample-interval is under 2s, which would hold an engine up: give 2s or more, or 0")
+	}
 	for _, text := range o.clientKeys {
 		if err := o.Clients.NameKey(text); err != nil {
 			return input.Mistakef("--client-key: %w", err)
@@ -110,7 +121,15 @@ func (o *serveOptions) load() (err error) {
 		return err
 	}
 	o.Upstreams, o.RootCAs, err = o.upstreams.load()
-	return err
+	if err != nil {
+		return err
+	}
+	for _, text := range o.gpuMetrics {
+		if err := engine.GiveGPUMetrics(o.Upstreams, text); err != nil {
+			return input.Mistakef("--gpu-metrics: %w", err)
+		}
+	}
+	return nil
 }
 
 func (a *app) startServer(ctx context.Context, o *serveOptions) (*server.Server, error) {

@@ -35,6 +35,16 @@ groups:
           summary: "Cache hits on {{ $labels.streamgauge_upstream }} fell to {{ $value | humanizePercentage }} of prompt tokens"
           description: "`streamgauge summary --since 30m --by client` shows whose prompts miss."
 
+      # One for each cause of a finding. Every replica of a fleet gives the same.
+      - alert: StreamgaugeTimeLost
+        expr: |
+          max by (streamgauge_upstream, streamgauge_finding_cause) (streamgauge_findings_lost_share_ratio) > 0.2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests to {{ $labels.streamgauge_upstream }} lose {{ $value | humanizePercentage }} of their time to {{ $labels.streamgauge_finding_cause }}"
+          description: "`streamgauge explain --since 30m` has the evidence and the change to make."
+
       - alert: StreamgaugeMeasurementsDropped
         expr: |
           sum by (instance) (increase(streamgauge_records_dropped_total[15m])) > 0

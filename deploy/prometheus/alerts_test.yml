@@ -67,6 +67,22 @@ tests:
               description: "`streamgauge summary --since 30m --by client` shows whose prompts miss."
 
   # bad drops a record at 10 minutes, fails to export from 40, and drops spans at 80.
+  - name: time lost
+    interval: 1m
+    input_series:
+      - {series: 'streamgauge_findings_lost_share_ratio{streamgauge_upstream="bad", streamgauge_finding_cause="kv_full", instance="a"}', values: 0.4+0x30}
+      - {series: 'streamgauge_findings_lost_share_ratio{streamgauge_upstream="bad", streamgauge_finding_cause="kv_full", instance="b"}', values: 0.4+0x30}
+      - {series: 'streamgauge_findings_lost_share_ratio{streamgauge_upstream="good", streamgauge_finding_cause="queue", instance="a"}', values: 0.1+0x30}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: StreamgaugeTimeLost, exp_alerts: []}
+      - eval_time: 20m
+        alertname: StreamgaugeTimeLost
+        exp_alerts:
+          - exp_labels: {severity: warning, streamgauge_upstream: bad, streamgauge_finding_cause: kv_full}
+            exp_annotations:
+              summary: Requests to bad lose 40% of their time to kv_full
+              description: "`streamgauge explain --since 30m` has the evidence and the change to make."
+
   - name: dropped measurements
     interval: 1m
     input_series:

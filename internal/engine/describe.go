@@ -33,6 +33,8 @@ type Model struct {
 	Aliases []string
 	// Window is the most tokens that one request may hold.
 	Window int
+	// Slots is how many requests llama.cpp runs at once.
+	Slots int
 	// Resting says that it is known to be asleep or not loaded. Its window may then prove smaller.
 	Resting bool
 }

@@ -29,13 +29,13 @@ func FuzzParseURL(f *testing.F) {
 	})
 }
 
-// FuzzQueue requires figures that a run can hold: one that is infinite could not be saved, and one below zero not imported.
-func FuzzQueue(f *testing.F) {
+// FuzzRead requires figures that a run can hold: one that is infinite could not be saved, and one below zero not imported.
+func FuzzRead(f *testing.F) {
 	f.Add("# TYPE vllm:num_requests_running gauge\nvllm:num_requests_running{engine=\"0\"} 2\nvllm:kv_cache_usage_perc 0.5\nnot { a metric\n")
 	f.Add("sglang:num_running_reqs{a=\"0\"} 1e308\nsglang:num_running_reqs{a=\"1\"} 1e308\n")
 	f.Add("llamacpp:requests_processing 1\nllamacpp:requests_deferred -1\n")
 	f.Fuzz(func(t *testing.T, metrics string) {
-		q, err := engine.Client{Transport: answering(metrics)}.Queue(t.Context(), engine.SGLang, "")
+		q, err := engine.Client{Transport: answering(metrics)}.Read(t.Context(), engine.SGLang, "")
 		if (err == nil) != (q.Running != nil) {
 			t.Fatalf("got %v, %v", q.Running, err)
 		}
@@ -47,7 +47,7 @@ func FuzzQueue(f *testing.F) {
 
 func TestAnEndlessAnswerIsRefused(t *testing.T) {
 	metrics := "llamacpp:requests_processing 4\n" + strings.Repeat("\n", 64<<20)
-	if _, err := (engine.Client{Transport: answering(metrics)}).Queue(t.Context(), engine.LlamaCpp, ""); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+	if _, err := (engine.Client{Transport: answering(metrics)}).Read(t.Context(), engine.LlamaCpp, ""); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,17 +14,28 @@ import (
 
 // GPU is one card at one time. Nil is what the card does not report.
 type GPU struct {
-	Index          int
-	Name           string
-	MemoryUsedMiB  *float64
-	MemoryFreeMiB  *float64
-	UtilizationPct *float64
-	TemperatureC   *float64
-	PowerW         *float64
-	SMClockMHz     *float64
-	MemoryClockMHz *float64
+	Index          int      `json:"index"`
+	Name           string   `json:"name"`
+	MemoryUsedMiB  *float64 `json:"memory_used_mib"`
+	MemoryFreeMiB  *float64 `json:"memory_free_mib"`
+	UtilizationPct *float64 `json:"utilization_pct"`
+	TemperatureC   *float64 `json:"temperature_c"`
+	PowerW         *float64 `json:"power_w"`
+	SMClockMHz     *float64 `json:"sm_clock_mhz"`
+	MemoryClockMHz *float64 `json:"memory_clock_mhz"`
 	// Throttled holds the reasons why its clocks were held down.
-	Throttled []string
+	Throttled []string `json:"throttled"`
+}
+
+// add keeps the more strained of each figure.
+func (g *GPU) add(other GPU) {
+	g.MemoryUsedMiB = larger(g.MemoryUsedMiB, other.MemoryUsedMiB)
+	g.MemoryFreeMiB = smaller(g.MemoryFreeMiB, other.MemoryFreeMiB)
+	g.UtilizationPct = larger(g.UtilizationPct, other.UtilizationPct)
+	g.TemperatureC, g.PowerW = larger(g.TemperatureC, other.TemperatureC), larger(g.PowerW, other.PowerW)
+	g.SMClockMHz = smaller(g.SMClockMHz, other.SMClockMHz)
+	g.MemoryClockMHz = smaller(g.MemoryClockMHz, other.MemoryClockMHz)
+	g.Throttled = union(g.Throttled, other.Throttled)
 }
 
 // The name comes last, since it may hold a comma. Newer drivers call the
@@ -87,12 +98,17 @@ func parseGPU(line string) (GPU, bool) {
 		}
 	}
 	if bits, err := strconv.ParseUint(fields[columns-2], 0, 64); err == nil {
-		g.Throttled = []string{}
-		for _, b := range throttleBits {
-			if bits&b.mask != 0 {
-				g.Throttled = append(g.Throttled, b.reason)
-			}
-		}
+		g.Throttled = throttleReasons(bits)
 	}
 	return g, true
+}
+
+func throttleReasons(bits uint64) []string {
+	reasons := []string{}
+	for _, b := range throttleBits {
+		if bits&b.mask != 0 {
+			reasons = append(reasons, b.reason)
+		}
+	}
+	return reasons
 }

@@ -20,6 +20,7 @@ func naming(model string) string {
 type llamaProps struct {
 	BuildInfo string `json:"build_info"`
 	Sleeping  bool   `json:"is_sleeping"`
+	Slots     int    `json:"total_slots"`
 	Settings  struct {
 		NCtx int `json:"n_ctx"`
 	} `json:"default_generation_settings"`
@@ -31,20 +32,22 @@ type llamaStatus struct {
 	Args  []string `json:"args"`
 }
 
+// number is a flag's value. 0 is unknown.
+func (s llamaStatus) number(flag string) int {
+	at := slices.Index(s.Args, flag)
+	if at < 0 || at+1 == len(s.Args) {
+		return 0
+	}
+	n, _ := strconv.Atoi(s.Args[at+1]) // what is no number is unknown
+	return max(n, 0)
+}
+
 // plannedWindow is the window that a model's flags will give it, unless it was trained on less. 0 is unknown.
 func (s llamaStatus) plannedWindow() int {
-	number := func(flag string) int {
-		at := slices.Index(s.Args, flag)
-		if at < 0 || at+1 == len(s.Args) {
-			return 0
-		}
-		n, _ := strconv.Atoi(s.Args[at+1]) // what is no number is unknown
-		return max(n, 0)
-	}
 	if slices.Contains(s.Args, "--kv-unified") {
-		return number("--ctx-size")
+		return s.number("--ctx-size")
 	}
-	return number("--ctx-size") / max(number("--parallel"), 1)
+	return s.number("--ctx-size") / max(s.number("--parallel"), 1)
 }
 
 func (c Client) describeLlamaCpp(ctx context.Context, info *Info, listed []listedModel) {
@@ -56,9 +59,11 @@ func (c Client) describeLlamaCpp(ctx context.Context, info *Info, listed []liste
 		m := &info.Models[i]
 		var status llamaStatus
 		_ = json.Unmarshal(entry.Status, &status) // only the router gives one
+		m.Slots = status.number("--parallel")
 		switch status.Value {
 		case "":
 			m.Window, m.Resting = cmp.Or(m.Window, server.Settings.NCtx), server.Sleeping
+			m.Slots = max(server.Slots, 0)
 		case "loaded", "sleeping":
 			m.Resting = status.Value == "sleeping"
 			if m.Window == 0 { // earlier routers list no window
@@ -79,4 +84,18 @@ func (c Client) llamaRests(ctx context.Context, model string) bool {
 	_, err := c.call(ctx, "/props"+naming(model), nil, &props)
 	status, refused := errors.AsType[*StatusError](err)
 	return props.Sleeping || (refused && status.Code == http.StatusBadRequest)
+}
+
+// busySlots counts those of a model that is awake. It wakes one that is not.
+func (c Client) busySlots(ctx context.Context, model string) (busy float64, known bool) {
+	var slots []struct {
+		Processing bool `json:"is_processing"`
+	}
+	_, err := c.call(ctx, "/slots"+naming(model), nil, &slots)
+	for _, slot := range slots {
+		if slot.Processing {
+			busy++
+		}
+	}
+	return busy, err == nil && len(slots) > 0
 }

@@ -84,7 +84,7 @@ func TestLlamaCppIsAskedByModelAndNothingIsLoadedOrWoken(t *testing.T) {
 			if got := info.Default().ID; (got == "a/b") != (awake || !c.router) {
 				t.Errorf("the default model is %s", got)
 			}
-			q, err := client.Queue(t.Context(), engine.LlamaCpp, "a/b")
+			q, err := client.Read(t.Context(), engine.LlamaCpp, "a/b")
 			if err != nil || q.Resting == awake || *q.Running != map[bool]float64{true: 3}[awake] {
 				t.Errorf("the queue is %+v, %v", q, err)
 			}

@@ -15,6 +15,8 @@ type Upstream struct {
 	URL   *url.URL
 	// Key is for streamgauge's own requests.
 	Key string
+	// GPUMetrics is the URL of a DCGM exporter's metrics for its cards, or empty.
+	GPUMetrics string
 }
 
 // Name is the alias, or else the host and port.
@@ -64,6 +66,27 @@ func giveKey(all []Upstream, text string) error {
 	default:
 		for i := range all {
 			all[i].Key = cmp.Or(all[i].Key, text)
+		}
+	}
+	return nil
+}
+
+// GiveGPUMetrics reads [NAME=]URL. Without a name it is for all that have none of their own.
+func GiveGPUMetrics(all []Upstream, text string) error {
+	name, address, named := strings.Cut(text, "=")
+	if !named || strings.ContainsAny(name, "/?@") {
+		name, address = "", text
+	}
+	base, err := ParseURL(strings.TrimSuffix(address, "/metrics"))
+	if err != nil {
+		return errors.New("write the DCGM exporter's address like http://10.0.0.7:9400")
+	}
+	if name != "" && !slices.Contains(Names(all), name) {
+		return errors.New(`what comes before "=" is not the NAME of an upstream`)
+	}
+	for i, u := range all {
+		if u.Name() == name || (name == "" && u.GPUMetrics == "") {
+			all[i].GPUMetrics = base.String() + "/metrics"
 		}
 	}
 	return nil

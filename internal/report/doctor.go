@@ -63,4 +63,38 @@ func (p Page) Diagnosis(d doctor.Diagnosis) {
 			p.wrap(plain, strings.Repeat(" ", stateWidth+4), *f.Advice)
 		}
 	}
+	if d.Traffic != nil {
+		p.fitOfTraffic(d, *d.Traffic)
+	}
+}
+
+func (p Page) fitOfTraffic(d doctor.Diagnosis, t doctor.Traffic) {
+	const seeExplain = " `streamgauge explain --since 7d` has what that cost, and the flags."
+	p.section("Against the " + plural(t.Requests, "request") + " recorded in the last week")
+	inFlight := "Up to " + count(t.MostInFlight) + " at once"
+	switch {
+	case d.Slots == 0:
+		p.field("slots", inFlight+". The engine does not say how many it can run.")
+	case t.MostInFlight > d.Slots:
+		p.fact(Line{Tone: doubt, Label: "slots", Text: inFlight + ", for " + plural(d.Slots, "slot") + "." + seeExplain})
+	default:
+		p.field("slots", inFlight+", within its "+plural(d.Slots, "slot")+".")
+	}
+	if t.LongestPrompt == 0 && t.Overflows == 0 {
+		return
+	}
+	window := Line{Label: "window"}
+	if t.LongestPrompt > 0 && d.WindowTokens > 0 {
+		window.Text = "The longest prompt that was served had " + plural(t.LongestPrompt, "token") + ", or " +
+			percent(float64(t.LongestPrompt)/float64(d.WindowTokens)) + " of the window. "
+	}
+	if d.WindowTokens > 0 && t.LongestPrompt >= d.WindowTokens {
+		window.Tone, window.Text = doubt, window.Text+"It no longer fits. "
+	}
+	if t.Overflows > 0 {
+		window.Tone, window.Text = doubt, window.Text+plural(t.Overflows, "request")+" did not fit."+seeExplain
+	}
+	if window.Text = strings.TrimSpace(window.Text); window.Text != "" {
+		p.fact(window)
+	}
 }

@@ -30,7 +30,11 @@ func WordStory(s explain.Story) explain.Story {
 func WordExplanation(e recorded.Explanation) recorded.Explanation {
 	e.Findings = slices.Clone(e.Findings)
 	for i, f := range e.Findings {
-		e.Findings[i].Text = findingStory(f)
+		e.Findings[i].Text, e.Findings[i].EvidenceText = findingStory(f), evidenceStory(f)
+	}
+	e.Shifts = slices.Clone(e.Shifts)
+	for i, shift := range e.Shifts {
+		e.Shifts[i].Text = shiftStory(shift)
 	}
 	e.Breakdown, e.UnseenText = wordBreakdown(e.Breakdown), unseenStory(e.Review)
 	return e
@@ -186,6 +190,9 @@ func delayStory(d explain.Delay) string {
 	if d.Kind == explain.Stall {
 		what = "It stalled for " + millis(d.LengthMS) + " at " + millis(d.AtMS)
 	}
+	if d.Kind == explain.SlowDecode {
+		what = "Its decoding took about " + millis(d.LengthMS) + " longer"
+	}
 	other := "other requests"
 	if d.Other != nil {
 		other = detailed("request "+shortID(d.Other.ID), "%s", textOf(d.Other.Client))
@@ -199,6 +206,17 @@ func delayStory(d explain.Delay) string {
 		return fmt.Sprintf("%s, while %s was %s. They overlap for %s.", what, other, doing, millis(d.Other.OverlapMS))
 	case explain.Queue:
 		return what + ", in the engine's queue behind " + other + "."
+	case explain.KVFull:
+		if d.Evidence.Preempted > 0 {
+			return what + ", as the engine preempted a request because its KV cache was full."
+		}
+		return what + ", because the engine's KV cache had no room for it."
+	case explain.Bypass:
+		return what + ", while the engine held " + plural(d.Evidence.Outside, "request") + " that did not pass the proxy."
+	case explain.CrowdedBatch:
+		return what + ": " + batchStory(d.Evidence) + "."
+	case explain.WastedDrafts:
+		return what + " for its drafts: " + draftStory(d.Evidence) + "."
 	case explain.ModelLoad:
 		return what + ", while the model was loaded."
 	case explain.SlowReader:

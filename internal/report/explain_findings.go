@@ -26,6 +26,10 @@ var findingWords = map[string]string{
 	string(meter.CauseNotReused):        "CLIENT keeps its prefix, but UPSTREAM does not reuse it",
 	string(explain.OtherPrefill):        "CLIENT sends long prefills that DELAY others on UPSTREAM",
 	string(explain.Queue):               "Requests wait in the queue of UPSTREAM",
+	string(explain.KVFull):              "Requests wait or are preempted because the KV cache of UPSTREAM is full",
+	string(explain.Bypass):              "Traffic that bypasses streamgauge slows requests on UPSTREAM",
+	string(explain.CrowdedBatch):        "Streams decode slowly in crowded batches on UPSTREAM",
+	string(explain.WastedDrafts):        "Drafts cost more than they save on UPSTREAM",
 	string(explain.ModelLoad):           "Requests wait for UPSTREAM to load a model",
 	string(explain.SlowReader):          "CLIENT reads its streams slowly",
 	string(explain.ToolParser):          "Tool calls from UPSTREAM come after a silence",
@@ -52,6 +56,12 @@ var findingWords = map[string]string{
 	string(meter.ClassShutdown):        "Requests to UPSTREAM were cut when streamgauge stopped",
 }
 
+// sharedWords are for a cause that is no one client's.
+var sharedWords = map[string]string{
+	string(meter.CauseNotReused): "Clients keep their prefixes, but UPSTREAM does not reuse them",
+	string(explain.OtherPrefill): "Long prefills DELAY others on UPSTREAM",
+}
+
 // Explanation ranks a window's findings by the time lost.
 func (p Page) Explanation(e recorded.Explanation) {
 	const most = 10
@@ -65,25 +75,47 @@ func (p Page) Explanation(e recorded.Explanation) {
 	for i, f := range e.Findings[:min(len(e.Findings), most)] {
 		p.blank()
 		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), findingStory(f))
-		p.wrap(plain, "    ", strings.TrimSpace(f.Remedy+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
+		p.advice(f)
 	}
 	if more := len(e.Findings) - most; more > 0 {
 		p.blank()
 		p.Say("--format json has %d more.", more)
 	}
+	p.changes(e)
 	if unseen := unseenStory(e.Review); unseen != "" {
 		p.blank()
 		p.Say("%s", unseen)
 	}
 }
 
+func (p Page) advice(f explain.Finding) {
+	labelled := func(label, text string) {
+		if text != "" {
+			p.wrap(plain, fmt.Sprintf("    %-10s", label), text)
+		}
+	}
+	labelled("Evidence", strings.TrimSpace(evidenceStory(f)+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
+	labelled("Change", f.Remedy)
+	labelled("Cost", f.Cost)
+	if strings.HasPrefix(f.Proof, "streamgauge replay") {
+		labelled("Proof", "Run this before the change and after it, and `streamgauge compare` the two runs:")
+	} else {
+		labelled("Proof", "After the change and some traffic, this no longer lists it:")
+	}
+	fmt.Fprintf(p.Out, "%14s%s\n", "", Printable(f.Proof)) // on one line, to be copied
+}
+
 func findingStory(f explain.Finding) string {
+	words := cmp.Or(findingWords[f.Part], findingWords[f.Cause], "Requests to UPSTREAM fail")
+	if f.Client == "" && f.Part == "" {
+		words = cmp.Or(sharedWords[f.Cause], words)
+	}
 	title := strings.NewReplacer(
 		"CLIENT", "Client "+cmp.Or(f.Client, "without a name"),
 		"WHERE", near(f.Offset),
 		"UPSTREAM", "upstream "+f.Upstream,
 		"DELAY", map[string]string{explain.Stall: "stall", explain.SlowStart: "hold back"}[f.Kind],
-	).Replace(cmp.Or(findingWords[f.Part], findingWords[f.Cause], "Requests to UPSTREAM fail"))
+	).Replace(words)
 	cost := plural(f.Requests, "request")
 	switch {
 	case f.Failures != nil:

@@ -15,17 +15,28 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/secret"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-// Client runs plans on a server, through its admin API.
+// Client runs plans on a server and reads its state, through its admin API.
 type Client struct {
 	URL   *url.URL
 	Token string
 }
 
-// RefusalError is an answer other than a run.
+// NewClient takes the address as a user gave it to --server.
+func NewClient(address, token string) (Client, error) {
+	base, err := engine.ParseURL(strings.TrimSuffix(strings.TrimRight(address, "/"), "/api/v1"))
+	if err != nil {
+		return Client{}, input.Mistakef("--server is not an address: write it like http://127.0.0.1:8401")
+	}
+	return Client{URL: base, Token: token}, nil
+}
+
+// RefusalError is an answer other than the one asked for.
 type RefusalError struct {
 	Status  int
 	Message string
@@ -39,7 +50,7 @@ var planMistake = regexp.MustCompile(`^([a-z_]+): (.+)$`)
 
 // Preview lays a plan out without running it.
 func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, error) {
-	if err := c.requireAdminPort(ctx); err != nil {
+	if err := c.RequireAdminPort(ctx); err != nil {
 		return nil, err
 	}
 	return c.call(ctx, http.MethodPost, "?dry_run=true", &plan)
@@ -48,7 +59,7 @@ func (c Client) Preview(ctx context.Context, plan replay.Plan) (*replay.Run, err
 // Execute starts a run and waits for its end. If ctx ends first, it cancels the run.
 func (c Client) Execute(ctx context.Context, plan replay.Plan, watch Watcher) (*replay.Run, error) {
 	const poll, mostFailures = 500 * time.Millisecond, 10
-	if err := c.requireAdminPort(ctx); err != nil {
+	if err := c.RequireAdminPort(ctx); err != nil {
 		return nil, err
 	}
 	// No call is abandoned: that could leave a run going with nobody to stop it.
@@ -75,8 +86,8 @@ func (c Client) Execute(ctx context.Context, plan replay.Plan, watch Watcher) (*
 	return run, nil
 }
 
-// requireAdminPort asks without the token, which the proxy port would pass to the engine.
-func (c Client) requireAdminPort(ctx context.Context) error {
+// RequireAdminPort asks without the token, which the proxy port would pass to the engine.
+func (c Client) RequireAdminPort(ctx context.Context) error {
 	if c.Token == "" {
 		return nil
 	}
@@ -88,20 +99,38 @@ func (c Client) requireAdminPort(ctx context.Context) error {
 	return err
 }
 
-func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan) (*replay.Run, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
+// Get decodes the answer of a route under /api/v1/.
+func (c Client) Get(ctx context.Context, route string, into any) error {
+	return c.exchange(ctx, http.MethodGet, route, nil, func(status int, answer []byte) bool {
+		return status == http.StatusOK && json.Unmarshal(answer, into) == nil
+	})
+}
+
+func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan) (_ *replay.Run, err error) {
 	var body []byte
 	if plan != nil {
-		var err error
 		body, err = json.Marshal(plan)
 		if err != nil {
 			return nil, err
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.URL.String()+"/api/v1/runs"+path, bytes.NewReader(body))
+	var run replay.Run
+	err = c.exchange(ctx, method, "runs"+path, body, func(_ int, answer []byte) bool {
+		return json.Unmarshal(answer, &run) == nil && run.Schema == replay.Schema
+	})
 	if err != nil {
 		return nil, err
+	}
+	return &run, nil
+}
+
+// exchange gives a refusal for an answer that is not taken.
+func (c Client) exchange(ctx context.Context, method, route string, body []byte, take func(int, []byte) bool) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, c.URL.String()+"/api/v1/"+route, bytes.NewReader(body))
+	if err != nil {
+		return err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if c.Token != "" {
@@ -109,19 +138,15 @@ func (c Client) call(ctx context.Context, method, path string, plan *replay.Plan
 	}
 	res, err := http.DefaultTransport.RoundTrip(req)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from %s: %w; "+
+		return fmt.Errorf("no answer from %s: %w; "+
 			"--server takes the admin URL of a running `streamgauge serve`", c.URL, err)
 	}
 	defer res.Body.Close()
 	answer, err := io.ReadAll(res.Body)
-	if err != nil {
-		return nil, err
+	if err != nil || take(res.StatusCode, answer) {
+		return err
 	}
-	var run replay.Run
-	if json.Unmarshal(answer, &run) == nil && run.Schema == replay.Schema {
-		return &run, nil
-	}
-	return nil, c.refusal(res, answer)
+	return c.refusal(res, answer)
 }
 
 func (c Client) refusal(res *http.Response, answer []byte) error {

@@ -25,6 +25,7 @@ func (s *Server) observe(ctx context.Context, o *proxy.Observation) {
 		ctx = context.Background() // or else a long stream would keep all that its request's has
 	}
 	s.exporter.Observe(ctx, o)
+	defer s.watcher.Wake(o.Record.Upstream)
 	defer s.inFlight.Observe(o) // last, so that a request leaves the list before its record is explained
 	if o.Record.Source != meter.SourceLive {
 		return

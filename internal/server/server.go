@@ -21,6 +21,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/server/admin"
 	"github.com/streamgauge/streamgauge/internal/server/clients"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
+	"github.com/streamgauge/streamgauge/internal/server/watch"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/transport/direct"
 	"github.com/streamgauge/streamgauge/meter"
@@ -35,6 +36,8 @@ type Config struct {
 	RootCAs  *x509.CertPool
 	AskUsage bool
 	Clients  clients.Rules
+	// SampleInterval is the time between the samples of a busy engine. Zero takes none.
+	SampleInterval time.Duration
 
 	// Listen and Admin are the addresses of the two ports.
 	Listen, Admin string
@@ -82,6 +85,7 @@ type Server struct {
 	writer     *store.Writer
 	runs       *runs.Manager
 	fleet      *fleet.Fleet // nil without Redis
+	watcher    *watch.Watcher
 	requestLog *requestLog
 	inFlight   admin.InFlight
 
@@ -110,6 +114,7 @@ func Start(ctx, force context.Context, config Config) (*Server, error) {
 	}, s.log)
 	s.requestLog = startRequestLog(config.Print, s.log)
 	s.startStage(ctx)
+	s.startWatching(ctx)
 	if s.fleet != nil {
 		s.startFleet()
 	}
@@ -180,6 +185,7 @@ func (s *Server) ServeUntil(stop, force context.Context) (err error) {
 	}
 	s.runs.Close()
 	err = errors.Join(err, s.stopServing(force))
+	s.watcher.Close()
 	s.proxy.Close()
 	if s.fleet != nil {
 		s.fleet.Stop()

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -31,6 +32,8 @@ type printed struct {
 	Fingerprints   map[string][]byte
 	Headline, Run  json.RawMessage
 	Requests       json.RawMessage
+	// Samples and Identities came with format 5.
+	Samples, Identities json.RawMessage
 }
 
 func copyFixture(t *testing.T, format int) (dir string, want printed) {
@@ -66,6 +69,12 @@ func TestAStoreOfEachReleaseIsReadWhole(t *testing.T) {
 			s, asJSON := openReadOnly(t, dir), func(v any) gjson.Result { return gjson.ParseBytes(must(json.Marshal(v))) }
 			records := must(s.List(t.Context(), everything, 100, "")).Requests
 			checkHolds(t, "requests", asJSON(records), gjson.ParseBytes(want.Requests))
+
+			if format >= 5 {
+				samples := must(store.Samples[engine.Sample](t.Context(), s, store.Filter{}, 0, 100))
+				checkHolds(t, "samples", asJSON(samples), gjson.ParseBytes(want.Samples))
+				checkHolds(t, "identities", asJSON(must(store.Identities[engine.Identity](t.Context(), s))), gjson.ParseBytes(want.Identities))
+			}
 
 			library := runs.Library{Store: s}
 			headlines := must(library.List(t.Context())).Runs

@@ -130,6 +130,21 @@ CREATE TABLE run_revisions (
 	revision INTEGER NOT NULL,
 	bytes    INTEGER NOT NULL DEFAULT 0
 );
+`, `
+-- The JSON of both is opaque here. A sample has a span of 0, and its rollups those of records.
+CREATE TABLE samples (
+	span       INTEGER NOT NULL,
+	started_at INTEGER NOT NULL,
+	upstream   TEXT NOT NULL,
+	sample     TEXT NOT NULL,
+	PRIMARY KEY (span, started_at, upstream)
+) WITHOUT ROWID;
+CREATE TABLE identities (
+	upstream TEXT NOT NULL,
+	since    INTEGER NOT NULL,
+	identity TEXT NOT NULL,
+	PRIMARY KEY (upstream, since)
+) WITHOUT ROWID;
 `}
 
 type querier interface {

@@ -8,7 +8,7 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// Retention says when live records are removed, oldest first. Zero means no
+// Retention says when live records and samples are removed, oldest first. Zero means no
 // limit. Runs and their records are never removed, and do not count towards Bytes.
 type Retention struct {
 	Age   time.Duration
@@ -38,6 +38,10 @@ func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {
 		"DELETE FROM records WHERE source = 'live' AND started_at < ?",
 		"DELETE FROM losses WHERE at < ?",
 		"DELETE FROM gaps WHERE until < ?",
+		"DELETE FROM samples WHERE span = 0 AND started_at < ?",
+		// The identity that an upstream had at the cutoff stays.
+		`DELETE FROM identities AS old WHERE EXISTS
+			(SELECT 1 FROM identities WHERE upstream = old.upstream AND since > old.since AND since <= ?)`,
 		"UPDATE retention SET cutoff = max(cutoff, ?)",
 	} {
 		if _, err := tx.ExecContext(ctx, change, cutoff); err != nil {
@@ -46,9 +50,13 @@ func removeBefore(ctx context.Context, tx *sql.Tx, cutoff int64) error {
 	}
 	// The rollups that the cutoff falls within go too: they count removed records.
 	for _, span := range rollupSpans {
-		const change = "DELETE FROM rollups WHERE span = ? AND started_at < ?"
-		if _, err := tx.ExecContext(ctx, change, span.Microseconds(), cutoff); err != nil {
-			return err
+		for _, change := range []string{
+			"DELETE FROM rollups WHERE span = ?1 AND started_at < ?2",
+			"DELETE FROM samples WHERE span = ?1 AND started_at < ?2",
+		} {
+			if _, err := tx.ExecContext(ctx, change, span.Microseconds(), cutoff); err != nil {
+				return err
+			}
 		}
 	}
 	_, err := tx.ExecContext(ctx, "PRAGMA incremental_vacuum")
@@ -76,7 +84,8 @@ func (s *Store) cutoff(ctx context.Context, keep Retention, now time.Time) (cuto
 	}
 	var found int64
 	err = s.reads.QueryRowContext(ctx, `SELECT coalesce(max(started_at) + 1, 0), count(*) FROM
-		(SELECT started_at FROM records WHERE source = ? AND started_at < ? ORDER BY started_at LIMIT ?)`,
+		(SELECT started_at FROM records WHERE source = ?1 AND started_at < ?2 UNION ALL
+		SELECT started_at FROM samples WHERE span = 0 AND started_at < ?2 ORDER BY started_at LIMIT ?3)`,
 		meter.SourceLive, before, limit).Scan(&cutoff, &found)
 	return cutoff, !tooLarge && found < limit, err
 }

@@ -22,12 +22,17 @@ type Diagnosis struct {
 	proxy.UpstreamStatus
 	TestedModel *string   `json:"tested_model"`
 	Figures     []Finding `json:"figures"`
+	// Slots and WindowTokens are the tested model's. Zero is unknown.
+	Slots        int `json:"slots,omitzero"`
+	WindowTokens int `json:"window_tokens,omitzero"`
+	// Traffic is nil if none was recorded.
+	Traffic *Traffic `json:"traffic"`
 }
 
 // Finding says whether some related figures will be measured.
 type Finding struct {
 	Name string `json:"name"`
-	// Fields are the record's.
+	// Fields are the record's, or else named by where they are.
 	Fields []string `json:"fields"`
 	State  State    `json:"state"`
 	Advice *string  `json:"advice"`
@@ -76,10 +81,14 @@ func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus,
 		d.Problem = new(err.Error())
 		return d
 	}
+	if link, err := p.Link(upstream.Name); err == nil {
+		sampler := engine.Sampler{Client: engine.Client{Transport: link}}
+		t.sample, _ = sampler.Sample(ctx, t.kind, model) // without one its figures are missing
+	}
 	d.Figures = t.findings()
 	// The test has loaded the model, and only now do Ollama and llama.cpp's router know its window.
 	if loaded, _ := describe(ctx, p, upstream.Name).Find(model); loaded.Window > 0 {
-		d.Models = slices.Clone(d.Models)
+		d.Models, d.Slots, d.WindowTokens = slices.Clone(d.Models), loaded.Slots, loaded.Window
 		for i := range d.Models {
 			if d.Models[i].ID == loaded.ID {
 				d.Models[i].Window = &loaded.Window

@@ -51,6 +51,7 @@ func TestEachMissingFigureNamesItsFlag(t *testing.T) {
 		"vLLM hides hits":     {sim.Config{HideCachedTokens: true}, "cached_tokens", doctor.Missing, "--enable-prompt-tokens-details"},
 		"vLLM large blocks":   {sim.Config{BlockTokens: 784}, "cached_tokens", doctor.Partly, "token counts"},
 		"vLLM timings":        {sim.Config{}, "server", doctor.Missing, "--enable-per-request-metrics"},
+		"the queue":           {sim.Config{Engine: sim.LlamaCpp}, "samples.waiting", doctor.Measured, ""},
 		"no reasoning":        {sim.Config{}, "reasoning_ms", doctor.NotSeen, "--reasoning-parser"},
 		"reasoning":           {sim.Config{ReasoningTokens: 9}, "reasoning_ms", doctor.Measured, ""},
 	} {

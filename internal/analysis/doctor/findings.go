@@ -12,6 +12,8 @@ import (
 type trial struct {
 	kind         engine.Kind
 	plain, asked meter.Record
+	// sample was taken after both.
+	sample engine.Sample
 }
 
 func (t trial) findings() []Finding {
@@ -31,6 +33,7 @@ func (t trial) findings() []Finding {
 		"prompt_tokens", "output_tokens", "decode_tok_s", "mean_inter_token_latency_ms")
 	add("cache hits, uncached prefill rate", t.cache, "cached_tokens", "prefix_cache_hit", "uncached_prefill_tok_s")
 	add("the engine's own prefill and decode times", t.serverTimes, "server")
+	add("the engine's running and waiting requests", t.load, "samples.running", "samples.waiting")
 	return all
 }
 
@@ -113,4 +116,14 @@ func (t trial) serverTimes() (State, string) {
 		engine.Ollama: "Ollama sends them only on its own routes, /api/chat and /api/generate.",
 		"":            "The engine does not send them. No other figure needs them.",
 	})
+}
+
+func (t trial) load() (State, string) {
+	switch {
+	case t.sample.Running == nil:
+		return Missing, engine.FixOfNoMetrics(t.kind)
+	case t.sample.Waiting == nil:
+		return Partly, "Only those that run. " + engine.FixOfNoMetrics(t.kind)
+	}
+	return Measured, ""
 }

@@ -170,6 +170,8 @@ func splitUnseenOutput(r *meter.Record, unseen split) {
 // A tool call that a parser holds back is output all the same.
 var partOfStall = map[DelayCause]Spent{
 	OtherPrefill: {Part: InStall, Source: Estimated},
+	KVFull:       {Part: InStall, Source: Estimated},
+	Bypass:       {Part: InStall, Source: Estimated},
 	SlowReader:   {Part: InSlowReader, Source: Measured},
 	Silence:      {Part: Unexplained, Source: Measured},
 	Unknown:      {Part: Unexplained, Source: Measured},

@@ -87,7 +87,7 @@ func TestBreakdowns(t *testing.T) {
 		{"held back and untimed", prefilling("r", 0, 3000, wasHeldBack), nil, "output 100 measured, unexplained 3000 measured"},
 		{"no time", meter.Record{}, nil, ""},
 	} {
-		if got := StoryOf(test.record, test.others).Breakdown.String(); got != test.want {
+		if got := unsampled.StoryOf(test.record, test.others).Breakdown.String(); got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", test.name, got, test.want)
 		}
 	}
@@ -115,12 +115,12 @@ func TestABreakdownAddsUpWhateverTheRecordSays(t *testing.T) {
 		records, total = append(records, r), total+r.E2EMS
 	}
 	for _, r := range records {
-		b := StoryOf(r, records).Breakdown
+		b := unsampled.StoryOf(r, records).Breakdown
 		if math.Abs(b.TotalMS()-r.E2EMS) > 1e-6 || strings.Contains(b.String(), " -") {
 			t.Errorf("%v ms are split into %s", r.E2EMS, b)
 		}
 	}
-	if b := ReviewOf(records, everyRecord).Breakdown; math.Abs(b.TotalMS()-total) > 0.001 {
+	if b := unsampled.ReviewOf(records, everyRecord).Breakdown; math.Abs(b.TotalMS()-total) > 0.001 {
 		t.Errorf("%v ms are split into %s", total, b)
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"github.com/streamgauge/streamgauge/meter"
 )
 
-// Delay is a stall in a stream, or a wait before its first output.
+// Delay is a stall in a stream, a wait before its first output, or what slow decoding added to it.
 type Delay struct {
-	// Kind is "stall" or "slow_start".
+	// Kind is "stall", "slow_start" or "slow_decode".
 	Kind string `json:"kind"`
 	// AtMS is when it began, from the request's start.
 	AtMS     float64    `json:"at_ms"`
@@ -15,6 +15,8 @@ type Delay struct {
 	// Other is the request that is to blame, if one is.
 	Other *Other `json:"other"`
 	Text  string `json:"text"`
+
+	Evidence Evidence `json:"evidence"`
 }
 
 // Other is a request that coincided with a delay.
@@ -29,8 +31,9 @@ type Other struct {
 
 // The kinds of delay.
 const (
-	Stall     = "stall"
-	SlowStart = "slow_start"
+	Stall      = "stall"
+	SlowStart  = "slow_start"
+	SlowDecode = "slow_decode"
 )
 
 // DelayCause names why a request stalled or waited.
@@ -40,6 +43,10 @@ type DelayCause string
 const (
 	OtherPrefill DelayCause = "other_prefill"
 	Queue        DelayCause = "queue"
+	KVFull       DelayCause = "kv_full"
+	Bypass       DelayCause = "bypass"
+	CrowdedBatch DelayCause = "crowded_batch"
+	WastedDrafts DelayCause = "wasted_drafts"
 	ModelLoad    DelayCause = "model_load"
 	SlowReader   DelayCause = "slow_reader"
 	ToolParser   DelayCause = "tool_parser"
@@ -51,6 +58,11 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 	delays := []Delay{}
 	if wait, ok := s.slowStart(r); ok {
 		delays = append(delays, wait)
+	}
+	if slow, ok := s.crowding(r); ok {
+		delays = append(delays, slow)
+	} else if slow, ok := s.wastedDrafts(r); ok {
+		delays = append(delays, slow)
 	}
 	if r.Timeline == nil {
 		return delays
@@ -100,14 +112,21 @@ func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
 			channel = phase.Channel
 		}
 	}
-	other := s.culprit(r, interval{after(r, gap.AtMS), after(r, end)}, longPrefill)
+	during := interval{after(r, gap.AtMS), after(r, end)}
+	other := s.culprit(r, during, longPrefill)
 	switch {
 	case gap.HeldMS >= gap.GapMS/2:
 		d.Cause = SlowReader
+	case s.preempted(during):
+		d.Cause, d.Evidence = KVFull, s.loadDuring(during)
+		d.Evidence.Preempted = 1
 	case other != nil && (channel != meter.ChannelTool || other.OverlapMS >= 0.9*gap.GapMS):
 		d.Cause, d.Other = OtherPrefill, other
+		d.Evidence.StepMS = value(value(r.ChunkGapMS, meter.ChunkGaps{}).P50, 0)
 	case channel == meter.ChannelTool:
 		d.Cause = ToolParser
+	case s.outsiders(during) > 0:
+		d.Cause, d.Evidence.Outside = Bypass, s.outsiders(during)
 	}
 	return d
 }
@@ -157,7 +176,7 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 	if load := value(server.LoadMS, 0); guessed && isWait(load, r) {
 		return Delay{Kind: SlowStart, LengthMS: load, Cause: ModelLoad}, true
 	}
-	if guessed && (r.UncachedTokens == nil || s.alone(r)) {
+	if guessed && (r.UncachedTokens == nil || (s.alone(r) && s.loadingMS(r) == 0)) {
 		return d, false // its prefill cannot be told from a wait
 	}
 	own, known := s.ownWork(r)
@@ -166,8 +185,9 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 		return d, false
 	}
 	d.Cause, d.Other = s.causeOfWait(r, d.LengthMS)
-	if !known && d.Cause == Queue && server.QueueMS == nil {
-		return d, false // another may have ended while this one prefilled
+	d.Evidence = s.loadDuring(interval{r.StartedAt, after(r, d.LengthMS)})
+	if !known && d.Cause != OtherPrefill && server.QueueMS == nil && server.LoadMS == nil {
+		return d, false // the time may have been its own prefill
 	}
 	return d, d.Cause != Unknown || !guessed
 }
@@ -175,10 +195,15 @@ func (s *scene) slowStart(r *meter.Record) (d Delay, ok bool) {
 // causeOfWait takes a request that waited so long before its prefill.
 func (s *scene) causeOfWait(r *meter.Record, waitMS float64) (DelayCause, *Other) {
 	server, first := value(r.Server, meter.ServerFigures{}), *r.TimeToFirstOutputMS
-	if value(server.LoadMS, 0) >= waitMS/2 {
-		return ModelLoad, nil
-	}
 	wait := interval{r.StartedAt, after(r, waitMS)}
+	switch {
+	case value(server.LoadMS, s.loadingMS(r)) >= waitMS/2:
+		return ModelLoad, nil
+	case float64(s.outsiders(wait)) > max(s.open.mean(wait)-1, 0):
+		return Bypass, nil
+	case s.lacksKV(r, wait):
+		return KVFull, nil
+	}
 	prefilledFirst := func(other *meter.Record) (interval, bool) {
 		during, ok := longPrefill(other)
 		// Unless its own prefill can be timed, only a larger one is to blame.

@@ -93,7 +93,7 @@ func TestDelays(t *testing.T) {
 		{"the same while another ends", waiting(nil), others{prefilling("old", -900, -850, func(r *meter.Record) { r.E2EMS = 1890 })}, ""},
 		{"its own long prefill", prefilling("victim", 0, 9000), nil, ""},
 	} {
-		story := StoryOf(test.victim, append(test.others, test.victim))
+		story := unsampled.StoryOf(test.victim, append(test.others, test.victim))
 		var got string
 		for _, d := range story.Delays {
 			if got += fmt.Sprint(d.Kind, " ", d.LengthMS, " ", d.Cause); d.Other != nil {
@@ -124,7 +124,7 @@ func TestAWaitThatCannotBeJudgedIsNotDenied(t *testing.T) {
 		"timed by the engine":          {prefilling("r", 0, 3000, timed), nil, false},
 		"too quick to have had a wait": {prefilling("r", 0, 100, uncounted), nil, false},
 	} {
-		if story := StoryOf(test.record, test.others); story.WaitUnknown != test.unknown || len(story.Delays) > 0 {
+		if story := unsampled.StoryOf(test.record, test.others); story.WaitUnknown != test.unknown || len(story.Delays) > 0 {
 			t.Errorf("%s: unknown is %v, with %+v", name, story.WaitUnknown, story.Delays)
 		}
 	}
@@ -148,7 +148,7 @@ func TestFindingsAreGroupedAndRanked(t *testing.T) {
 	miss("tiny", "c", meter.CauseNotReused, "", nil, 20)
 	miss("hidden", "d", meter.CauseNotReused, "", nil, 9000)
 	var got []string
-	for _, f := range ReviewOf(records, func(r *meter.Record) bool { return r.ID != "hidden" && r.ID != "big" }).Findings {
+	for _, f := range unsampled.ReviewOf(records, func(r *meter.Record) bool { return r.ID != "hidden" && r.ID != "big" }).Findings {
 		got = append(got, fmt.Sprintln(f.Cause, f.Client, value(f.Offset, -1), f.Requests, f.LostTokens, f.LostMS, f.ExampleID, f.Remedy != ""))
 	}
 	want := `system_changed a 64 3 1800 1800 a1 true
@@ -160,3 +160,6 @@ system_changed b 0 1 100 100 b1 true
 		t.Errorf("got\n%swant\n%s", strings.Join(got, ""), want)
 	}
 }
+
+// unsampled has only records for evidence.
+var unsampled Engines

@@ -41,7 +41,7 @@ func TestFailuresAreFindingsWithTheNextStep(t *testing.T) {
 		{records{failed("500", meter.OutcomeHTTPError, meter.ClassServerError, 5)}, `"longest_ms":5`, "engine's log"},
 		{records{queued, prefilling("served", -9000, -3000)}, `"most_in_flight":4`, "--parallel 4 --kv-unified --ctx-size 24576"},
 	} {
-		found := ReviewOf(test.records, everyRecord).Findings
+		found := unsampled.ReviewOf(test.records, everyRecord).Findings
 		if len(found) != 1 || found[0].Kind != Failure {
 			t.Fatalf("found %+v", found)
 		}
@@ -64,7 +64,7 @@ func TestAdviceNamesOnlyTheEngineInUse(t *testing.T) {
 		"llama.cpp": "On llama.cpp, set --parallel 2 --kv-unified --ctx-size 32768, if its memory allows.",
 		"ollama":    "On Ollama, set OLLAMA_NUM_PARALLEL=2, if its memory allows.",
 	} {
-		got := StoryOf(on(kind, 32768, queued), nil).Remedies
+		got := unsampled.StoryOf(on(kind, 32768, queued), nil).Remedies
 		if len(got) != 1 || !strings.HasSuffix(got[0], "run more. "+want) {
 			t.Errorf("%s: %q", kind, got)
 		}
@@ -76,7 +76,7 @@ func TestATimeoutWithoutAStreamIsNotLaidToPrefill(t *testing.T) {
 		ID: "r1", StartedAt: noon, InFlight: 1, E2EMS: 60000,
 		Outcome: meter.OutcomeClientAbort, ErrorClass: new(meter.ClassClientLeft),
 	}
-	remedy := StoryOf(r, nil).Failure.Remedy
+	remedy := unsampled.StoryOf(r, nil).Failure.Remedy
 	if !strings.Contains(remedy, "longer timeout") || strings.Contains(remedy, "prefill") {
 		t.Errorf("it may have been decoding, but the remedy is %q", remedy)
 	}

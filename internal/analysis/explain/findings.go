@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -31,19 +32,20 @@ type Story struct {
 }
 
 // StoryOf sets a request among those that ran about the same time.
-func StoryOf(r meter.Record, others []meter.Record) Story {
+func (e Engines) StoryOf(r meter.Record, others []meter.Record) Story {
 	var all []*meter.Record
 	for i := range others {
 		if others[i].ID != r.ID {
 			all = append(all, &others[i])
 		}
 	}
-	scene := scenesOf(append(all, &r))[r.Upstream]
+	scene := e.scenesOf(append(all, &r), spanOf(&r))[r.Upstream]
 	s := Story{Request: r, BrokeCache: BrokeCache(&r), Delays: scene.delaysOf(&r), Remedies: []string{}}
 	s.Breakdown, s.WaitUnknown = scene.breakdownOf(&r, s.Delays), scene.waitUnknown(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
 	for _, f := range findingsOf(&r, s.Delays) {
-		f.Remedy = scene.remedyOf(f)
+		f.example = spanOf(&r)
+		scene.complete(&f)
 		if f.Remedy != "" && !slices.Contains(s.Remedies, f.Remedy) {
 			s.Remedies = append(s.Remedies, f.Remedy)
 		}
@@ -69,18 +71,27 @@ type Finding struct {
 	Remedy    string `json:"remedy"`
 	// Failures is nil unless the kind is "failure".
 	Failures *Failures `json:"failures"`
+	// Clients lost the time, and the one that lost most comes first.
+	Clients []Loss `json:"clients"`
+	// Cost is what the remedy takes in return, and Proof a command that shows whether it worked.
+	Cost         string   `json:"cost"`
+	Proof        string   `json:"proof"`
+	EvidenceText string   `json:"evidence_text"`
+	Evidence     Evidence `json:"evidence"`
 
-	exampleMS float64
-	lastID    string
+	example      interval
+	exampleModel string
+	exampleMS    float64
+	lastID       string
 }
 
 // Reason is what the requests of a finding have in common.
 type Reason struct {
-	// Kind is "cache", "stall", "slow_start" or "failure", and Cause one of that kind's causes.
+	// Kind is "cache", "failure" or that of a [Delay], and Cause one of that kind's causes.
 	Kind     string `json:"kind"`
 	Cause    string `json:"cause"`
 	Upstream string `json:"upstream"`
-	// Client is the one that can mend it: for another's prefill, that other's.
+	// Client is the one that can mend it: for another's prefill, that other's. It is empty if several are.
 	Client    string `json:"client"`
 	Part      string `json:"part"`
 	Predicted bool   `json:"predicted"`
@@ -89,20 +100,54 @@ type Reason struct {
 // Cache is the kind of a finding about the prefix cache.
 const Cache = "cache"
 
-func (f *Finding) add(one Finding, id string) {
-	if f.lastID != id {
-		f.Requests++
+// shared gives the reason under which findings are added up. One problem of the engine is one finding,
+// whoever it hits and however.
+func (r Reason) shared() Reason {
+	switch r.Cause {
+	case string(OtherPrefill), string(KVFull), string(Bypass):
+		r.Kind, r.Client = "", ""
+	case string(meter.CauseNotReused):
+		if r.Part == "" {
+			r.Client = ""
+		}
 	}
-	f.LostTokens, f.LostMS, f.lastID = f.LostTokens+one.LostTokens, f.LostMS+one.LostMS, id
+	return r
+}
+
+func (f *Finding) add(one Finding, r *meter.Record) {
+	loss, isExample := Loss{Client: value(r.Client, ""), LostMS: one.LostMS}, one.LostMS > f.exampleMS
+	if f.lastID != r.ID {
+		loss.Requests = 1
+	}
+	f.Requests, f.LostTokens, f.LostMS = f.Requests+loss.Requests, f.LostTokens+one.LostTokens, f.LostMS+one.LostMS
+	f.Clients, f.lastID = addLoss(f.Clients, loss), r.ID
+	if f.Client != one.Client {
+		f.Client = ""
+	}
+	f.Evidence.add(one.Evidence, isExample)
 	if one.Failures != nil {
-		f.Failures.add(one.Failures, one.LostMS > f.exampleMS)
+		f.Failures.add(one.Failures, isExample)
 	}
-	if one.LostMS > f.exampleMS {
-		f.ExampleID, f.exampleMS = id, one.LostMS
+	if isExample {
+		f.Kind, f.ExampleID, f.exampleMS = one.Kind, r.ID, one.LostMS
+		f.example, f.exampleModel = spanOf(r), value(r.Model, "")
 	}
 	if one.Offset != nil && (f.Offset == nil || *one.Offset < *f.Offset) {
 		f.Offset = one.Offset
 	}
+}
+
+// complete adds what follows from the whole of a finding, and from its engine as it was for the example.
+func (s *scene) complete(f *Finding) {
+	identity := s.engines.identityAt(f.Upstream, f.example.to)
+	if f.Cause == string(Queue) || f.Cause == string(KVFull) {
+		f.Evidence.InFlight, f.Evidence.LongestTokens = s.mostInFlight, s.mostTokens
+		f.Evidence.Slots, f.Evidence.KVTokens = identity.Served(f.exampleModel).Slots, identity.KVCache.Tokens
+	} else if f.Evidence.HeldTokens > 0 {
+		f.Evidence.KVTokens = identity.KVCache.Tokens
+	}
+	f.Remedy, f.Cost, f.Proof = s.remedyOf(*f, identity), costOf(*f), proofOf(*f, identity.URL)
+	slices.SortStableFunc(f.Clients, func(a, b Loss) int { return cmp.Compare(b.LostMS, a.LostMS) })
 }
 
 // BrokeCache reports whether a request lost enough of its prefix to count in a finding.
@@ -123,6 +168,9 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 			},
 			LostTokens: value(v.LostTokens, 0), LostMS: value(v.LostMS, 0),
 		}
+		if v.OthersTokens != nil {
+			f.Evidence.HeldTokens = *v.OthersTokens + value(r.PromptTokens, 0)
+		}
 		if v.Cause == meter.CauseSystemChanged || v.Cause == meter.CauseToolsChanged {
 			f.Offset = v.Offset
 		} else if f.Part != CacheControls && f.Part != Summary {
@@ -132,9 +180,10 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	}
 	for _, d := range delays {
 		f := Finding{Reason: Reason{Kind: d.Kind, Cause: string(d.Cause), Upstream: r.Upstream}, LostMS: d.LengthMS}
+		f.Evidence = d.Evidence
 		switch d.Cause {
 		case OtherPrefill:
-			f.Client = value(d.Other.Client, "")
+			f.Client, f.Evidence.PrefillTokens = value(d.Other.Client, ""), value(d.Other.PrefillTokens, 0)
 		case SlowReader:
 			f.Client = client
 		}

@@ -2,8 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -35,6 +33,8 @@ var remedies = map[string]string{
 
 	string(SlowReader): "The client, or the network to it, did not take the stream as fast as it came. " +
 		"The engine is not at fault.",
+	string(Bypass): "Send those requests through streamgauge too, so that their sender is known, or stop them. " +
+		"An engine that listens on 127.0.0.1 or has an --api-key is harder to reach by mistake.",
 	string(ToolParser): "The engine's parser probably held the call back until it was whole, " +
 		"so the model was not idle.",
 	string(Silence): "See the engine's log for that time. If it shows the model at work, a parser was holding a tool " +
@@ -63,27 +63,33 @@ var failureRemedies = map[meter.ErrorClass]string{
 }
 
 // remedyOf names the change to make, for the scene's engine if that is known.
-func (s *scene) remedyOf(f Finding) string {
+func (s *scene) remedyOf(f Finding, identity engine.Identity) string {
 	switch f.Cause {
 	case string(meter.CauseNotReused):
-		return cmp.Or(remedies[f.Part], "The engine dropped the prefix or cannot resume from it. "+s.keepPrefixes())
+		const dropped = "The engine dropped the prefix or cannot resume from it. "
+		return cmp.Or(remedies[f.Part], dropped+s.keepPrefixes(f.Evidence, identity.KVCache))
 	case string(OtherPrefill):
-		return "Make that prompt hit the cache, or have the engine prefill in smaller steps. " + s.advise(advice{
-			engine.LlamaCpp: "lower --batch-size and --ubatch-size, to 128 for a start",
-			engine.VLLM:     "lower --max-num-batched-tokens",
-			engine.SGLang:   "lower --chunked-prefill-size",
-			engine.Ollama:   "lower the model's parameter num_batch",
-		})
+		return "Make that prompt hit the cache, or have the engine prefill in smaller steps. " + s.stepSmaller(f.Evidence)
 	case string(Queue):
-		return "Send fewer at once, or let the engine run more. " + s.runMore()
+		return "Send fewer at once, or let the engine run more. " + s.runMore(f.Evidence)
+	case string(KVFull):
+		return s.enlargeKV(identity.KVCache)
+	case string(CrowdedBatch):
+		return s.runFewer(f.Evidence)
+	case string(WastedDrafts):
+		return "Turn speculative decoding off for this traffic. " + s.advise(advice{
+			engine.LlamaCpp: "set --spec-type none, and leave out --model-draft",
+			engine.VLLM:     "leave out --speculative-config",
+			engine.SGLang:   "leave out --speculative-algorithm",
+		})
 	case string(ModelLoad):
 		return "Keep the model loaded. " + s.advise(advice{
 			engine.LlamaCpp: "raise --models-max, and leave out --sleep-idle-seconds",
-			engine.Ollama:   "raise OLLAMA_KEEP_ALIVE",
+			engine.Ollama:   "set OLLAMA_KEEP_ALIVE=-1, and raise OLLAMA_MAX_LOADED_MODELS",
 		})
 	case string(meter.ClassClientLeft):
 		if f.Failures.MostInFlight > 1 {
-			return "Give the client a longer timeout, or let the engine run more at once. " + s.runMore()
+			return "Give the client a longer timeout, or let the engine run more at once. " + s.runMore(f.Evidence)
 		}
 		return "Give the client a longer timeout. It was alone, so its own work or the model's loading took that long."
 	case string(meter.ClassContextOverflow):
@@ -112,57 +118,3 @@ func (s *scene) advise(all advice) string {
 	}
 	return strings.Join(sentences, " ")
 }
-
-func (s *scene) keepPrefixes() string {
-	return s.advise(advice{
-		engine.LlamaCpp: "set --slot-prompt-similarity 0.9 and raise --cache-ram, and leave out --no-cache-prompt",
-		engine.VLLM:     "set --enable-prefix-caching, and give the KV cache more memory with --gpu-memory-utilization",
-		engine.SGLang: "leave out --disable-radix-cache, " +
-			"and give the KV cache more memory with --mem-fraction-static",
-		engine.Ollama: "raise OLLAMA_NUM_PARALLEL, since each slot keeps one prompt",
-	})
-}
-
-// runMore sizes the engine for the scene's traffic. Without --kv-unified, llama.cpp divides its
-// context among the slots, and prompts that fitted before no longer do. With it they share the
-// context, which must then hold all that run at once.
-func (s *scene) runMore() string {
-	slots := strconv.Itoa(max(s.mostInFlight, 2))
-	context := "at least " + slots + " times the longest request"
-	if s.mostTokens > 0 {
-		context = strconv.Itoa(max(s.window, roundUp(max(s.mostInFlight, 2)*s.mostTokens)))
-	}
-	orMore := slots + " or more; if it is there, the KV cache needs more memory"
-	return s.advise(advice{
-		engine.LlamaCpp: "set --parallel " + slots + " --kv-unified --ctx-size " + context + ", if its memory allows",
-		engine.VLLM:     "raise --max-num-seqs to " + orMore,
-		engine.SGLang:   "raise --max-running-requests to " + orMore,
-		engine.Ollama:   "set OLLAMA_NUM_PARALLEL=" + slots + ", if its memory allows",
-	})
-}
-
-func (s *scene) fitWindow(f *Failures) string {
-	const usualOutput = 1024
-	prompt, output, window := value(f.PromptTokens, 0), value(f.MaxTokens, usualOutput), value(f.WindowTokens, 0)
-	if prompt > 0 && prompt < window && f.MaxTokens != nil && prompt+output > window {
-		return fmt.Sprintf("The prompt fits, but not with the output that it asks for. "+
-			"Have the client ask for %d tokens or fewer, or raise the window.", window-prompt)
-	}
-	if f.MaxTokens != nil && prompt < window && output >= window {
-		return fmt.Sprintf("The output that it asks for would alone fill the window. "+
-			"Have the client ask for far fewer than %d tokens.", window)
-	}
-	size := "a larger size"
-	if prompt > window {
-		size = strconv.Itoa(roundUp(prompt+output)) + " or more"
-	}
-	const general = "Tell the client the window, so that it shortens its prompts, or raise it if the model allows. "
-	return general + s.advise(advice{
-		engine.LlamaCpp: "set --ctx-size to " + size + ", with --kv-unified so that --parallel does not divide it",
-		engine.VLLM:     "set --max-model-len to " + size,
-		engine.SGLang:   "set --context-length to " + size,
-		engine.Ollama:   "set OLLAMA_CONTEXT_LENGTH to " + size,
-	})
-}
-
-func roundUp(tokens int) int { return (tokens + 1023) / 1024 * 1024 }

@@ -74,7 +74,7 @@ func TestAWaitBehindAnotherReplicasRequestIsSeenThoughInFlightIsOne(t *testing.T
 	victim.InFlight, victim.Replica = 1, new("a")
 	for replica, want := range map[string]int{"a": 0, "b": 1} {
 		big := prefilling("big", -10, 1000, func(r *meter.Record) { r.Replica = &replica })
-		if delays := StoryOf(victim, []meter.Record{big}).Delays; len(delays) != want || (want == 1 && delays[0].Other.ID != "big") {
+		if delays := unsampled.StoryOf(victim, []meter.Record{big}).Delays; len(delays) != want || (want == 1 && delays[0].Other.ID != "big") {
 			t.Errorf("beside one of %s: %+v", replica, delays)
 		}
 	}

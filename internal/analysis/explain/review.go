@@ -14,6 +14,8 @@ const (
 	// mostReasons bounds the findings that are told apart by their client. Further clients share one name.
 	mostReasons, otherClient = 10_000, "_OTHER"
 	mostFindings             = 200
+	// longestUnjudged bounds the samples that it holds.
+	longestUnjudged = 24 * time.Hour
 )
 
 // Review is what some requests lost time to, and what could not be seen of them.
@@ -24,6 +26,8 @@ type Review struct {
 	Findings []Finding `json:"findings"`
 	// MoreFindings counts those after the first 200, which are left out.
 	MoreFindings int `json:"more_findings,omitzero"`
+	// Shifts has the plainest for each model and phase.
+	Shifts []Shift `json:"shifts"`
 	// WaitUnknown counts the requests whose wait cannot be told from their prefill.
 	WaitUnknown int `json:"wait_unknown"`
 	// Forgotten counts those that have no cache verdict because their earlier turns were not remembered.
@@ -32,17 +36,20 @@ type Review struct {
 
 // A Reviewer makes a review of any number of records in bounded memory. The zero value is ready.
 type Reviewer struct {
+	Engines Engines
 	// OneConversation says that the chosen records are its turns, so that the pauses between them count too.
 	OneConversation bool
 	// turnsEnd is the latest end of those so far.
 	turnsEnd time.Time
 
 	// held are in order of start.
-	held []*heldRecord
+	held     []*heldRecord
+	judgedAt time.Time
 
 	// overall has what remedies need of each upstream's whole traffic.
 	overall  map[string]*scene
 	byReason map[Reason]*Finding
+	speeds   speeds
 	review   Review
 }
 
@@ -58,9 +65,13 @@ func (r *heldRecord) end() time.Time { return after(&r.Record, r.E2EMS) }
 func (v *Reviewer) Add(r meter.Record, chosen bool) {
 	if v.overall == nil {
 		v.overall, v.byReason = map[string]*scene{}, map[Reason]*Finding{}
+		v.speeds, v.judgedAt = speeds{}, r.StartedAt
 	}
 	if len(v.held) == mostAtOnce {
 		v.makeRoom()
+	} else if v.Engines.Samples != nil && r.StartedAt.Sub(v.judgedAt) > longestUnjudged {
+		v.judge(func(held *heldRecord) bool { return held.end().Before(r.StartedAt) })
+		v.judgedAt = r.StartedAt
 	}
 	if chosen && v.OneConversation {
 		v.addPause(&r)
@@ -107,15 +118,19 @@ func (v *Reviewer) makeRoom() {
 
 func (v *Reviewer) judge(due func(*heldRecord) bool) {
 	records := make([]*meter.Record, len(v.held))
+	var judged interval
 	for i, r := range v.held {
 		records[i] = &r.Record
+		if r.waiting && due(r) && r.end().After(judged.to) {
+			judged = interval{cmp.Or(judged.from, r.StartedAt), r.end()}
+		}
 	}
-	scenes := scenesOf(records)
+	scenes := v.Engines.scenesOf(records, judged)
 	for upstream, s := range scenes {
 		if earlier := v.overall[upstream]; earlier != nil {
 			s.follow(earlier)
 		}
-		v.overall[upstream] = &scene{traffic: s.traffic}
+		v.overall[upstream] = &scene{engines: v.Engines, traffic: s.traffic}
 	}
 	for _, r := range v.held {
 		if r.waiting && due(r) {
@@ -136,14 +151,15 @@ func (v *Reviewer) count(r *meter.Record, s *scene) {
 	for _, spent := range s.breakdownOf(r, delays) {
 		v.review.Breakdown.add(spent.Part, spent.MS, spent.Source)
 	}
+	v.speeds.take(r, s)
 	for _, f := range findingsOf(r, delays) {
-		if v.byReason[f.Reason] == nil && len(v.byReason) >= mostReasons && f.Client != "" {
+		if v.byReason[f.shared()] == nil && len(v.byReason) >= mostReasons && f.Client != "" {
 			f.Client = otherClient
 		}
-		if v.byReason[f.Reason] == nil {
-			v.byReason[f.Reason] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
+		if v.byReason[f.shared()] == nil {
+			v.byReason[f.shared()] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
 		}
-		v.byReason[f.Reason].add(f, r.ID)
+		v.byReason[f.shared()].add(f, r)
 	}
 }
 
@@ -162,15 +178,16 @@ func (v *Reviewer) Review() Review {
 	review.Findings = all[:min(len(all), mostFindings)]
 	review.MoreFindings = len(all) - len(review.Findings)
 	for i, f := range review.Findings {
-		review.Findings[i].Remedy = v.overall[f.Upstream].remedyOf(f)
+		v.overall[f.Upstream].complete(&review.Findings[i])
 	}
+	review.Shifts = v.speeds.shifts(v.Engines)
 	return review
 }
 
 // ReviewOf covers the chosen records. All of them are evidence, and they may be in any order.
-func ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
+func (e Engines) ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
 	byStart := func(a, b meter.Record) int { return a.StartedAt.Compare(b.StartedAt) }
-	var v Reviewer
+	v := Reviewer{Engines: e}
 	for _, r := range slices.SortedStableFunc(slices.Values(records), byStart) {
 		v.Add(r, chosen(&r))
 	}

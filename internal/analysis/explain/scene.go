@@ -14,11 +14,16 @@ import (
 type scene struct {
 	records []*meter.Record // by start
 	longest time.Duration
-	// joined holds the ids of those that began beside another replica's, which in_flight leaves out.
+	// joined holds the ids of those that began beside requests which in_flight leaves out.
 	joined map[string]bool
 	// releases are in order, and networkMS is the usual time that the engine's own leave, or zero.
 	releases  []time.Time
 	networkMS float64
+	// open has the requests' whole spans.
+	open, decoding occupancy
+
+	engines Engines
+	samples []sample // oldest first
 	traffic
 }
 
@@ -33,6 +38,8 @@ type traffic struct {
 	window int
 	// mostTokens is the largest prompt with its output.
 	mostInFlight, mostTokens int
+	// solos are the paces of streams that ran alone, by start.
+	solos []pace
 }
 
 // follow takes in what an earlier scene of the same upstream showed.
@@ -40,6 +47,10 @@ func (s *scene) follow(earlier *scene) {
 	if s.measures < 2 && earlier.measures > s.measures {
 		s.prefillTokS, s.measures = earlier.prefillTokS, earlier.measures
 	}
+	const keptSolos = 200
+	first := s.records[0].StartedAt
+	gone := sort.Search(len(earlier.solos), func(i int) bool { return !earlier.solos[i].at.Before(first) })
+	s.solos = slices.Concat(earlier.solos[max(gone-keptSolos, 0):gone], s.solos)
 	s.kind, s.window = cmp.Or(s.kind, earlier.kind), cmp.Or(s.window, earlier.window)
 	s.mostInFlight, s.mostTokens = max(s.mostInFlight, earlier.mostInFlight), max(s.mostTokens, earlier.mostTokens)
 }
@@ -48,13 +59,16 @@ func (s *scene) alone(r *meter.Record) bool { return r.InFlight == 1 && !s.joine
 
 func (s *scene) findJoined() {
 	s.joined = map[string]bool{}
-	busyUntil := map[string]time.Time{} // by replica
+	busyUntil := map[string]time.Time{} // by replica and source, since a replay may have a proxy of its own
 	for _, r := range s.records {
-		own := value(r.Replica, "")
-		for replica, until := range busyUntil {
-			if replica != own && until.After(r.StartedAt) {
+		own := value(r.Replica, "") + "/" + string(r.Source)
+		for other, until := range busyUntil {
+			if other != own && until.After(r.StartedAt) {
 				s.joined[r.ID] = true
 			}
+		}
+		if s.outsiders(interval{r.StartedAt, decodingOf(r).from}) > 0 {
+			s.joined[r.ID] = true
 		}
 		if end := after(r, r.E2EMS); end.After(busyUntil[own]) {
 			busyUntil[own] = end
@@ -62,38 +76,53 @@ func (s *scene) findJoined() {
 	}
 }
 
-func scenesOf(records []*meter.Record) map[string]*scene {
-	scenes := map[string]*scene{}
+// scenesOf has samples for the time that is to be judged.
+func (e Engines) scenesOf(records []*meter.Record, judged interval) map[string]*scene {
+	scenes, samples := map[string]*scene{}, e.samplesAround(judged)
 	for _, r := range records {
 		if scenes[r.Upstream] == nil {
-			scenes[r.Upstream] = &scene{}
+			scenes[r.Upstream] = &scene{engines: e, samples: samples[r.Upstream]}
 		}
 		s := scenes[r.Upstream]
 		s.records, s.longest = append(s.records, r), max(s.longest, after(r, r.E2EMS).Sub(r.StartedAt))
 	}
 	for _, s := range scenes {
 		slices.SortStableFunc(s.records, func(a, b *meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
+		s.findTraffic()
+		s.findOutsiders()
 		s.findJoined()
 		s.findReleases()
-		var all []float64
-		for _, r := range s.records {
-			s.kind = cmp.Or(kindOf(r), s.kind)
-			s.window = value(value(r.Engine, meter.Engine{}).WindowTokens, s.window)
-			s.mostInFlight = max(s.mostInFlight, r.InFlight)
-			s.mostTokens = max(s.mostTokens, value(r.PromptTokens, 0)+value(r.OutputTokens, 0))
-			if rate, clean := prefillRate(r); clean && (timed(r) || s.alone(r)) {
-				all = append(all, rate)
-			}
-		}
-		s.measures, s.prefillTokS = len(all), median(all)
+		s.findPrefillSpeed()
+		s.findPaces()
 	}
 	return scenes
+}
+
+func (s *scene) findTraffic() {
+	for _, r := range s.records {
+		s.kind = cmp.Or(kindOf(r), s.kind)
+		s.window = value(value(r.Engine, meter.Engine{}).WindowTokens, s.window)
+		s.mostInFlight = max(s.mostInFlight, r.InFlight)
+		s.mostTokens = max(s.mostTokens, value(r.PromptTokens, 0)+value(r.OutputTokens, 0))
+	}
+}
+
+func (s *scene) findPrefillSpeed() {
+	var all []float64
+	for _, r := range s.records {
+		if rate, clean := prefillRate(r); clean && (timed(r) || (s.alone(r) && s.loadingMS(r) == 0)) {
+			all = append(all, rate)
+		}
+	}
+	s.measures, s.prefillTokS = len(all), median(all)
 }
 
 // timed reports whether the engine gave the time of a request's prefill.
 func timed(r *meter.Record) bool { return r.Server != nil && r.Server.PrefillMS != nil }
 
 type interval struct{ from, to time.Time }
+
+func spanOf(r *meter.Record) interval { return interval{r.StartedAt, after(r, r.E2EMS)} }
 
 func (a interval) overlapMS(b interval) float64 {
 	overlap := min(a.to.Sub(b.from), b.to.Sub(a.from), a.to.Sub(a.from), b.to.Sub(b.from))

@@ -62,6 +62,9 @@ func (s *scene) splitTimedStart(r *meter.Record, before *split) {
 	splitPrefill(r, before, *r.Server.PrefillMS, ByEngine)
 	before.give(InQueue, value(r.Server.QueueMS, 0), ByEngine)
 	before.give(InModelLoad, value(r.Server.LoadMS, 0), ByEngine)
+	if r.Server.LoadMS == nil {
+		before.give(InModelLoad, s.loadingMS(r), Estimated)
+	}
 	if (s.alone(r) || r.Server.QueueMS != nil) && before.leftMS <= mostNetworkMS {
 		before.give(InNetwork, before.leftMS, Estimated)
 		return
@@ -76,7 +79,8 @@ func (s *scene) splitTimedStart(r *meter.Record, before *split) {
 		releasedMS = millis(releases[len(releases)-1].Sub(r.StartedAt))
 	}
 	unexplainedMS := waitMS - max(releasedMS, waitMS-before.leftMS)
-	if unexplainedMS < max(leastWaitMS, leastWaitShare*waitMS) {
+	bypassed := s.outsiders(interval{r.StartedAt, after(r, waitMS)}) > 0 // their releases cannot be seen
+	if unexplainedMS < max(leastWaitMS, leastWaitShare*waitMS) || bypassed {
 		unexplainedMS = 0
 	}
 	before.give(InQueue, before.leftMS-unexplainedMS, Estimated)
@@ -90,8 +94,15 @@ func (s *scene) splitUntimedStart(r *meter.Record, before *split) {
 	}
 	expectedMS, known := s.expectedPrefill(r)
 	waitMS, mayHaveWaited := s.admission(r, startMS)
-	if mayHaveWaited && !known {
+	loadMS, bypassed := s.loadingMS(r), s.outsiders(interval{r.StartedAt, after(r, startMS)}) > 0
+	if (mayHaveWaited || loadMS > 0 || bypassed) && !known {
 		return
+	}
+	if before.parts.MS(InModelLoad) == 0 {
+		before.give(InModelLoad, min(loadMS, before.leftMS-expectedMS), Estimated)
+	}
+	if bypassed {
+		waitMS = startMS - expectedMS
 	}
 	before.give(InQueue, waitMS-(startMS-before.leftMS), Estimated)
 	prefillMS := before.leftMS

@@ -23,7 +23,7 @@ func conversations(records []meter.Record) int {
 
 func checkNobodyIsBlamed(t *testing.T, records []meter.Record) {
 	t.Helper()
-	if found := ReviewOf(records, everyRecord).Findings; len(found) > 0 {
+	if found := unsampled.ReviewOf(records, everyRecord).Findings; len(found) > 0 {
 		t.Errorf("found %+v", found)
 	}
 }
@@ -52,7 +52,7 @@ func TestHundredsOfAgentsKeepTheirConversations(t *testing.T) {
 					g.begin(body, len(body)/4, 0)()
 				}
 			}
-			found := ReviewOf(g.records, everyRecord).Findings
+			found := unsampled.ReviewOf(g.records, everyRecord).Findings
 			if n := conversations(g.records); n != agents {
 				t.Errorf("%d conversations", n)
 			}
@@ -75,7 +75,7 @@ func TestWhatIsForgottenIsSaid(t *testing.T) {
 	}
 	checkVerdict(t, g.send(agent(1, 2), 0), "cause:unknown part:forgotten")
 	checkVerdict(t, g.send(agent(2, 1), 1500), "cause:hit")
-	if n := ReviewOf(g.records, everyRecord).Forgotten; n != 1 {
+	if n := unsampled.ReviewOf(g.records, everyRecord).Forgotten; n != 1 {
 		t.Errorf("%d are counted", n)
 	}
 }
@@ -335,7 +335,7 @@ func TestTheBillingLineIsBlamedOnlyWhereTheEngineReadsIt(t *testing.T) {
 		}
 		g.begin(body("cc_version=2.1.a; cch=aaaaa;", prose(1, 600)), 1150, min(test.cached, 0))()
 		checkVerdict(t, g.begin(body(test.line, prose(1, 600), "Yes", prose(2, 600)), 1310, test.cached)(), test.want)
-		advised := slices.ContainsFunc(ReviewOf(g.records, everyRecord).Findings, func(f Finding) bool {
+		advised := slices.ContainsFunc(unsampled.ReviewOf(g.records, everyRecord).Findings, func(f Finding) bool {
 			return strings.Contains(f.Remedy, "CLAUDE_CODE_ATTRIBUTION_HEADER=0")
 		})
 		if advised != strings.HasPrefix(test.want, blamed) {

@@ -125,7 +125,7 @@ func TestLargeBlocksBlameNobody(t *testing.T) {
 	short := chat{Messages: []message{{Role: "user", Content: prose(9, 1600)}}}
 	g.send(short, 0)
 	checkVerdict(t, g.send(short, 0), "cause:not_reused part:block")
-	if found := ReviewOf(g.records, everyRecord).Findings; len(found) > 0 {
+	if found := unsampled.ReviewOf(g.records, everyRecord).Findings; len(found) > 0 {
 		t.Errorf("found %+v", found)
 	}
 	checkVerdict(t, g.send(agent(1, 13), 3*528), "cause:not_reused part:null")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -46,7 +47,7 @@ func Story(ctx context.Context, s *store.Store, id string) (explain.Story, error
 	}
 	during := store.Filter{Since: r.StartedAt, Until: endOf(&r), Equal: map[string]string{"upstream": r.Upstream}}
 	others, _, err := newest(ctx, s, evidence(during), mostOthers)
-	return explain.StoryOf(r, others), err
+	return enginesOf(ctx, s, during).StoryOf(r, others), err
 }
 
 // Explanation is what a window's requests lost time to, most first.
@@ -56,6 +57,8 @@ type Explanation struct {
 	// Causes counts the requests by their cache verdict.
 	Causes map[meter.CacheCause]int `json:"causes"`
 	explain.Review
+	// Changes are the identities that began in the window, and differ from the one before.
+	Changes []engine.Identity `json:"changes"`
 	// UnseenText says what could not be judged. Package report fills it in.
 	UnseenText string `json:"unseen_text"`
 	// Partial says that it covers only an overview's newest requests, and so begins later than was asked.
@@ -71,12 +74,12 @@ func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, 
 		f.Since = f.Until.Add(-24 * time.Hour)
 	}
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
-	reviewer := explain.Reviewer{OneConversation: f.Equal["conversation"] != ""}
+	reviewer := explain.Reviewer{Engines: enginesOf(ctx, s, f), OneConversation: f.Equal["conversation"] != ""}
 	last, err := Listing{Filter: evidence(f), Order: store.OldestFirst}.Each(ctx, s, func(r meter.Record) error {
 		reviewer.Add(r, e.admit(f, &r))
 		return nil
 	})
-	e.Review, e.Damage = reviewer.Review(), last.Damage
+	e.Review, e.Damage, e.Changes = reviewer.Review(), last.Damage, changesIn(f, reviewer.Engines)
 	return e, err
 }
 
@@ -93,12 +96,13 @@ func (e *Explanation) admit(f store.Filter, r *meter.Record) bool {
 }
 
 // explanationOf takes the evidence, newest first, and whether that is all of it.
-func explanationOf(f store.Filter, records []meter.Record, all bool) Explanation {
+func explanationOf(f store.Filter, records []meter.Record, all bool, engines explain.Engines) Explanation {
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
 	e.Partial = !all && len(records) > 0 && records[len(records)-1].StartedAt.After(f.Since)
 	if e.Partial {
 		e.Since = records[len(records)-1].StartedAt
 	}
-	e.Review = explain.ReviewOf(records, func(r *meter.Record) bool { return e.admit(f, r) })
+	e.Review = engines.ReviewOf(records, func(r *meter.Record) bool { return e.admit(f, r) })
+	e.Changes = changesIn(f, engines)
 	return e
 }

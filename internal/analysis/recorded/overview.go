@@ -55,7 +55,7 @@ func OverviewOf(ctx context.Context, s *store.Store, f store.Filter) (o Overview
 		if err != nil {
 			return err
 		}
-		o.Explanation = explanationOf(window, records, all)
+		o.Explanation = explanationOf(window, records, all, enginesOf(ctx, s, window))
 		if o.Explanation.Partial && o.Explanation.Requests < mostExplained/10 {
 			// A later replay, or a busier client, has crowded the window's own requests out.
 			if err := o.explainUpToLast(ctx, s, window); err != nil {
@@ -94,7 +94,7 @@ func (o *Overview) explainUpToLast(ctx context.Context, s *store.Store, window s
 		around.Until = last
 	}
 	records, all, err := newest(ctx, s, around, mostExplained)
-	o.Explanation = explanationOf(window, records, all)
+	o.Explanation = explanationOf(window, records, all, enginesOf(ctx, s, window))
 	return err
 }
 

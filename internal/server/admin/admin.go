@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
+	"github.com/streamgauge/streamgauge/internal/server/watch"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/proxy"
@@ -25,6 +26,8 @@ type Config struct {
 	InFlight *InFlight
 	// Fleet is nil without Redis.
 	Fleet *fleet.Fleet
+	// Watcher may be nil.
+	Watcher *watch.Watcher
 	// Metrics serves /metrics.
 	Metrics http.Handler
 	// ExplainSkipped counts the requests that were not explained. It may be nil.
@@ -68,6 +71,8 @@ func New(config Config) http.Handler {
 	api.GET("/in-flight", answer(s.listInFlight))
 	api.GET("/summary", inTurn(), answer(s.summarize))
 	api.GET("/upstreams", answer(s.listUpstreams))
+	api.GET("/engines", answer(s.listEngines))
+	api.GET("/samples", inTurn(), answer(s.listSamples))
 	api.GET("/fleet", answer(s.fleetStatus))
 	api.GET("/status", answer(s.status))
 	api.GET("/runs", answer(s.listRuns))
@@ -101,6 +106,8 @@ GET /api/v1/overview
 GET /api/v1/in-flight
 GET /api/v1/explain
 GET /api/v1/upstreams
+GET /api/v1/engines
+GET /api/v1/samples
 GET /api/v1/status
 GET /api/v1/runs
 

@@ -3,9 +3,11 @@ package admin
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -35,6 +37,12 @@ type openRequest struct {
 	Source    meter.Source `json:"source"`
 	Stream    bool         `json:"stream"`
 	State     string       `json:"state"`
+	// Chunks counts its output events so far, and ChunksPerS is their rate since the first.
+	Chunks     int64    `json:"chunks"`
+	ChunksPerS *float64 `json:"chunks_per_s"`
+
+	firstOutputAt time.Time
+	heard         *atomic.Int64
 }
 
 var states = map[meter.Channel]string{
@@ -48,8 +56,9 @@ var states = map[meter.Channel]string{
 func (f *InFlight) Observe(o *proxy.Observation) {
 	r := &openRequest{
 		ID: o.Record.ID, StartedAt: o.Record.StartedAt, Upstream: o.Record.Upstream, Client: o.Record.Client,
-		Replica: o.Record.Replica, Source: o.Record.Source, Stream: o.Request.Stream,
+		Replica: o.Record.Replica, Source: o.Record.Source, Stream: o.Request.Stream, heard: new(atomic.Int64),
 	}
+	o.OnOutput = func(chunks int) { r.heard.Store(int64(chunks)) }
 	if model := o.Request.Model; model != "" {
 		r.Model = &model
 	}
@@ -58,6 +67,9 @@ func (f *InFlight) Observe(o *proxy.Observation) {
 		defer f.mu.Unlock()
 		if f.open == nil {
 			f.open = map[string]*openRequest{}
+		}
+		if channel != "" && r.firstOutputAt.IsZero() {
+			r.firstOutputAt = time.Now()
 		}
 		r.State = states[channel]
 		f.open[r.ID] = r
@@ -74,6 +86,32 @@ func (f *InFlight) Observe(o *proxy.Observation) {
 	}
 }
 
+// To counts the requests to an upstream, and gives the first few of the models that they ask for.
+func (f *InFlight) To(upstream string) (requests int, models []string) {
+	const mostModels = 16
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, r := range f.open {
+		if r.Upstream != upstream {
+			continue
+		}
+		requests++
+		if model := *cmp.Or(r.Model, new("")); len(models) < mostModels && !slices.Contains(models, model) {
+			models = append(models, model)
+		}
+	}
+	return requests, models
+}
+
+func (r *openRequest) now() openRequest {
+	now := *r
+	now.Chunks = r.heard.Load()
+	if since := time.Since(r.firstOutputAt); r.Stream && now.Chunks > 1 && since > 0 {
+		now.ChunksPerS = new(math.Round(10*float64(now.Chunks-1)/since.Seconds()) / 10)
+	}
+	return now
+}
+
 type inFlightList struct {
 	// Requests are the oldest, and States counts all by their state.
 	Requests []openRequest  `json:"requests"`
@@ -84,7 +122,7 @@ func (s server) listInFlight(*gin.Context) (inFlightList, error) {
 	s.InFlight.mu.Lock()
 	all := []openRequest{}
 	for _, r := range s.InFlight.open {
-		all = append(all, *r)
+		all = append(all, r.now())
 	}
 	s.InFlight.mu.Unlock()
 	for _, u := range s.InFlight.Uploads.Open() {

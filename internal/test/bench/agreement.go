@@ -159,10 +159,17 @@ func (b *bench) startProxyToReal(ctx context.Context, url string) (p *process, m
 
 // generateText asks for so many tokens after a new prompt of so many short sentences, and gives the record's id.
 func generateText(ctx context.Context, address, model string, sentences, tokens int) (string, error) {
-	question := fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", sentences))
+	return chat(ctx, address, model, tokens, newQuestion(sentences))
+}
+
+func newQuestion(sentences int) engine.Message {
+	text := fmt.Sprint(time.Now().Nanosecond(), strings.Repeat(" Describe the harbour.", sentences))
+	return engine.Message{Role: "user", Content: text}
+}
+
+func chat(ctx context.Context, address, model string, tokens int, messages ...engine.Message) (string, error) {
 	body, _ := json.Marshal(engine.ChatRequest{ // it has only plain fields
-		Model: model, MaxTokens: tokens, IgnoreEOS: true, Stream: true,
-		Messages: []engine.Message{{Role: "user", Content: question}},
+		Model: model, MaxTokens: tokens, IgnoreEOS: true, Stream: true, Messages: messages,
 	})
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+engine.ChatPath,
 		bytes.NewReader(body))

@@ -78,8 +78,8 @@ func (b *bench) printBreakdown(timed []meter.Record) error {
 		var sizes, errors, shares []float64
 		near := 0
 		for i := range timed {
-			reported := explain.StoryOf(timed[i], timed).Breakdown.MS(part)
-			estimated := explain.StoryOf(hidden[i], hidden).Breakdown.MS(part)
+			reported := explain.Engines{}.StoryOf(timed[i], timed).Breakdown.MS(part)
+			estimated := explain.Engines{}.StoryOf(hidden[i], hidden).Breakdown.MS(part)
 			if max(reported, estimated) < 20 {
 				continue // to find no wait where there was none is too easy
 			}
@@ -100,6 +100,6 @@ func (b *bench) printBreakdown(timed []meter.Record) error {
 }
 
 func unexplainedPercent(records []meter.Record) float64 {
-	all := explain.ReviewOf(records, func(*meter.Record) bool { return true }).Breakdown
+	all := explain.Engines{}.ReviewOf(records, func(*meter.Record) bool { return true }).Breakdown
 	return 100 * all.MS(explain.Unexplained) / all.TotalMS()
 }

@@ -1,7 +1,7 @@
 // Command bench measures what the proxy costs, how exact it is, and whether it
 // lasts. It needs Linux, and starts every program that it uses on loopback.
 //
-//	go run ./internal/test/bench relay|accuracy|soak|bounds|agreement URL|breakdown URL
+//	go run ./internal/test/bench relay|accuracy|soak|bounds|agreement URL|breakdown URL|findings ENGINE
 //
 // docs/performance.md has the method and the figures.
 package main
@@ -77,6 +77,10 @@ var measurements = []measurement{
 	{
 		use: "breakdown URL", short: "Compare estimated waits and prefills with a real engine's own, under load",
 		args: cobra.ExactArgs(1), duration: 2 * time.Minute, measure: (*bench).breakdown,
+	},
+	{
+		use: "findings llama-server|vllm [CAUSE...]", short: "Cause each finding on a real engine, and apply its remedy",
+		args: cobra.MinimumNArgs(1), measure: (*bench).findings,
 	},
 }
 

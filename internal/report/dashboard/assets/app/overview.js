@@ -10,13 +10,15 @@ route("/", (view) => {
   let upstreams = [];
   /** @type {Fleet | null} */
   let fleet = null;
+  /** @type {Explanation | null} */
+  let ofAll = null;
   let anyRecords = false;
 
   const draw = () => {
     if (!overview) return;
     const now = inFlightCard(inFlight?.filter((request) => dimensions().every(({ name }) => !filters[name] || filters[name] === request[name])));
     if (!anyRecords) view.show("Overview", fleetProblem(fleet), welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
-    else view.show("Overview", fleetProblem(fleet), overviewPage(view, overview, now, upstreams));
+    else view.show("Overview", fleetProblem(fleet), overviewPage(view, ofAll && overview.explanation.partial ? { ...overview, explanation: ofAll } : overview, now, upstreams));
   };
 
   view.poll(async () => {
@@ -28,6 +30,12 @@ route("/", (view) => {
     if (serverStatus?.replica) fleet = await api("fleet");
     draw();
   }, 3000);
+  // An overview explains only its newest requests, which is quick. All of them follow.
+  view.poll(async () => {
+    if (!overview?.explanation.partial) return;
+    ofAll = await api("explain", { query: { ...filters, since: overview.since } });
+    draw();
+  }, 10_000);
   view.poll(async () => {
     inFlight = (await api("in-flight")).requests;
     draw();
@@ -118,13 +126,14 @@ function overviewTiles(view, overview) {
 }
 
 /** @param {Overview} overview */
-function findingsCard({ explanation: { findings, requests, partial, unseen_text: unseen } }) {
+function findingsCard({ explanation: { findings, shifts, requests, partial, unseen_text: unseen } }) {
   const most = 3;
   const rest = findings.length - most;
   return card({ id: "findings", title: "Where time was lost", about: `In ${partial ? "the newest " : ""}${plural(requests, "request")}, most first.` },
     findings.length === 0 && nothing(`${partial ? "In these, no" : "No"} time was lost to failures, cache misses, stalls or waits that streamgauge can see.`),
-    findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, remedy, example_id: id }) =>
-      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, prose(remedy), " ", h("a", { href: requestHref(id) }, "See an example"))))),
+    findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, evidence_text: evidence, remedy, cost, example_id: id }) =>
+      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, prose([evidence, remedy, cost].filter(Boolean).join(" ")), " ", h("a", { href: requestHref(id) }, "See an example"))))),
+    shifts.map(({ since, text }) => h("p", { class: "finding" }, `${clock(since)}: ${text}`)),
     unseen && h("p", { class: "muted" }, unseen),
     rest > 0 && h("p", { class: "muted small" }, prose(`\`streamgauge explain\` has ${whole(rest)} more.`)));
 }

@@ -66,7 +66,7 @@ function timelineCard({ request: record, delays, beside, beside_total: total }) 
     })));
 
   const own = spansOf(record, delays);
-  const stalls = delays.map(({ kind, at_ms: from, length_ms: length, text }) => ({ kind: "stalled", label: kind === "stall" ? "Stall" : "Slow start", from, to: from + length, tip: text }));
+  const stalls = delays.filter(({ kind }) => kind !== "slow_decode").map(({ kind, at_ms: from, length_ms: length, text }) => ({ kind: "stalled", label: kind === "stall" ? "Stall" : "Slow start", from, to: from + length, tip: text }));
   const blamed = new Set(delays.map(({ other }) => other?.id));
   return card({
     id: "timeline",

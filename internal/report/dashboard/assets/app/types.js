@@ -40,8 +40,8 @@
  */
 
 /** @typedef {{part: string, ms: number, source: "engine" | "measured" | "estimated", text: string}} SpentTime */
-/** @typedef {{since: string, requests: number, partial: boolean, breakdown: SpentTime[], findings: LostTime[], unseen_text: string}} Explanation */
-/** @typedef {{text: string, remedy: string, lost_ms: number, example_id: string}} LostTime */
+/** @typedef {{since: string, requests: number, partial: boolean, breakdown: SpentTime[], findings: LostTime[], shifts: {since: string, text: string}[], unseen_text: string}} Explanation */
+/** @typedef {{text: string, evidence_text: string, remedy: string, cost: string, lost_ms: number, example_id: string}} LostTime */
 /** @typedef {{id: string, model: string | null, client: string | null, upstream: string, replica: string | null}} Named */
 /** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
 /** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "uploading" | "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
@@ -98,6 +98,6 @@
 
 /** @typedef {Named & RecordDetails & Record<RecordFigure, number | null>} RequestRecord */
 /** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[], damaged_records?: number, damaged_ids?: string[]}} RequestPage */
-/** @typedef {{kind: "stall" | "slow_start", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
+/** @typedef {{kind: "stall" | "slow_start" | "slow_decode", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
 /** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
 /** @typedef {{request: RequestRecord, breakdown: SpentTime[], breakdown_text: string, broke_cache: boolean, cache_text: string | null, pace_text: string, failure: LostTime | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

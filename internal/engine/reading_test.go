@@ -49,7 +49,7 @@ vllm:gpu_cache_usage_perc 0.5
 		"other metrics": {answering("go_goroutines 8\n"), ""},
 		"no route":      {captured{"ollama", nil}, ""},
 	} {
-		q, err := engine.Client{Transport: c.engine}.Queue(t.Context(), "", "")
+		q, err := engine.Client{Transport: c.engine}.Read(t.Context(), "", "")
 		var got []byte
 		if err == nil {
 			got, _ = json.Marshal([]*float64{q.Running, q.Waiting, q.KVUse})

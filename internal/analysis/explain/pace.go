@@ -1,0 +1,142 @@
+package explain
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// This file judges the speed of a request's decoding.
+
+// A pace is the usual time between a stream's tokens. It leaves out the stalls.
+type pace struct {
+	at      time.Time
+	model   string
+	context int
+	stepMS  float64
+}
+
+func paceOf(r *meter.Record) (p pace, known bool) {
+	const leastGaps = 8
+	gaps := value(r.ChunkGapMS, meter.ChunkGaps{})
+	doubted := slices.ContainsFunc([]string{"pace_hidden", "proxy_starved", "slow_reader", "several_choices"}, r.Warned)
+	drafted := value(value(r.Server, meter.ServerFigures{}).DraftTokens, 0) > 0
+	p = pace{
+		at: r.StartedAt, model: value(r.Model, ""), context: value(r.PromptTokens, 0) + value(r.OutputTokens, 0)/2,
+		stepMS: value(gaps.P50, 0) / max(value(r.TokensPerChunk, 1), 1),
+	}
+	return p, gaps.N >= leastGaps && p.stepMS > 0 && r.PromptTokens != nil && !doubted && !drafted
+}
+
+func decodingOf(r *meter.Record) interval {
+	start, _ := generationStart(r)
+	return interval{after(r, start), after(r, r.E2EMS)}
+}
+
+func (s *scene) findPaces() {
+	var open, decoding []interval
+	for _, r := range s.records {
+		if reachedEngine(r) {
+			open, decoding = append(open, spanOf(r)), append(decoding, decodingOf(r))
+		}
+	}
+	s.open, s.decoding = occupancyOf(open), occupancyOf(decoding)
+	for _, r := range s.records {
+		if p, known := paceOf(r); known && s.undisturbed(decodingOf(r)) {
+			s.solos = append(s.solos, p)
+		}
+	}
+}
+
+// undisturbed reports whether the engine had just one request during an interval.
+func (s *scene) undisturbed(i interval) bool { return s.open.mean(i) < 1.05 && s.outsiders(i) == 0 }
+
+// soloStep is the step of the streams nearest in time that ran alone, and had about as much context or more.
+func (s *scene) soloStep(p pace) (ms float64, known bool) {
+	const lookedAt, enough = 100, 3
+	next := sort.Search(len(s.solos), func(i int) bool { return s.solos[i].at.After(p.at) })
+	var steps []float64
+	for distance := 0; distance < lookedAt && len(steps) < enough; distance++ {
+		for _, i := range []int{next - 1 - distance, next + distance} {
+			if i >= 0 && i < len(s.solos) && s.solos[i].model == p.model && level(s.solos[i].context)+2 >= level(p.context) {
+				steps = append(steps, s.solos[i].stepMS)
+			}
+		}
+	}
+	return median(steps), len(steps) > 0
+}
+
+// level is the same for sizes within about a fifth of each other, and for all small ones.
+func level(tokens int) int { return int(4 * math.Log2(float64(max(tokens, 256)))) }
+
+// crowdedSlowdown is where a batch counts as crowded. Less is the ordinary price of batching.
+const crowdedSlowdown = 3
+
+// crowding is the time that a stream lost to those that decoded beside it.
+func (s *scene) crowding(r *meter.Record) (d Delay, ok bool) {
+	const bypassedSlowdown = 1.5
+	p, known := paceOf(r)
+	if !known {
+		return d, false
+	}
+	during := decodingOf(r)
+	ours, outside := s.decoding.mean(during), s.outsiders(during)
+	if ours+float64(outside) < 1.9 {
+		return d, false
+	}
+	soloMS, known := s.soloStep(p)
+	if !known {
+		return d, false
+	}
+	steps := float64(r.ChunkGapMS.N) * max(value(r.TokensPerChunk, 1), 1)
+	d = Delay{
+		Kind: SlowDecode, AtMS: millis(during.from.Sub(r.StartedAt)), Cause: CrowdedBatch,
+		LengthMS: math.Round(min(p.stepMS*steps, millis(during.to.Sub(during.from))) - soloMS*steps),
+		Evidence: Evidence{Batch: int(math.Round(ours)) + outside, Slowdown: p.stepMS / soloMS, Outside: outside},
+	}
+	if float64(outside) > ours-1 {
+		d.Cause = Bypass
+	}
+	slow := d.Evidence.Slowdown >= crowdedSlowdown || (d.Cause == Bypass && d.Evidence.Slowdown >= bypassedSlowdown)
+	return d, slow && d.LengthMS >= leastWaitMS
+}
+
+// wastedDrafts is what checking a request's drafts cost beyond the steps that they saved. A drafted
+// token is taken to cost as much as one of a prompt, and drafting nothing, so the loss is at least this.
+func (s *scene) wastedDrafts(r *meter.Record) (d Delay, ok bool) {
+	const leastShare = 0.1
+	during, output := decodingOf(r), float64(value(r.CountedOutputTokens(), 0))
+	drafted, accepted := s.draftsOf(r, during, output)
+	if drafted == 0 || accepted >= output || s.prefillTokS == 0 {
+		return d, false
+	}
+	decodeMS := millis(during.to.Sub(during.from))
+	checkingMS := min(drafted*1000/s.prefillTokS, decodeMS*drafted/(drafted+output-accepted))
+	savedMS := accepted * (decodeMS - checkingMS) / (output - accepted)
+	d = Delay{
+		Kind: SlowDecode, AtMS: millis(during.from.Sub(r.StartedAt)), Cause: WastedDrafts,
+		LengthMS: math.Round(checkingMS - savedMS),
+		Evidence: Evidence{DraftTokens: int(drafted), AcceptedDraftTokens: int(accepted)},
+	}
+	return d, d.LengthMS >= max(leastWaitMS, leastShare*decodeMS)
+}
+
+// draftsOf takes the request's own counts, or else its share of the engine's.
+func (s *scene) draftsOf(r *meter.Record, during interval, output float64) (drafted, accepted float64) {
+	if server := value(r.Server, meter.ServerFigures{}); server.DraftTokens != nil && server.AcceptedDraftTokens != nil {
+		return float64(*server.DraftTokens), float64(*server.AcceptedDraftTokens)
+	}
+	var all float64
+	for _, one := range s.samplesIn(interval{during.from, during.to.Add(sampleReach)}) {
+		if one.DraftTokens != nil && one.AcceptedDraftTokens != nil && one.OutputTokens != nil {
+			drafted, accepted, all = drafted+*one.DraftTokens, accepted+*one.AcceptedDraftTokens, all+*one.OutputTokens
+		}
+	}
+	if all == 0 {
+		return 0, 0
+	}
+	return drafted * output / all, accepted * output / all
+}

@@ -1,0 +1,57 @@
+package explain
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+// costOf says what a finding's remedy takes in return. It is empty if that is nothing.
+func costOf(f Finding) string {
+	switch f.Cause {
+	case string(Queue):
+		return "Each stream is slower in a larger batch, and each request that runs needs its own KV cache."
+	case string(KVFull):
+		return "It takes more of the device's memory. Without that to spare, send fewer or shorter requests at once."
+	case string(OtherPrefill):
+		return "A long prompt takes longer to its own first output, and others decode more slowly meanwhile."
+	case string(ModelLoad):
+		return "The model keeps its memory while it is idle."
+	case string(WastedDrafts):
+		return "Text that is easy to guess, such as an edit of a file, loses what drafts gained it."
+	case string(meter.CauseNotReused):
+		if f.Part == "" {
+			return "Kept prefixes take memory."
+		}
+	case string(CrowdedBatch):
+		limit, slowdown := batchLimit(f.Evidence)
+		kept := float64(limit) / slowdown / (float64(f.Evidence.Batch) / f.Evidence.Slowdown)
+		if kept > 0.95 {
+			return "The other requests wait in the queue. The engine's total output stays about the same."
+		}
+		return fmt.Sprintf("The other requests wait in the queue, and the engine's total output falls by about %.0f%%. "+
+			"Only more capacity avoids both.", 100*(1-kept))
+	}
+	return ""
+}
+
+// proofOf is the command that shows whether a remedy worked. A replay has the sizes, timing and
+// prefixes of recorded traffic, but not its text, its models or its clients' habits.
+func proofOf(f Finding, url string) string {
+	const margin = 5 * time.Minute
+	switch f.Cause {
+	case string(Queue), string(KVFull), string(OtherPrefill), string(CrowdedBatch), string(meter.CauseNotReused):
+		if url != "" && f.Part == "" {
+			stamp := func(t time.Time) string { return t.UTC().Truncate(time.Second).Format(time.RFC3339) }
+			return shellquote.Join(
+				"streamgauge", "replay", "traffic", "--upstream", url, "--from-upstream", f.Upstream,
+				"--since", stamp(f.example.from.Add(-margin)), "--until", stamp(f.example.to.Add(time.Second)),
+				"--max-idle", "10s", "--repeat", "3",
+			)
+		}
+	}
+	return shellquote.Join("streamgauge", "explain", "--upstream", f.Upstream, "--since", "15m")
+}
