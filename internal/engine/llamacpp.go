@@ -86,16 +86,17 @@ func (c Client) llamaRests(ctx context.Context, model string) bool {
 	return props.Sleeping || (refused && status.Code == http.StatusBadRequest)
 }
 
-// busySlots counts those of a model that is awake. It wakes one that is not.
-func (c Client) busySlots(ctx context.Context, model string) (busy float64, known bool) {
+// readSlots counts the busy slots of a model that is awake. It wakes one that is not.
+func (c Client) readSlots(ctx context.Context, model string) (Reading, error) {
 	var slots []struct {
 		Processing bool `json:"is_processing"`
 	}
 	_, err := c.call(ctx, "/slots"+naming(model), nil, &slots)
+	var busy float64
 	for _, slot := range slots {
 		if slot.Processing {
 			busy++
 		}
 	}
-	return busy, err == nil && len(slots) > 0
+	return Reading{Load: Load{Running: &busy}}, err
 }

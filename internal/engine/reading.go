@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"strconv"
 )
 
@@ -65,11 +64,6 @@ func (c Client) Read(ctx context.Context, kind Kind, model string) (Reading, err
 		path += naming(model)
 	}
 	text, header, err := c.fetch(ctx, path, nil)
-	if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusNotImplemented && kind == LlamaCpp {
-		if running, known := c.busySlots(ctx, model); known {
-			return Reading{Load: Load{Running: &running}}, nil
-		}
-	}
 	if err != nil {
 		return Reading{}, err
 	}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 	"time"
 )
@@ -55,6 +57,8 @@ func (s *Sample) Idle() bool {
 // A Sampler makes samples of one engine's readings.
 type Sampler struct {
 	Client Client
+	// CountSlots makes do with the running requests of a llama.cpp that has no metrics.
+	CountSlots bool
 	// Latest is the last reading that had metrics.
 	Latest Reading
 
@@ -73,6 +77,10 @@ func (s *Sampler) Sample(ctx context.Context, kind Kind, models ...string) (samp
 	}
 	for _, model := range models {
 		r, err := s.Client.Read(ctx, kind, model)
+		if status, ok := errors.AsType[*StatusError](err); ok && status.Code == http.StatusNotImplemented &&
+			kind == LlamaCpp && s.CountSlots {
+			r, err = s.Client.readSlots(ctx, model)
+		}
 		if err != nil {
 			return Sample{}, err
 		}

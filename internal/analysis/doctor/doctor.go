@@ -82,7 +82,7 @@ func Examine(ctx context.Context, p *proxy.Proxy, upstream proxy.UpstreamStatus,
 		return d
 	}
 	if link, err := p.Link(upstream.Name); err == nil {
-		sampler := engine.Sampler{Client: engine.Client{Transport: link}}
+		sampler := engine.Sampler{Client: engine.Client{Transport: link}, CountSlots: true}
 		t.sample, _ = sampler.Sample(ctx, t.kind, model) // without one its figures are missing
 	}
 	d.Figures = t.findings()

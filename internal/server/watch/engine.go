@@ -101,13 +101,17 @@ func (e *watched) describe(ctx context.Context) bool {
 	defer cancel()
 	info, err := e.sampler.Client.Describe(ctx)
 	if info.Kind != e.info.Kind { // it has been away, or is another
-		e.sampler, e.readAt = engine.Sampler{Client: e.sampler.Client}, time.Time{}
+		e.resetSampler()
 	}
 	e.info = info
 	if refused(err) || (err == nil && !e.loadsModels()) {
 		e.describeAt = time.Now().Add(patience)
 	}
 	return err == nil
+}
+
+func (e *watched) resetSampler() {
+	e.sampler, e.readAt = engine.Sampler{Client: engine.Client{Transport: e.Transport}, CountSlots: true}, time.Time{}
 }
 
 // refused reports whether asking again at once would get the same answer.
@@ -144,8 +148,10 @@ func (e *watched) read(ctx context.Context, inUse bool, awake []string) engine.S
 	case refused(err):
 		e.readAt = time.Now().Add(patience)
 		e.readProblem = fmt.Sprintf("Its load could not be read: %v. %s", err, engine.FixOfNoMetrics(kind))
-	case sample.Running != nil:
+	case sample.Waiting != nil:
 		e.readProblem = ""
+	case sample.Running != nil && sample.Loading == nil:
+		e.readProblem = "It does not say how many requests wait. " + engine.FixOfNoMetrics(kind)
 	}
 	if (err != nil && !refused(err)) || (kind != engine.LlamaCpp && e.sampler.Latest.Process != process) {
 		e.describeAt = time.Time{}

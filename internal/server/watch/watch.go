@@ -46,7 +46,8 @@ func Start(ctx context.Context, config Config) *Watcher {
 	history, _ := store.Identities[engine.Identity](ctx, config.Store) // without it the next is the first
 	for _, u := range config.Upstreams {
 		e := &watched{Upstream: u, config: &config, woken: make(chan struct{}, 1)}
-		e.identity.Upstream, e.sampler.Client.Transport = u.Name, u.Transport
+		e.identity.Upstream = u.Name
+		e.resetSampler()
 		for _, identity := range history {
 			if identity.Upstream == u.Name {
 				e.identity = identity
