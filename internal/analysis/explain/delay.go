@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"slices"
+
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -67,13 +69,14 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 	if r.Timeline == nil {
 		return delays
 	}
-	// Without evidence a gap must be longer to be worth a mention.
+	// Without evidence a gap must be longer to be worth a mention, and not be a step with drafts.
 	const leastUnexplainedMS = 250
+	drafted := slices.ContainsFunc(delays, func(d Delay) bool { return d.Cause == WastedDrafts })
 	for _, gap := range r.Timeline.LongestGaps {
 		if !isLongGap(r, gap.GapMS) {
 			break
 		}
-		if stall := s.stall(r, gap); stall.Cause != Unknown || gap.GapMS >= leastUnexplainedMS {
+		if stall := s.stall(r, gap); stall.Cause != Unknown || (gap.GapMS >= leastUnexplainedMS && !drafted) {
 			delays = append(delays, stall)
 		}
 	}
@@ -89,8 +92,17 @@ func (s *scene) delaysOf(r *meter.Record) []Delay {
 
 func isLongGap(r *meter.Record, ms float64) bool {
 	const leastMS, leastMultiple = 50, 8
-	usual := value(r.ChunkGapMS, meter.ChunkGaps{})
-	return ms >= leastMS && (ms >= leastMultiple*value(usual.P50, 0) || usual.N <= 2)
+	return ms >= leastMS && (ms >= leastMultiple*usualGap(r) || value(r.ChunkGapMS, meter.ChunkGaps{}).N <= 2)
+}
+
+// usualGap is the median. llama.cpp sends accepted drafts in a burst, so with those it is at least the mean step.
+func usualGap(r *meter.Record) (ms float64) {
+	ms = value(value(r.ChunkGapMS, meter.ChunkGaps{}).P50, 0)
+	accepted := value(value(r.Server, meter.ServerFigures{}).AcceptedDraftTokens, 0)
+	if steps := value(r.OutputTokens, 0) - accepted; accepted > 0 && steps > 0 {
+		return max(ms, value(r.GenerationMS, 0)/float64(steps))
+	}
+	return ms
 }
 
 // finalGap runs from a stream's last output to its end.
@@ -122,7 +134,7 @@ func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
 		d.Evidence.Preempted = 1
 	case other != nil && (channel != meter.ChannelTool || other.OverlapMS >= 0.9*gap.GapMS):
 		d.Cause, d.Other = OtherPrefill, other
-		d.Evidence.StepMS = value(value(r.ChunkGapMS, meter.ChunkGaps{}).P50, 0)
+		d.Evidence.StepMS = usualGap(r)
 	case channel == meter.ChannelTool:
 		d.Cause = ToolParser
 	case s.outsiders(during) > 0:

@@ -64,6 +64,9 @@ func TestDelays(t *testing.T) {
 		{"another's prefill", visible, others{big}, "stall 600 other_prefill big 600"},
 		{"the larger of two", visible, others{prefilling("small", 1000, 1600, func(r *meter.Record) { r.UncachedTokens = new(200) }), big},
 			"stall 600 other_prefill big 600"},
+		{"a step between bursts of drafts", changed(visible, func(r *meter.Record) {
+			r.OutputTokens, r.GenerationMS, r.Server = new(100), new(4980.0), &meter.ServerFigures{AcceptedDraftTokens: new(90)}
+		}), nil, ""},
 		{"nobody else", visible, nil, "stall 600 unknown"},
 		{"too little overlap", visible, others{prefilling("late", 1400, 3000)}, "stall 600 unknown"},
 		{"another that only decoded", visible, others{prefilling("old", 0, 500, func(r *meter.Record) { r.E2EMS = 9000 })}, "stall 600 unknown"},

@@ -104,21 +104,29 @@ func (s *scene) crowding(r *meter.Record) (d Delay, ok bool) {
 	return d, slow && d.LengthMS >= leastWaitMS
 }
 
-// wastedDrafts is what checking a request's drafts cost beyond the steps that they saved. A drafted
-// token is taken to cost as much as one of a prompt, and drafting nothing, so the loss is at least this.
+// wastedDrafts is the least that a request's drafts cost, beyond the steps that they saved.
 func (s *scene) wastedDrafts(r *meter.Record) (d Delay, ok bool) {
 	const leastShare = 0.1
 	during, output := decodingOf(r), float64(value(r.CountedOutputTokens(), 0))
 	drafted, accepted := s.draftsOf(r, during, output)
-	if drafted == 0 || accepted >= output || s.prefillTokS == 0 {
+	if drafted == 0 || accepted >= output {
 		return d, false
 	}
-	decodeMS := millis(during.to.Sub(during.from))
-	checkingMS := min(drafted*1000/s.prefillTokS, decodeMS*drafted/(drafted+output-accepted))
-	savedMS := accepted * (decodeMS - checkingMS) / (output - accepted)
+	var lostMS float64
+	decodeMS, steps := millis(during.to.Sub(during.from)), output-accepted
+	if s.prefillTokS > 0 { // a drafted token costs at least as much as one of a prompt
+		checkingMS := min(drafted*1000/s.prefillTokS, decodeMS*drafted/(drafted+steps))
+		lostMS = checkingMS - accepted*(decodeMS-checkingMS)/steps
+	}
+	// Where only some steps have drafts, the others show the engine's speed without them.
+	gaps := value(r.ChunkGapMS, meter.ChunkGaps{})
+	plainMS, slowMS := value(gaps.P50, 0), value(gaps.P95, 0)
+	uneven := gaps.N >= 40 && slowMS > 2*plainMS // among fewer, one stall would do that
+	if uneven && accepted < output/4 && s.undisturbed(during) && !r.Warned("slow_reader") {
+		lostMS = max(lostMS, min(decodeMS-output*plainMS, steps*(slowMS-plainMS)/2))
+	}
 	d = Delay{
-		Kind: SlowDecode, AtMS: millis(during.from.Sub(r.StartedAt)), Cause: WastedDrafts,
-		LengthMS: math.Round(checkingMS - savedMS),
+		Kind: SlowDecode, AtMS: millis(during.from.Sub(r.StartedAt)), Cause: WastedDrafts, LengthMS: math.Round(lostMS),
 		Evidence: Evidence{DraftTokens: int(drafted), AcceptedDraftTokens: int(accepted)},
 	}
 	return d, d.LengthMS >= max(leastWaitMS, leastShare*decodeMS)

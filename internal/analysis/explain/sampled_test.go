@@ -139,6 +139,17 @@ func TestDraftsAreBlamedOnlyWhenTheyCostMoreThanTheySave(t *testing.T) {
 	}
 }
 
+func TestSlowStepsWithDraftsAreSetAgainstThoseWithout(t *testing.T) {
+	r := stalled(600, 0, meter.ChannelVisible)
+	r.OutputTokens, r.Server = new(100), &meter.ServerFigures{DraftTokens: new(50), AcceptedDraftTokens: new(0)}
+	for p95, want := range map[float64]string{200: "slow_decode 3980 wasted_drafts", 11: "stall 600 unknown"} {
+		r.ChunkGapMS.P95 = &p95
+		if got := causes(unsampled.StoryOf(r, nil).Delays); got != want {
+			t.Errorf("with a twentieth of the gaps over %v ms: got %q, want %q", p95, got, want)
+		}
+	}
+}
+
 func TestOneProblemOfTheEngineIsOneFindingWithItsClientsAndItsFlags(t *testing.T) {
 	vllm := func(r *meter.Record) { r.Engine = &meter.Engine{Kind: new(string(engine.VLLM))} }
 	preemption := reading(1500, 2, 1, 1, 0.95)

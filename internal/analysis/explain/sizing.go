@@ -76,12 +76,12 @@ func (s *scene) runFewer(e Evidence) string {
 	})
 }
 
-// stepSmaller gives a step of prefill the time of about four tokens of those that it holds up.
+// stepSmaller gives a step of prefill the time of about two tokens of those that it holds up.
 func (s *scene) stepSmaller(e Evidence) string {
 	const leastMS, fewest, most = 40, 32, 2048
 	tokens := 128
 	if s.prefillTokS > 0 {
-		fitting := s.prefillTokS * max(4*e.StepMS, leastMS) / 1000
+		fitting := s.prefillTokS * max(2*e.StepMS, leastMS) / 1000
 		tokens = 1 << int(math.Log2(min(max(fitting, fewest), most)))
 	}
 	n := strconv.Itoa(tokens)

@@ -55,11 +55,24 @@ func (e *watched) run(ctx context.Context) {
 			continue
 		}
 		woken = pause(idleFactor*e.config.Interval, e.woken)
-		// A load must be seen as it begins. Otherwise a sample would only hold up the request that woke it.
-		if woken && !e.loadsModels() {
+		if woken && e.loadsModels() {
+			e.noteLoading(ctx)
+		} else if woken { // a sample now would only hold up the request that woke it
 			pause(e.config.Interval, nil)
 		}
 	}
+}
+
+// noteLoading goes by the idle engine's last description, since llama.cpp gives none while it wakes.
+func (e *watched) noteLoading(ctx context.Context) {
+	open, asked := e.config.Open(e.Name)
+	if _, loading := e.sortModels(asked); loading != nil {
+		e.keep(ctx, engine.Sample{At: time.Now().UTC(), Upstream: e.Name, InFlight: open, Loading: loading})
+	}
+}
+
+func (e *watched) keep(ctx context.Context, sample engine.Sample) {
+	e.report(ctx, store.AddSample(ctx, e.config.Store, e.Name, sample.At, sample, (*engine.Sample).Add))
 }
 
 func (e *watched) loadsModels() bool {
@@ -86,7 +99,7 @@ func (e *watched) look(ctx context.Context) (busy bool) {
 		e.identify(ctx)
 	}
 	if busy && (sample.Running != nil || sample.Loading != nil || sample.GPUs != nil) {
-		e.report(ctx, store.AddSample(ctx, e.config.Store, e.Name, sample.At, sample, (*engine.Sample).Add))
+		e.keep(ctx, sample)
 	}
 	e.show(sample)
 	return busy

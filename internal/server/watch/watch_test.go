@@ -136,6 +136,18 @@ func TestLlamaCppIsReadOnlyWhileARequestUsesALoadedModel(t *testing.T) {
 	})
 }
 
+func TestALoadIsSeenThoughTheEngineAnswersOnlyAfterIt(t *testing.T) {
+	watching(t, llama(), nil, func(r *rig) {
+		r.set("/props", `{"is_sleeping":true}`)
+		r.pass(15 * time.Second)
+		r.set("/props", `{}`)
+		r.pass(3*time.Second, "m")
+		if all := r.samples(); len(all) != 2 || fmt.Sprint(all[0].Loading, all[1].Loading) != "[m] []" {
+			t.Errorf("got %+v", all)
+		}
+	})
+}
+
 func TestWithoutMetricsLlamaCppsSlotsAreCounted(t *testing.T) {
 	pages := llama()
 	delete(pages, "/metrics")

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -93,7 +92,7 @@ func (l *load) stampedConversation(ctx context.Context) error {
 
 func (l *load) seldom(ctx context.Context) error {
 	return times(3, func(int) error {
-		wait(ctx, 6*time.Second)
+		wait(ctx, 15*time.Second)
 		return l.generate(ctx, 1, 8)
 	})
 }
@@ -106,7 +105,7 @@ func (l *load) unguessable(ctx context.Context) error {
 		for range 300 {
 			text.WriteString(" " + words[rand.N(len(words))])
 		}
-		return l.chat(ctx, 100, engine.Message{Role: "user", Content: fmt.Sprint(text.String(), "\nNow tell a story.")})
+		return l.chat(ctx, 50, engine.Message{Role: "user", Content: text.String() + "\nNow tell a story."})
 	})
 }
 
