@@ -33,9 +33,9 @@ func (m metrics) combine(with func(a, b *float64) *float64, names []string) (tot
 	return total
 }
 
-// label is the number that a label of the first series holds, or zero.
-func (m metrics) label(name, label string) int {
-	for _, series := range m[name].GetMetric() {
+// cacheSetting is a number in the configuration of vLLM's cache, or zero.
+func (m metrics) cacheSetting(label string) int {
+	for _, series := range m["vllm:cache_config_info"].GetMetric() {
 		if n, err := strconv.Atoi(labelOf(series, label)); err == nil && n > 0 && float64(n) <= largestValue {
 			return n
 		}

@@ -113,11 +113,11 @@ func (m metrics) kvCache() KVCache {
 	if tokens := m.largest("sglang:max_total_num_tokens"); tokens != nil {
 		return KVCache{Tokens: int(*tokens)}
 	}
-	const info, mostBlocks = "vllm:cache_config_info", 1 << 30
+	const mostBlocks = 1 << 30
 	return KVCache{
-		Tokens: min(m.label(info, "num_gpu_blocks"), mostBlocks) * min(m.label(info, "block_size"), mostBlocks),
-		Bytes:  m.label(info, "kv_cache_memory_bytes"),
-		Blocks: m.label(info, "num_gpu_blocks_override"),
+		Tokens: min(m.cacheSetting("num_gpu_blocks"), mostBlocks) * min(m.cacheSetting("block_size"), mostBlocks),
+		Bytes:  m.cacheSetting("kv_cache_memory_bytes"),
+		Blocks: m.cacheSetting("num_gpu_blocks_override"),
 	}
 }
 

@@ -76,7 +76,8 @@ func (p Page) fitOfTraffic(d doctor.Diagnosis, t doctor.Traffic) {
 	case d.Slots == 0:
 		p.field("slots", inFlight+". The engine does not say how many it can run.")
 	case t.MostInFlight > d.Slots:
-		p.fact(Line{Tone: doubt, Label: "slots", Text: inFlight + ", for " + plural(d.Slots, "slot") + "." + seeExplain})
+		inFlight += ", for " + plural(d.Slots, "slot") + "."
+		p.fact(Line{Tone: doubt, Label: "slots", Text: inFlight + seeExplain})
 	default:
 		p.field("slots", inFlight+", within its "+plural(d.Slots, "slot")+".")
 	}

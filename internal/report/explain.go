@@ -212,7 +212,8 @@ func delayStory(d explain.Delay) string {
 		}
 		return what + ", because the engine's KV cache had no room for it."
 	case explain.Bypass:
-		return what + ", while the engine held " + plural(d.Evidence.Outside, "request") + " that did not pass the proxy."
+		return what + ", while the engine held " + plural(d.Evidence.Outside, "request") +
+			" that did not pass the proxy."
 	case explain.CrowdedBatch:
 		return what + ": " + batchStory(d.Evidence) + "."
 	case explain.WastedDrafts:

@@ -51,7 +51,8 @@ func batchStory(e explain.Evidence) string {
 }
 
 func draftStory(e explain.Evidence) string {
-	return fmt.Sprintf("the model accepted %s of %s", count(e.AcceptedDraftTokens), plural(e.DraftTokens, "drafted token"))
+	return fmt.Sprintf("the model accepted %s of %s",
+		count(e.AcceptedDraftTokens), plural(e.DraftTokens, "drafted token"))
 }
 
 func clientsHit(all []explain.Loss) string {
@@ -90,7 +91,8 @@ func (p Page) changes(e recorded.Explanation) {
 	}
 	var events []event
 	for _, i := range e.Changes[max(len(e.Changes)-mostChanges, 0):] {
-		events = append(events, event{i.Since, plain, "Upstream " + i.Upstream + ": " + strings.Join(i.Changes, "; ") + "."})
+		text := "Upstream " + i.Upstream + ": " + strings.Join(i.Changes, "; ") + "."
+		events = append(events, event{i.Since, plain, text})
 	}
 	for _, s := range e.Shifts {
 		events = append(events, event{s.Since, bold, shiftStory(s)})

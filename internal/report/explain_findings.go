@@ -100,7 +100,7 @@ func (p Page) advice(f explain.Finding) {
 	if strings.HasPrefix(f.Proof, "streamgauge replay") {
 		labelled("Proof", "Run this before the change and after it, and `streamgauge compare` the two runs:")
 	} else {
-		labelled("Proof", "After the change and some traffic, this no longer lists it:")
+		labelled("Proof", "After 15 minutes of traffic with the change, this no longer lists it:")
 	}
 	fmt.Fprintf(p.Out, "%14s%s\n", "", Printable(f.Proof)) // on one line, to be copied
 }

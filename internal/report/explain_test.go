@@ -54,7 +54,7 @@ func TestAFindingIsOneSentence(t *testing.T) {
 		}}}})
 	}))
 	const want = "1. Client x changes its system prompt near byte 64: 212 requests, 900 tokens processed again, 31 minutes of prefill. " +
-		"Evidence See `streamgauge explain abc`. Change Stop. Proof After the change and some traffic, this no longer lists it: streamgauge explain"
+		"Evidence See `streamgauge explain abc`. Change Stop. Proof After 15 minutes of traffic with the change, this no longer lists it: streamgauge explain"
 	if !strings.Contains(got, want) {
 		t.Errorf("got %s", got)
 	}

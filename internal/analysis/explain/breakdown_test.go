@@ -67,6 +67,8 @@ func TestBreakdowns(t *testing.T) {
 			"output 100 measured, unexplained 1100 measured"},
 		{"untimed, and far slower than its size", changed(waiting(nil), alone), others{prefilling("usual", -9000, -8000)},
 			"prefill 100 estimated" + output + ", unexplained 1000 measured"},
+		{"untimed, and prefilled in one step with another", waiting(nil), others{prefilling("usual", -9000, -8000), prefilling("big", 0, 1100, func(r *meter.Record) { r.InFlight = 2 })},
+			"queue 1000 estimated, prefill 100 estimated" + output},
 		{"a lost cache", changed(waiting(prefill(1100)), func(r *meter.Record) {
 			r.Cache = &meter.CacheVerdict{Cause: meter.CauseSystemChanged, LostTokens: new(800), LostMS: new(800.0)}
 		}), nil, "prefill 300 estimated, cache_loss 800 estimated" + output},

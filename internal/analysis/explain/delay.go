@@ -129,7 +129,7 @@ func (s *scene) stall(r *meter.Record, gap meter.Gap) Delay {
 	switch {
 	case gap.HeldMS >= gap.GapMS/2:
 		d.Cause = SlowReader
-	case s.preempted(during):
+	case s.preempted(during) && (other == nil || other.OverlapMS < 0.9*gap.GapMS):
 		d.Cause, d.Evidence = KVFull, s.loadDuring(during)
 		d.Evidence.Preempted = 1
 	case other != nil && (channel != meter.ChannelTool || other.OverlapMS >= 0.9*gap.GapMS):

@@ -8,7 +8,7 @@ import (
 // Evidence is what a cause rests on. Zero is unknown, or does not bear on it. A finding has the
 // largest of its requests, unless a field says otherwise.
 type Evidence struct {
-	// InFlight and LongestTokens, the largest prompt with its output, are of all the upstream's records.
+	// InFlight and LongestTokens, the largest prompt with its output, are of all the upstream's live records.
 	InFlight      int `json:"in_flight,omitzero"`
 	LongestTokens int `json:"longest_tokens,omitzero"`
 	// Slots and KVTokens are the engine's room.

@@ -22,13 +22,16 @@ type pace struct {
 func paceOf(r *meter.Record) (p pace, known bool) {
 	const leastGaps = 8
 	gaps := value(r.ChunkGapMS, meter.ChunkGaps{})
-	doubted := slices.ContainsFunc([]string{"pace_hidden", "proxy_starved", "slow_reader", "several_choices"}, r.Warned)
 	drafted := value(value(r.Server, meter.ServerFigures{}).DraftTokens, 0) > 0
 	p = pace{
 		at: r.StartedAt, model: value(r.Model, ""), context: value(r.PromptTokens, 0) + value(r.OutputTokens, 0)/2,
 		stepMS: value(gaps.P50, 0) / max(value(r.TokensPerChunk, 1), 1),
 	}
-	return p, gaps.N >= leastGaps && p.stepMS > 0 && r.PromptTokens != nil && !doubted && !drafted
+	return p, gaps.N >= leastGaps && p.stepMS > 0 && r.PromptTokens != nil && !gapsDoubted(r) && !drafted
+}
+
+func gapsDoubted(r *meter.Record) bool {
+	return slices.ContainsFunc([]string{"pace_hidden", "proxy_starved", "slow_reader", "several_choices"}, r.Warned)
 }
 
 func decodingOf(r *meter.Record) interval {
@@ -54,14 +57,20 @@ func (s *scene) findPaces() {
 // undisturbed reports whether the engine had just one request during an interval.
 func (s *scene) undisturbed(i interval) bool { return s.open.mean(i) < 1.05 && s.outsiders(i) == 0 }
 
-// soloStep is the step of the streams nearest in time that ran alone, and had about as much context or more.
-func (s *scene) soloStep(p pace) (ms float64, known bool) {
+// soloStep is the step of the streams nearest in time that ran alone on the same engine, and had about
+// as much context or more.
+func (s *scene) soloStep(upstream string, p pace) (ms float64, known bool) {
 	const lookedAt, enough = 100, 3
+	since, until := s.engines.unchanged(upstream, p.at)
+	alike := func(solo pace) bool {
+		return solo.model == p.model && level(solo.context)+2 >= level(p.context) &&
+			!solo.at.Before(since) && (until.IsZero() || solo.at.Before(until))
+	}
 	next := sort.Search(len(s.solos), func(i int) bool { return s.solos[i].at.After(p.at) })
 	var steps []float64
 	for distance := 0; distance < lookedAt && len(steps) < enough; distance++ {
 		for _, i := range []int{next - 1 - distance, next + distance} {
-			if i >= 0 && i < len(s.solos) && s.solos[i].model == p.model && level(s.solos[i].context)+2 >= level(p.context) {
+			if i >= 0 && i < len(s.solos) && alike(s.solos[i]) {
 				steps = append(steps, s.solos[i].stepMS)
 			}
 		}
@@ -87,7 +96,7 @@ func (s *scene) crowding(r *meter.Record) (d Delay, ok bool) {
 	if ours+float64(outside) < 1.9 {
 		return d, false
 	}
-	soloMS, known := s.soloStep(p)
+	soloMS, known := s.soloStep(r.Upstream, p)
 	if !known {
 		return d, false
 	}
@@ -114,15 +123,15 @@ func (s *scene) wastedDrafts(r *meter.Record) (d Delay, ok bool) {
 	}
 	var lostMS float64
 	decodeMS, steps := millis(during.to.Sub(during.from)), output-accepted
-	if s.prefillTokS > 0 { // a drafted token costs at least as much as one of a prompt
-		checkingMS := min(drafted*1000/s.prefillTokS, decodeMS*drafted/(drafted+steps))
+	if tokS := s.prefillTokSOf[value(r.Model, "")]; tokS > 0 { // a drafted token costs at least what a prompt's does
+		checkingMS := min(drafted*1000/tokS, decodeMS*drafted/(drafted+steps))
 		lostMS = checkingMS - accepted*(decodeMS-checkingMS)/steps
 	}
 	// Where only some steps have drafts, the others show the engine's speed without them.
 	gaps := value(r.ChunkGapMS, meter.ChunkGaps{})
 	plainMS, slowMS := value(gaps.P50, 0), value(gaps.P95, 0)
 	uneven := gaps.N >= 40 && slowMS > 2*plainMS // among fewer, one stall would do that
-	if uneven && accepted < output/4 && s.undisturbed(during) && !r.Warned("slow_reader") {
+	if uneven && drafted >= steps/2 && accepted < output/4 && s.undisturbed(during) && !gapsDoubted(r) {
 		lostMS = max(lostMS, min(decodeMS-output*plainMS, steps*(slowMS-plainMS)/2))
 	}
 	d = Delay{
@@ -134,7 +143,8 @@ func (s *scene) wastedDrafts(r *meter.Record) (d Delay, ok bool) {
 
 // draftsOf takes the request's own counts, or else its share of the engine's.
 func (s *scene) draftsOf(r *meter.Record, during interval, output float64) (drafted, accepted float64) {
-	if server := value(r.Server, meter.ServerFigures{}); server.DraftTokens != nil && server.AcceptedDraftTokens != nil {
+	server := value(r.Server, meter.ServerFigures{})
+	if server.DraftTokens != nil && server.AcceptedDraftTokens != nil {
 		return float64(*server.DraftTokens), float64(*server.AcceptedDraftTokens)
 	}
 	var all float64

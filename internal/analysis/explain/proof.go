@@ -32,8 +32,8 @@ func costOf(f Finding) string {
 		if kept > 0.95 {
 			return "The other requests wait in the queue. The engine's total output stays about the same."
 		}
-		return fmt.Sprintf("The other requests wait in the queue, and the engine's total output falls by about %.0f%%. "+
-			"Only more capacity avoids both.", 100*(1-kept))
+		return fmt.Sprintf("The other requests wait in the queue, and the engine's total output falls by "+
+			"about %.0f%%. Only more capacity avoids both.", 100*(1-kept))
 	}
 	return ""
 }
@@ -42,8 +42,8 @@ func costOf(f Finding) string {
 // prefixes of recorded traffic, but not its text, its models or its clients' habits.
 func proofOf(f Finding, url string) string {
 	const margin = 5 * time.Minute
-	switch f.Cause {
-	case string(Queue), string(KVFull), string(OtherPrefill), string(CrowdedBatch), string(meter.CauseNotReused):
+	switch DelayCause(f.Cause) {
+	case Queue, KVFull, OtherPrefill, CrowdedBatch, DelayCause(meter.CauseNotReused):
 		if url != "" && f.Part == "" {
 			stamp := func(t time.Time) string { return t.UTC().Truncate(time.Second).Format(time.RFC3339) }
 			return shellquote.Join(

@@ -34,7 +34,7 @@ var remedies = map[string]string{
 	string(SlowReader): "The client, or the network to it, did not take the stream as fast as it came. " +
 		"The engine is not at fault.",
 	string(Bypass): "Send those requests through streamgauge too, so that their sender is known, or stop them. " +
-		"An engine that listens on 127.0.0.1 or has an --api-key is harder to reach by mistake.",
+		"A route that streamgauge relays without measuring it looks the same.",
 	string(ToolParser): "The engine's parser probably held the call back until it was whole, " +
 		"so the model was not idle.",
 	string(Silence): "See the engine's log for that time. If it shows the model at work, a parser was holding a tool " +
@@ -69,7 +69,8 @@ func (s *scene) remedyOf(f Finding, identity engine.Identity) string {
 		const dropped = "The engine dropped the prefix or cannot resume from it. "
 		return cmp.Or(remedies[f.Part], dropped+s.keepPrefixes(f.Evidence, identity.KVCache))
 	case string(OtherPrefill):
-		return "Make that prompt hit the cache, or have the engine prefill in smaller steps. " + s.stepSmaller(f.Evidence)
+		return "Make that prompt hit the cache, or have the engine prefill in smaller steps. " +
+			s.stepSmaller(f.Evidence)
 	case string(Queue):
 		return "Send fewer at once, or let the engine run more. " + s.runMore(f.Evidence)
 	case string(KVFull):

@@ -26,6 +26,21 @@ func (e Engines) identityAt(upstream string, at time.Time) (known engine.Identit
 	return known
 }
 
+// unchanged is the time around a moment in which an upstream stayed as it was. Zero is no bound.
+func (e Engines) unchanged(upstream string, at time.Time) (since, until time.Time) {
+	for _, identity := range e.Identities {
+		if identity.Upstream != upstream || len(identity.Changes) == 0 {
+			continue
+		}
+		began := identity.Since.Add(-sampleReach) // a change is noticed just after the first request has begun
+		if began.After(at) {
+			return since, began
+		}
+		since = began
+	}
+	return since, until
+}
+
 func (e Engines) samplesAround(i interval) map[string][]sample {
 	const margin = 30 * time.Second
 	byUpstream := map[string][]sample{}

@@ -60,6 +60,7 @@ func TestSamplesGiveADelayItsCause(t *testing.T) {
 			sampled(reading(500, 2, 1, 1, 0.5)), "slow_start 1000 kv_full"},
 		{"a full cache at another time", timed, records{ahead}, sampled(reading(-9000, 2, 1, 1, 1), reading(500, 2, 1, 1, 0.5)), "slow_start 1000 queue"},
 		{"a preemption", stalled(600, 0, meter.ChannelVisible), nil, sampled(preemption), "stall 600 kv_full"},
+		{"a preemption during another's prefill", stalled(600, 0, meter.ChannelVisible), records{prefilling("big", 1000, 1600)}, sampled(preemption), "stall 600 other_prefill"},
 		{"a slow reader during one", stalled(600, 600, meter.ChannelVisible), nil, sampled(preemption), "stall 600 slow_reader"},
 		{"a model that loads", lone, nil, sampled(loading), "slow_start 1000 model_load"},
 		{"another model that loads", changed(lone, func(r *meter.Record) { r.Model = new("ready") }), nil, sampled(loading), "slow_start 1000 unknown"},
@@ -99,8 +100,8 @@ func TestACrowdedBatchIsSetAgainstAStreamAloneWithAsMuchContext(t *testing.T) {
 		stepMS     float64
 		want, cost string
 	}{
-		{"crowded", 1000, 9, 50, "--parallel 3.", "falls by about 17%"},
-		{"no gain from the batch", 4000, 4, 40, "--parallel 2.", "stays about the same"},
+		{"crowded", 1000, 9, 50, "--parallel 3 --kv-unified.", "falls by about 17%"},
+		{"no gain from the batch", 4000, 4, 40, "--parallel 2 --kv-unified.", "stays about the same"},
 		{"the ordinary price", 1000, 9, 25, "", ""},
 		{"a longer context", 300, 9, 50, "", ""},
 		{"slow by itself", 1000, 1, 50, "", ""},
@@ -120,6 +121,14 @@ func TestACrowdedBatchIsSetAgainstAStreamAloneWithAsMuchContext(t *testing.T) {
 				t.Errorf("%s: got %+v", test.name, f)
 			}
 		}
+	}
+}
+
+func TestAStreamAloneBeforeARestartIsNoMeasure(t *testing.T) {
+	restarted := Engines{Identities: []engine.Identity{{Upstream: "gpu", Since: at(-2000), Changes: []string{"it restarted"}}}}
+	records := []meter.Record{streaming("solo", -9000, 1000, 10), streaming("a", 0, 1000, 50), streaming("b", 0, 1000, 50)}
+	if len(unsampled.ReviewOf(records, everyRecord).Findings) != 1 || len(restarted.ReviewOf(records, everyRecord).Findings) != 0 {
+		t.Error("the batch must be blamed only on the same engine")
 	}
 }
 

@@ -19,6 +19,8 @@ type scene struct {
 	// releases are in order, and networkMS is the usual time that the engine's own leave, or zero.
 	releases  []time.Time
 	networkMS float64
+	// prefillTokSOf is prefillTokS by model.
+	prefillTokSOf map[string]float64
 	// open has the requests' whole spans.
 	open, decoding occupancy
 
@@ -98,10 +100,15 @@ func (e Engines) scenesOf(records []*meter.Record, judged interval) map[string]*
 	return scenes
 }
 
+// findTraffic takes the load from a benchmark only where there is no other.
 func (s *scene) findTraffic() {
+	anyLive := slices.ContainsFunc(s.records, func(r *meter.Record) bool { return r.Source != meter.SourceReplay })
 	for _, r := range s.records {
 		s.kind = cmp.Or(kindOf(r), s.kind)
 		s.window = value(value(r.Engine, meter.Engine{}).WindowTokens, s.window)
+		if anyLive && r.Source == meter.SourceReplay {
+			continue
+		}
 		s.mostInFlight = max(s.mostInFlight, r.InFlight)
 		s.mostTokens = max(s.mostTokens, value(r.PromptTokens, 0)+value(r.OutputTokens, 0))
 	}
@@ -109,12 +116,17 @@ func (s *scene) findTraffic() {
 
 func (s *scene) findPrefillSpeed() {
 	var all []float64
+	byModel := map[string][]float64{}
 	for _, r := range s.records {
 		if rate, clean := prefillRate(r); clean && (timed(r) || (s.alone(r) && s.loadingMS(r) == 0)) {
-			all = append(all, rate)
+			model := value(r.Model, "")
+			all, byModel[model] = append(all, rate), append(byModel[model], rate)
 		}
 	}
-	s.measures, s.prefillTokS = len(all), median(all)
+	s.measures, s.prefillTokS, s.prefillTokSOf = len(all), median(all), map[string]float64{}
+	for model, rates := range byModel {
+		s.prefillTokSOf[model] = median(rates)
+	}
 }
 
 // timed reports whether the engine gave the time of a request's prefill.

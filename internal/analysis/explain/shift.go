@@ -94,9 +94,10 @@ func (all speeds) shifts(e Engines) []Shift {
 			continue
 		}
 		shift.speedOf, shift.Since, shift.Changes = of, s.points[at].span.from, []string{}
-		from, to := s.points[max(at-1-doubt, 0)].span.from, s.points[min(at+doubt, len(s.points)-1)].span.to
+		from := s.points[max(at-1-doubt, 0)].span.from
+		to := s.points[min(at+doubt, len(s.points)-1)].span.to.Add(sampleReach)
 		for _, identity := range e.Identities {
-			if identity.Upstream == of.Upstream && identity.Since.After(from) && identity.Since.Before(to.Add(sampleReach)) {
+			if identity.Upstream == of.Upstream && identity.Since.After(from) && identity.Since.Before(to) {
 				shift.Changes = append(shift.Changes, identity.Changes...)
 			}
 		}

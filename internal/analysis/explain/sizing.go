@@ -69,7 +69,7 @@ func (s *scene) runFewer(e Evidence) string {
 	limit, _ := batchLimit(e)
 	n := strconv.Itoa(limit)
 	return "If the speed of a stream matters more than the wait for it, let fewer run at once. " + s.advise(advice{
-		engine.LlamaCpp: "set --parallel " + n,
+		engine.LlamaCpp: "set --parallel " + n + " --kv-unified",
 		engine.VLLM:     "set --max-num-seqs " + n,
 		engine.SGLang:   "set --max-running-requests " + n,
 		engine.Ollama:   "set OLLAMA_NUM_PARALLEL=" + n,

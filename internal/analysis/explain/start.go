@@ -110,6 +110,9 @@ func (s *scene) splitUntimedStart(r *meter.Record, before *split) {
 		prefillMS = expectedMS
 	}
 	splitPrefill(r, before, prefillMS, Estimated)
+	if last := (interval{after(r, waitMS), after(r, startMS)}); s.open.mean(last)-s.decoding.mean(last) >= 1.9 {
+		before.give(InQueue, before.leftMS, Estimated) // others were prefilled in the same steps
+	}
 }
 
 // expectedPrefill is how long a request's would take at the engine's usual speed.

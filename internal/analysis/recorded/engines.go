@@ -42,6 +42,7 @@ type Loss struct {
 
 // RecentLosses covers the newest thousand requests at most.
 func RecentLosses(ctx context.Context, s *store.Store, since time.Time) (losses []Loss, err error) {
+	const leastTotalMS = 60_000 // or else one stray request would be all of it
 	f := store.Filter{Since: since}
 	records, _, err := newest(ctx, s, evidence(f), mostExplained)
 	totalMS := map[string]float64{}
@@ -53,11 +54,15 @@ func RecentLosses(ctx context.Context, s *store.Store, since time.Time) (losses 
 		return true
 	})
 	for _, found := range review.Findings {
-		at := slices.IndexFunc(losses, func(l Loss) bool { return l.Upstream == found.Upstream && l.Cause == found.Cause })
+		if found.Cause == string(explain.ToolParser) {
+			continue // the model was at work
+		}
+		same := func(l Loss) bool { return l.Upstream == found.Upstream && l.Cause == found.Cause }
+		at := slices.IndexFunc(losses, same)
 		if at < 0 {
 			at, losses = len(losses), append(losses, Loss{Upstream: found.Upstream, Cause: found.Cause})
 		}
-		losses[at].Share += found.LostMS / max(totalMS[found.Upstream], 1)
+		losses[at].Share += found.LostMS / max(totalMS[found.Upstream], leastTotalMS)
 	}
 	return losses, err
 }

@@ -36,7 +36,8 @@ type watched struct {
 	// Nothing is asked before its time.
 	describeAt, readAt, gpusAt time.Time
 	readProblem, gpuProblem    string
-	storeFailing               bool
+	gpus                       []engine.GPU
+	wasLoading, storeFailing   bool
 }
 
 func (e *watched) run(ctx context.Context) {
@@ -72,6 +73,7 @@ func (e *watched) noteLoading(ctx context.Context) {
 }
 
 func (e *watched) keep(ctx context.Context, sample engine.Sample) {
+	e.wasLoading = sample.Loading != nil // then the next tells when the load was over
 	e.report(ctx, store.AddSample(ctx, e.config.Store, e.Name, sample.At, sample, (*engine.Sample).Add))
 }
 
@@ -98,8 +100,11 @@ func (e *watched) look(ctx context.Context) (busy bool) {
 	if described {
 		e.identify(ctx)
 	}
-	if busy && (sample.Running != nil || sample.Loading != nil || sample.GPUs != nil) {
+	if e.wasLoading || (busy && (sample.Running != nil || sample.Loading != nil || sample.GPUs != nil)) {
 		e.keep(ctx, sample)
+	}
+	if busy {
+		sample.GPUs = e.gpus
 	}
 	e.show(sample)
 	return busy
@@ -172,25 +177,27 @@ func (e *watched) read(ctx context.Context, inUse bool, awake []string) engine.S
 	return sample
 }
 
+// readGPUs gives them in only some samples, since they take most of the room.
 func (e *watched) readGPUs(ctx context.Context) []engine.GPU {
 	if e.ReadGPUs == nil || time.Now().Before(e.gpusAt) {
 		return nil
 	}
-	gpus, err := e.ReadGPUs(ctx)
-	e.gpuProblem = ""
+	var err error
+	e.gpus, err = e.ReadGPUs(ctx)
+	e.gpusAt, e.gpuProblem = time.Now().Add(idleFactor*e.config.Interval), ""
 	if err != nil {
 		e.gpusAt, e.gpuProblem = time.Now().Add(patience), fmt.Sprintf("Its GPUs could not be read: %v.", err)
 	}
-	return gpus
+	return e.gpus
 }
 
 func (e *watched) identify(ctx context.Context) {
 	const mostProcesses = 64
 	reading := e.sampler.Latest
-	if slices.Contains(e.processes, reading.Process) {
-		reading.Process = "" // behind a balancer several take turns, and none has restarted
-	} else {
+	if !slices.Contains(e.processes, reading.Process) {
 		e.processes = append(e.processes[max(len(e.processes)-mostProcesses, 0):], reading.Process)
+	} else if reading.Process != "" {
+		reading = engine.Reading{} // behind a balancer several take turns, and nothing has changed
 	}
 	next := e.identity.Next(e.URL, e.info, reading)
 	if next.Same(e.identity) {

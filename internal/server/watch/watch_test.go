@@ -148,6 +148,18 @@ func TestALoadIsSeenThoughTheEngineAnswersOnlyAfterIt(t *testing.T) {
 	})
 }
 
+func TestOllamasLoadHasABeginningAndAnEnd(t *testing.T) {
+	pages := map[string]string{"/v1/models": `{"data":[{"id":"m"}]}`, "/api/version": `{"version":"1"}`, "/api/ps": `{}`}
+	watching(t, pages, nil, func(r *rig) {
+		r.pass(time.Second, "m")
+		r.set("/api/ps", `{"models":[{"name":"m"}]}`)
+		r.pass(time.Minute, "m")
+		if all := r.samples(); len(all) != 2 || fmt.Sprint(all[0].Loading, all[1].Loading) != "[m] []" {
+			t.Errorf("got %+v", all)
+		}
+	})
+}
+
 func TestWithoutMetricsLlamaCppsSlotsAreCounted(t *testing.T) {
 	pages := llama()
 	delete(pages, "/metrics")

@@ -31,8 +31,10 @@ type setting struct {
 
 const llama, vllm = "llama-server", "vllm"
 
+var oneSlot = map[string]setting{llama: {flags: "--parallel 1"}, vllm: {flags: "--max-num-seqs 1"}}
+
 var faults = []fault{
-	{"queue", (*load).few, map[string]setting{llama: {flags: "--parallel 1"}, vllm: {flags: "--max-num-seqs 1"}}},
+	{"queue", (*load).few, oneSlot},
 	{"crowded_batch", (*load).many, map[string]setting{llama: {flags: "--parallel 24 --kv-unified"}, vllm: {}}},
 	{"kv_full", (*load).few, map[string]setting{vllm: {flags: "--num-gpu-blocks-override 28 --max-model-len 400"}}},
 	{"other_prefill", (*load).longPrompts, map[string]setting{llama: {}, vllm: {}}},
@@ -47,7 +49,7 @@ var faults = []fault{
 		vllm: {`--speculative-config {"method":"ngram","num_speculative_tokens":16,"prompt_lookup_min":1,` +
 			`"prompt_lookup_max":1}`, new("")},
 	}},
-	{"bypass", (*load).besideAnother, map[string]setting{llama: {flags: "--parallel 1"}, vllm: {flags: "--max-num-seqs 1"}}},
+	{"bypass", (*load).besideAnother, oneSlot},
 }
 
 var advisedFlags = regexp.MustCompile(`(?:set|raise) (--[a-z-]+(?: (?:to )?\d+| --[a-z-]+)*)`)

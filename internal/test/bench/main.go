@@ -79,7 +79,7 @@ var measurements = []measurement{
 		args: cobra.ExactArgs(1), duration: 2 * time.Minute, measure: (*bench).breakdown,
 	},
 	{
-		use: "findings llama-server|vllm [CAUSE...]", short: "Cause each finding on a real engine, and apply its remedy",
+		use: "findings llama-server|vllm [CAUSE...]", short: "Cause each finding, and apply its remedy",
 		args: cobra.MinimumNArgs(1), measure: (*bench).findings,
 	},
 }
