@@ -100,7 +100,7 @@ func TestACrowdedBatchIsSetAgainstAStreamAloneWithAsMuchContext(t *testing.T) {
 		stepMS     float64
 		want, cost string
 	}{
-		{"crowded", 1000, 9, 50, "--parallel 3 --kv-unified.", "falls by about 17%"},
+		{"crowded", 1000, 9, 50, "--parallel 2 --kv-unified.", "falls by about 33%"},
 		{"no gain from the batch", 4000, 4, 40, "--parallel 2 --kv-unified.", "stays about the same"},
 		{"the ordinary price", 1000, 9, 25, "", ""},
 		{"a longer context", 300, 9, 50, "", ""},

@@ -58,11 +58,12 @@ func (s *scene) fitWindow(f *Failures) string {
 
 func roundUp(tokens int) int { return (tokens + 1023) / 1024 * 1024 }
 
-// batchLimit is the largest batch in which a stream keeps half its speed alone, if a step grows evenly with the batch.
+// batchLimit is the largest batch in which a stream keeps half its speed alone. A step is taken to grow as
+// a power of the batch, since the first few streams slow it most.
 func batchLimit(e Evidence) (limit int, slowdown float64) {
-	each := (e.Slowdown - 1) / float64(e.Batch-1)
-	limit = 1 + int(1/each)
-	return limit, 1 + each*float64(limit-1)
+	power := math.Log(e.Slowdown) / math.Log(float64(e.Batch))
+	limit = int(math.Pow(2, 1/power))
+	return limit, math.Pow(float64(limit), power)
 }
 
 func (s *scene) runFewer(e Evidence) string {

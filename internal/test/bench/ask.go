@@ -55,6 +55,10 @@ func (p *process) records(requests int) (map[string]*meter.Record, error) {
 	if err := p.awaitRecords(requests); err != nil {
 		return nil, err
 	}
+	return p.storedRecords()
+}
+
+func (p *process) storedRecords() (map[string]*meter.Record, error) {
 	all := map[string]*meter.Record{}
 	for cursor := new(""); cursor != nil; {
 		var page store.Page

@@ -95,7 +95,8 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer func() { engine.stop() }()
-	proxy, err := b.startProxy(ctx, engine.address)
+	// The records of an hour would pass the default size.
+	proxy, err := b.startProxyTo(ctx, engine.address, engine.address, "--retention-size", "0")
 	if err != nil {
 		return err
 	}
@@ -147,12 +148,13 @@ func (b *bench) soak(ctx context.Context, _ []string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	records, err := proxy.records(len(requests))
+	incomplete := proxy.awaitRecords(len(requests)) // which must not cost the figures of a long run
+	records, err := proxy.storedRecords()
 	if err != nil {
 		return err
 	}
 	c.transport.CloseIdleConnections()
-	return errors.Join(b.judgeRequests(requests, records, outages), b.judgeVitals(ctx, proxy, vitals))
+	return errors.Join(incomplete, b.judgeRequests(requests, records, outages), b.judgeVitals(ctx, proxy, vitals))
 }
 
 func wait(ctx context.Context, d time.Duration) {

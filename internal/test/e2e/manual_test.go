@@ -58,6 +58,7 @@ var manualExceptions = []exception{
 	{"deploy/release", notRun, "it compiles for minutes"},
 	{"sha256sum ", notRun, "it needs a release"},
 	{"--find-max", dryRun, "a search raises the load until the engine is too slow"},
+	{"first_output.p95=", failsACheck, "the test's store has too few requests for a p95"},
 	{"support.yaml", failsACheck, "the simulated engine cannot answer a user's own questions"},
 }
 
@@ -175,6 +176,8 @@ func (r reader) run(t *testing.T, line string, how treatment) {
 		line += " --listen 0"
 	} else if how == dryRun {
 		line += " --dry-run"
+	} else if slices.Contains(words, "top") {
+		line += " --server 127.0.0.1:8401" // its default, which has a stand-in
 	}
 	log := must(os.CreateTemp(t.TempDir(), "log"))
 	t.Cleanup(func() { _ = log.Close() })
