@@ -27,13 +27,12 @@ func costOf(f Finding) string {
 			return "Kept prefixes take memory."
 		}
 	case string(CrowdedBatch):
-		limit, slowdown := batchLimit(f.Evidence)
-		kept := float64(limit) / slowdown / (float64(f.Evidence.Batch) / f.Evidence.Slowdown)
-		if kept > 0.95 {
-			return "The other requests wait in the queue. The engine's total output stays about the same."
+		gain := float64(f.Evidence.Batch) / f.Evidence.Slowdown
+		if gain < 1.1 {
+			return "The other requests wait in the queue. The batch gave no more output in total than one stream."
 		}
-		return fmt.Sprintf("The other requests wait in the queue, and the engine's total output falls by "+
-			"about %.0f%%. Only more capacity avoids both.", 100*(1-kept))
+		return fmt.Sprintf("The other requests wait in the queue, and total output may fall: the batch gave %.1f "+
+			"times that of one stream. Only more capacity avoids both.", gain)
 	}
 	return ""
 }

@@ -100,8 +100,8 @@ func TestACrowdedBatchIsSetAgainstAStreamAloneWithAsMuchContext(t *testing.T) {
 		stepMS     float64
 		want, cost string
 	}{
-		{"crowded", 1000, 9, 50, "--parallel 2 --kv-unified.", "falls by about 33%"},
-		{"no gain from the batch", 4000, 4, 40, "--parallel 2 --kv-unified.", "stays about the same"},
+		{"crowded", 1000, 9, 50, "--parallel 2 --kv-unified.", "gave 1.8 times"},
+		{"no gain from the batch", 4000, 4, 40, "--parallel 2 --kv-unified.", "no more output in total"},
 		{"the ordinary price", 1000, 9, 25, "", ""},
 		{"a longer context", 300, 9, 50, "", ""},
 		{"slow by itself", 1000, 1, 50, "", ""},

@@ -60,15 +60,13 @@ func roundUp(tokens int) int { return (tokens + 1023) / 1024 * 1024 }
 
 // batchLimit is the largest batch in which a stream keeps half its speed alone. A step is taken to grow as
 // a power of the batch, since the first few streams slow it most.
-func batchLimit(e Evidence) (limit int, slowdown float64) {
+func batchLimit(e Evidence) int {
 	power := math.Log(e.Slowdown) / math.Log(float64(e.Batch))
-	limit = int(math.Pow(2, 1/power))
-	return limit, math.Pow(float64(limit), power)
+	return int(math.Pow(2, 1/power))
 }
 
 func (s *scene) runFewer(e Evidence) string {
-	limit, _ := batchLimit(e)
-	n := strconv.Itoa(limit)
+	n := strconv.Itoa(batchLimit(e))
 	return "If the speed of a stream matters more than the wait for it, let fewer run at once. " + s.advise(advice{
 		engine.LlamaCpp: "set --parallel " + n + " --kv-unified",
 		engine.VLLM:     "set --max-num-seqs " + n,
