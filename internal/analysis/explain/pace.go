@@ -92,7 +92,8 @@ func (s *scene) crowding(r *meter.Record) (d Delay, ok bool) {
 		return d, false
 	}
 	during := decodingOf(r)
-	ours, outside := s.decoding.mean(during), s.outsiders(during)
+	ours := s.decoding.mean(during)
+	outside := min(s.outsiders(during), max(s.running(during)-int(math.Round(ours)), 0)) // one that waits slows none
 	if ours+float64(outside) < 1.9 {
 		return d, false
 	}

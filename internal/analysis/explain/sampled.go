@@ -116,9 +116,18 @@ func (s *scene) findOutsiders() {
 
 // outsiders is how many requests that bypassed the proxy the engine held for most of an interval.
 func (s *scene) outsiders(i interval) int {
+	return s.usually(i, func(one *sample) float64 { return float64(one.outside) })
+}
+
+func (s *scene) running(i interval) int {
+	return s.usually(i, func(one *sample) float64 { return value(one.Running, 0) })
+}
+
+func (s *scene) usually(i interval, count func(*sample) float64) int {
 	var counts []float64
-	for _, one := range s.samplesOf(i) {
-		counts = append(counts, float64(one.outside))
+	samples := s.samplesOf(i)
+	for n := range samples {
+		counts = append(counts, count(&samples[n]))
 	}
 	return int(median(counts))
 }

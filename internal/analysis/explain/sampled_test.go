@@ -124,6 +124,17 @@ func TestACrowdedBatchIsSetAgainstAStreamAloneWithAsMuchContext(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOutsiderThatRunsIsBlamedForSlowDecoding(t *testing.T) {
+	r := changed(streaming("r", 0, 1000, 20), func(r *meter.Record) { r.API = meter.APIChat })
+	solo := []meter.Record{changed(streaming("solo", -9000, 1000, 10), func(r *meter.Record) { r.API = meter.APIChat })}
+	for running, want := range map[float64]string{2: "slow_decode 1000 bypass", 1: ""} {
+		engines := sampled(reading(100, 1, running, 2-running, 0), reading(1900, 1, running, 2-running, 0))
+		if got := causes(engines.StoryOf(r, solo).Delays); got != want {
+			t.Errorf("with %v running: got %q, want %q", running, got, want)
+		}
+	}
+}
+
 func TestAStreamAloneBeforeARestartIsNoMeasure(t *testing.T) {
 	restarted := Engines{Identities: []engine.Identity{{Upstream: "gpu", Since: at(-2000), Changes: []string{"it restarted"}}}}
 	records := []meter.Record{streaming("solo", -9000, 1000, 10), streaming("a", 0, 1000, 50), streaming("b", 0, 1000, 50)}

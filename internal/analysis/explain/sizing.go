@@ -83,12 +83,13 @@ func (s *scene) stepSmaller(e Evidence) string {
 		fitting := s.prefillTokS * max(2*e.StepMS, leastMS) / 1000
 		tokens = 1 << int(math.Log2(min(max(fitting, fewest), most)))
 	}
-	n := strconv.Itoa(tokens)
+	// A smaller batch of llama.cpp's leaves its fast matrix routines, and stalls others for longer.
+	n, llama := strconv.Itoa(tokens), strconv.Itoa(max(tokens, 64))
 	return s.advise(advice{
-		engine.LlamaCpp: "set --batch-size " + n + " --ubatch-size " + n,
+		engine.LlamaCpp: "set --batch-size " + llama + " --ubatch-size " + llama,
 		engine.VLLM:     "set --long-prefill-token-threshold " + n,
 		engine.SGLang:   "set --chunked-prefill-size " + n,
-		engine.Ollama:   "set the model's parameter num_batch to " + n,
+		engine.Ollama:   "set the model's parameter num_batch to " + llama,
 	})
 }
 

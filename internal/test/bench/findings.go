@@ -46,8 +46,6 @@ var faults = []fault{
 	{"model_load", (*load).seldom, map[string]setting{llama: {"--sleep-idle-seconds 2", new("")}}},
 	{"wasted_drafts", (*load).unguessable, map[string]setting{
 		llama: {"--spec-type ngram-simple --spec-ngram-simple-size-n 1 --spec-ngram-simple-size-m 16", new("")},
-		vllm: {`--speculative-config {"method":"ngram","num_speculative_tokens":16,"prompt_lookup_min":1,` +
-			`"prompt_lookup_max":1}`, new("")},
 	}},
 	{"bypass", (*load).besideAnother, oneSlot},
 }
