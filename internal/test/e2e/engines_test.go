@@ -182,7 +182,7 @@ func TestDoctorKnowsTheEngine(t *testing.T) {
 			states = append(states, string(f.State))
 		}
 		is(t, "states", new(strings.Join(states, " ")), map[string]string{
-			"LLAMACPP": "measured measured measured measured measured", "VLLM": "measured measured partly partly missing",
+			"LLAMACPP": "measured measured measured measured measured measured", "VLLM": "measured measured partly partly missing measured",
 		}[engine])
 	})
 }
