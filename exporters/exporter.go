@@ -53,8 +53,8 @@ type Exporter struct {
 	settings settings
 	health   *health
 	handler  http.Handler
-	// breakdown may be nil.
-	breakdown func(*meter.Record) map[string]float64
+	// config is a pointer, so that an Exporter can be compared.
+	config *Config
 
 	meters  *sdkmetric.MeterProvider
 	metrics *requestMetrics
@@ -69,7 +69,7 @@ type Exporter struct {
 // New reads the environment. It makes no connection. Shut the exporter down when done.
 func New(ctx context.Context, config Config) (*Exporter, error) {
 	log := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	e := &Exporter{settings: readSettings(log), health: &health{log: log}, breakdown: config.Breakdown}
+	e := &Exporter{settings: readSettings(log), health: &health{log: log}, config: &config}
 	// A malformed OTEL_RESOURCE_ATTRIBUTES still gives the rest.
 	identity, err := resource.New(ctx, resource.WithAttributes(
 		semconv.ServiceName("streamgauge"), semconv.ServiceVersion(config.Version),

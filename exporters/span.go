@@ -47,8 +47,8 @@ func (e *Exporter) startSpan(
 		r := c.Record
 		span.SetAttributes(genAIAttributes(request, r)...)
 		span.SetAttributes(fieldAttributes(r)...)
-		if e.breakdown != nil {
-			for part, ms := range e.breakdown(r) {
+		if e.config.Breakdown != nil {
+			for part, ms := range e.config.Breakdown(r) {
 				span.SetAttributes(attribute.Float64(ownPrefix+"breakdown."+part+"_ms", ms))
 			}
 		}
