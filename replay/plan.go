@@ -91,6 +91,9 @@ type Plan struct {
 	Trace []string `json:"trace,omitempty"`
 	// Scale is the number of independent copies of a recording or trace.
 	Scale int `json:"scale,omitzero"`
+	// Spread is the most by which a copy's conversations begin later. With zero the copies
+	// begin within a second, and so meet each of their requests' twins.
+	Spread Duration `json:"spread,omitzero"`
 	// MaxIdle shortens longer silences, and Speed then divides all times.
 	MaxIdle Duration `json:"max_idle,omitzero"`
 	Speed   float64  `json:"speed,omitzero"`

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/streamgauge/streamgauge/internal/sim/stagger"
 )
 
 // CacheTraffic is the cache state of a traffic cell, whose hits are a result.
@@ -99,7 +102,7 @@ func (r *runner) turnsFor(n int) (turns []Turn, clamped int) {
 	if r.plan.Agents > 0 {
 		turns = r.plan.pace(r.plan.agentTurns(n))
 	} else {
-		turns = copies(r.plan.pace(slices.Clone(r.workload.Turns)), n)
+		turns = r.plan.copies(r.plan.pace(slices.Clone(r.workload.Turns)), n)
 	}
 	for i := range turns {
 		t := &turns[i]
@@ -137,9 +140,16 @@ func (p Plan) pace(turns []Turn) []Turn {
 	return turns
 }
 
-// copies shares no text between them, and spreads their starts over a second so
-// that they do not move in step.
-func copies(turns []Turn, n int) []Turn {
+// copies shares no text between them, and spreads their starts so that they do not move in step.
+func (p Plan) copies(turns []Turn, n int) []Turn {
+	var cycle stagger.Cycle
+	for _, t := range turns {
+		if t.After > 0 {
+			cycle.Follow(t.Pause)
+		} else if !t.Primer {
+			cycle.Start(t.At)
+		}
+	}
 	all := make([]Turn, 0, n*len(turns))
 	for c := range n {
 		for _, t := range turns {
@@ -148,7 +158,12 @@ func copies(turns []Turn, n int) []Turn {
 					*number += c * len(turns)
 				}
 			}
-			t.At += time.Second * time.Duration(c) / time.Duration(n)
+			if p.Spread == 0 {
+				t.At += time.Second * time.Duration(c) / time.Duration(n)
+			} else if t.After == 0 {
+				// Multiples of the golden ratio fall in step with no regular traffic.
+				t.At = cycle.Shift(t.At, time.Duration(p.Spread), math.Mod(float64(c)*math.Phi, 1))
+			}
 			all = append(all, t)
 		}
 	}

@@ -106,7 +106,7 @@ func (p Plan) hasGatesSettings() bool {
 
 func (p Plan) hasTrafficSettings() bool {
 	counts := p.Agents + p.Turns + len(p.Trace) + p.Scale + p.Limit
-	return p.Recording != Recording{} || counts != 0 || p.MaxIdle != 0 || p.Speed != 0
+	return p.Recording != Recording{} || counts != 0 || p.MaxIdle != 0 || p.Speed != 0 || p.Spread != 0
 }
 
 func (p Plan) hasCapacitySettings() bool {
@@ -220,6 +220,8 @@ func (v *validation) traffic(p Plan) {
 	within(v, "limit", 0, maxStepRequests, p.Limit)
 	within(v, "speed", 0.001, 1e6, p.Speed)
 	v.require(p.MaxIdle >= 0, "max_idle", "it must be positive")
+	v.require(p.Spread >= 0, "spread", "it must be positive")
+	v.require(p.Spread == 0 || p.Agents == 0, "spread", "it is for copies, and agents are out of step already")
 	v.require(len(p.Contexts)+p.Requests == 0, "suite", "traffic takes neither contexts nor requests")
 	v.require(*p.OutputTokens > 0, "output_tokens", "traffic needs replies of a set length")
 	v.require(p.Agents > 0 || *p.OutputTokens == *Plan{}.withDefaults().OutputTokens,

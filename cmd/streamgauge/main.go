@@ -98,7 +98,8 @@ A setting such as --ask-usage may also be the variable STREAMGAUGE_ASK_USAGE, or
 	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "the `DIR` that holds the records and runs")
 	markPath(flags, "data-dir")
 	addSection(root, "Measure live traffic:", a.demoCommand(), a.serveCommand(), a.topCommand(), a.doctorCommand())
-	addSection(root, "Read what was measured:", a.requestsCommand(), a.summaryCommand(), a.explainCommand())
+	addSection(root, "Read what was measured:",
+		a.requestsCommand(), a.summaryCommand(), a.explainCommand(), a.forecastCommand())
 	addSection(root, "Benchmark an engine:", a.replayCommand(), a.runsCommand(), a.compareCommand())
 	root.AddCommand(a.simCommand())
 	addCompletions(root)

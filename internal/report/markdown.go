@@ -48,6 +48,8 @@ func (m *markdown) item(l Line) { fmt.Fprintf(m.out, "- %s\n", escapeMarkdown(l.
 
 func (m *markdown) paragraph(l Line) { fmt.Fprintf(m.out, "\n%s\n\n", escapeMarkdown(l.Text)) }
 
+func (m *markdown) command(text string) { fmt.Fprintf(m.out, "\n    %s\n\n", Printable(text)) }
+
 func (m *markdown) table(t Table) {
 	var titles, rules []string
 	for _, c := range t.Columns {

@@ -47,6 +47,8 @@ func (p Page) section(title string) {
 
 func (p Page) paragraph(l Line) { p.wrap(l.Tone, "", l.Text) }
 
+func (p Page) command(text string) { fmt.Fprintln(p.Out, "  "+Printable(text)) }
+
 // Say writes a paragraph.
 func (p Page) Say(format string, args ...any) { p.wrap(plain, "", fmt.Sprintf(format, args...)) }
 

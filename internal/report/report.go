@@ -43,6 +43,8 @@ type Section struct {
 	// Lines are a list, and Notes are paragraphs.
 	Lines []Line `json:"lines,omitempty"`
 	Notes []Line `json:"notes,omitempty"`
+	// Commands are to be copied, so they are never wrapped. Each label says what its command is for.
+	Commands []Line `json:"commands,omitempty"`
 
 	// Text cannot draw these.
 	Tiles    []Tile       `json:"tiles,omitempty"`
@@ -162,7 +164,7 @@ type ProgressBar struct {
 }
 
 func (s Section) hasText() bool {
-	return s.Verdict != nil || len(s.Facts)+len(s.Tables)+len(s.Lines)+len(s.Notes) > 0
+	return s.Verdict != nil || len(s.Facts)+len(s.Tables)+len(s.Lines)+len(s.Notes)+len(s.Commands) > 0
 }
 
 func (s Section) hasPicture() bool {

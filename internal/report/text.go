@@ -13,6 +13,7 @@ type textWriter interface {
 	fact(Line)
 	item(Line)
 	paragraph(Line)
+	command(text string)
 	table(Table)
 }
 
@@ -64,6 +65,10 @@ func writeSection(w textWriter, s Section) {
 	}
 	for _, note := range s.Notes {
 		w.paragraph(note)
+	}
+	for _, c := range s.Commands {
+		w.paragraph(Line{Text: c.Label})
+		w.command(c.Text)
 	}
 }
 

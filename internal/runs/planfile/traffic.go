@@ -49,6 +49,8 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	}), "trace", "replay a `FILE` or folder of Mooncake, WEKA, Azure, BurstGPT, Bailian or OpenAI batch requests")
 	flags.Var(settings.Parsed(&p.Limit, "", settings.ParseCount), "limit", "take only the first `N` requests")
 	flags.Var(settings.Parsed(&p.Scale, "", settings.ParseCount), "scale", "run `N` independent copies at once")
+	flags.Var(settings.Parsed(&p.Spread, "", duration), "spread",
+		"begin the copies' conversations up to this `DURATION` later, as other users would (default 1s)")
 	flags.Var(settings.Parsed(&p.Speed, "", speed), "speed", "divide every pause by this `FACTOR`")
 	flags.Var(settings.Parsed(&p.MaxIdle, "", duration), "max-idle", "first cut longer pauses to this `DURATION`")
 	flags.Var(settings.Parsed(&p.Repeat, "", settings.ParseCount), "repeat",

@@ -67,6 +67,9 @@ func New(config Config) http.Handler {
 	api.GET("/requests/:id", answer(s.getRequest))
 	api.GET("/requests/:id/explain", inTurn(), answer(s.explainRequest))
 	api.GET("/explain", inTurn(), answer(s.explainWindow))
+	forecasting := inTurn()
+	api.GET("/forecast", forecasting, answer(s.forecast))
+	api.GET("/forecast/report", forecasting, answer(s.describeForecast))
 	api.GET("/overview", inTurn(), answer(s.overview))
 	api.GET("/in-flight", answer(s.listInFlight))
 	api.GET("/summary", inTurn(), answer(s.summarize))
@@ -105,6 +108,7 @@ GET /api/v1/summary
 GET /api/v1/overview
 GET /api/v1/in-flight
 GET /api/v1/explain
+GET /api/v1/forecast
 GET /api/v1/upstreams
 GET /api/v1/engines
 GET /api/v1/samples

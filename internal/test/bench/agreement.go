@@ -168,6 +168,13 @@ func newQuestion(sentences int) engine.Message {
 }
 
 func chat(ctx context.Context, address, model string, tokens int, messages ...engine.Message) (string, error) {
+	return chatIn(ctx, "", address, model, tokens, messages)
+}
+
+// chatIn names the conversation, unless that is empty.
+func chatIn(
+	ctx context.Context, conversation, address, model string, tokens int, messages []engine.Message,
+) (string, error) {
 	body, _ := json.Marshal(engine.ChatRequest{ // it has only plain fields
 		Model: model, MaxTokens: tokens, IgnoreEOS: true, Stream: true, Messages: messages,
 	})
@@ -177,6 +184,9 @@ func chat(ctx context.Context, address, model string, tokens int, messages ...en
 		return "", err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	if conversation != "" {
+		req.Header.Set("X-Streamgauge-Conversation", conversation)
+	}
 	res, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return "", err

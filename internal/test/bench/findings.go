@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
-	"github.com/streamgauge/streamgauge/internal/engine/launch"
 )
 
 // A fault is a way to cause one finding on a real engine.
@@ -28,8 +27,6 @@ type setting struct {
 	flags string
 	cure  *string
 }
-
-const llama, vllm = "llama-server", "vllm"
 
 var oneSlot = map[string]setting{llama: {flags: "--parallel 1"}, vllm: {flags: "--max-num-seqs 1"}}
 
@@ -55,8 +52,8 @@ var advisedFlags = regexp.MustCompile(`(?:set|raise) (--[a-z-]+(?: (?:to )?\d+| 
 // findings causes each fault, applies its remedy, and sends the same traffic again.
 func (b *bench) findings(ctx context.Context, args []string) (failures error) {
 	name := args[0]
-	if name != llama && name != vllm {
-		return fmt.Errorf("the engine must be %s or %s", llama, vllm)
+	if err := checkEngineName(name); err != nil {
+		return err
 	}
 	for _, f := range faults {
 		if s, ok := f.on[name]; ok && (len(args) == 1 || slices.Contains(args[1:], f.cause)) {
@@ -95,11 +92,7 @@ func (b *bench) causeAndCure(ctx context.Context, name string, f fault, s settin
 func (b *bench) explainUnder(
 	ctx context.Context, name, flags string, f fault, mended bool,
 ) (e recorded.Explanation, err error) {
-	engine, err := launch.Start(ctx, ctx, launch.Command{
-		Args: append([]string{"internal/test/e2e/testdata/engines/start-" + name, launch.PortMark},
-			strings.Fields(flags)...),
-		Env: map[string]string{"MODEL": "smollm2"}, StartupTimeout: 20 * time.Minute,
-	})
+	engine, err := startReal(ctx, name, flags)
 	if err != nil {
 		return e, err
 	}

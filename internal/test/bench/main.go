@@ -82,6 +82,10 @@ var measurements = []measurement{
 		use: "findings llama-server|vllm [CAUSE...]", short: "Cause each finding, and apply its remedy",
 		args: cobra.MinimumNArgs(1), measure: (*bench).findings,
 	},
+	{
+		use: "forecast llama-server|vllm [WORKLOAD...]", short: "Forecast from live traffic, and then check it",
+		args: cobra.MinimumNArgs(1), duration: 100 * time.Second, measure: (*bench).forecast,
+	},
 }
 
 func command() *cobra.Command {

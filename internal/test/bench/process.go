@@ -21,7 +21,8 @@ type process struct {
 	cmd     *exec.Cmd
 	ended   chan struct{}
 	address string
-	admin   string // streamgauge's
+	// These are streamgauge's.
+	admin, dataDir string
 	// gateway marks one that writes each event anew, and cannot carry many streams.
 	gateway bool
 	key     string // if it wants one
@@ -104,7 +105,7 @@ func (b *bench) startProxyTo(ctx context.Context, engine, collector string, flag
 	cmd.Env = append(withoutSettings(), "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+collector)
 	p, err := b.start(ctx, cmd, address)
 	if err == nil {
-		p.admin = "http://" + admin
+		p.admin, p.dataDir = "http://"+admin, filepath.Join(b.dir, name)
 	}
 	return p, err
 }

@@ -66,7 +66,7 @@ function learnRecentNames(view, redraw) {
 /**
  * A menu for the time and for each dimension, and a chip for any other filter in the URL.
  * @param {View} view
- * @param {"1h" | ""} defaultWindow empty for all time
+ * @param {"1h" | "24h" | ""} defaultWindow empty for all time
  * @param {FilterMenu[]} [more]
  */
 function filterBar(view, defaultWindow, more = []) {
@@ -75,7 +75,7 @@ function filterBar(view, defaultWindow, more = []) {
   const usual = chosen.until ? "" : defaultWindow;
   /** @type {FilterMenu[]} */
   const menus = [
-    { name: "since", label: "Time", choices: usual ? [...timeWindows] : [["", defaultWindow ? "The hour before" : "Any time"], ...timeWindows] },
+    { name: "since", label: "Time", choices: usual ? [...timeWindows] : [["", { "1h": "The hour before", "24h": "The day before", "": "Any time" }[defaultWindow]], ...timeWindows] },
     ...dimensions().map(({ name, label }) => ({
       name,
       label,

@@ -73,6 +73,7 @@ const planSuites = {
       { name: "from_upstream", label: "Only this upstream", more: true, help: "" },
       { name: "limit", label: "Limit", more: true, help: "Take only the first so many requests." },
       { name: "scale", label: "Copies", usual: "1", more: true, help: "Of the recording, run at once." },
+      { name: "spread", label: "Spread of the copies", usual: "1s", more: true, help: "Like 1m, to set them out of step as other users are." },
       { name: "max_idle", label: "Longest pause", more: true, help: "Like 10s. Longer ones are cut." },
       { name: "turns", label: "Turns of an agent", usual: "8", more: true, help: "" },
       { ...outputField, more: true, help: "The length of an agent's replies." },

@@ -4,6 +4,7 @@
 const navigationEntries = [
   { label: "Overview", path: "/", under: [] },
   { label: "Requests", path: "/requests", under: ["/requests/", "/conversations/"] },
+  { label: "Forecast", path: "/forecast", under: [] },
   { label: "Runs", path: "/runs", under: ["/runs/", "/compare"] },
   { label: "Fleet", path: "/fleet", under: [] },
 ];

@@ -66,6 +66,7 @@ function reportSection(section, sideActions) {
     section.chart && reportChart(section.chart),
     reportLines(section.lines ?? []),
     notes.map(({ text, tone }) => h("p", { class: `run-note ${tone}` }, prose(text))),
+    section.commands?.map(({ label, text }) => [h("p", { class: "muted" }, label), codeBlock(text)]),
     section.plan && folded("The plan, with every setting", codeBlock(JSON.stringify(section.plan, null, 2))));
 }
 

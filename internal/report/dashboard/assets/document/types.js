@@ -35,7 +35,7 @@
  *   id?: string, title?: string, subject?: string, meaning?: string, about?: string, layout?: string,
  *   verdict?: Verdict, facts?: ReportLine[], tables?: ReportTable[], lines?: ReportLine[], notes?: ReportLine[],
  *   tiles?: {label: string, meaning: string, value: ReportValue, note: string}[],
- *   grids?: ReportGrid[], chart?: ReportChart, plan?: object,
+ *   commands?: ReportLine[], grids?: ReportGrid[], chart?: ReportChart, plan?: object,
  *   progress?: {step: string, text: string, done: number, total: number},
  * }} ReportSection
  */

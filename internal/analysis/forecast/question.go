@@ -1,0 +1,56 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/meter"
+)
+
+const mostScale, mostEngines, mostSlots = 1024, 256, 4096
+
+// Fixable lists the findings whose cure can be forecast.
+func Fixable() []string {
+	return []string{
+		string(explain.Queue), string(explain.KVFull), string(meter.CauseNotReused), string(meter.CauseSystemChanged),
+		string(meter.CauseToolsChanged), string(meter.CauseHistoryEdited), string(meter.CauseHistoryTruncated),
+		string(meter.CauseReasoningDropped), string(meter.CauseSettingsChanged),
+	}
+}
+
+// Validate begins its error with the name of the setting.
+func (s Scenario) Validate() error {
+	switch {
+	case !(s.Scale >= 0 && s.Scale <= mostScale):
+		return fmt.Errorf("scale: it must be above 0 and at most %d", mostScale)
+	case s.Engines < 0 || s.Engines > mostEngines:
+		return fmt.Errorf("engines: it must be from 1 to %d", mostEngines)
+	case s.Slots < 0 || s.Slots > mostSlots:
+		return fmt.Errorf("slots: it must be from 1 to %d", mostSlots)
+	case s.Fix != "" && !slices.Contains(Fixable(), s.Fix):
+		return fmt.Errorf("fix: %q is not one of %s", s.Fix, strings.Join(Fixable(), ", "))
+	}
+	return nil
+}
+
+// apply gives the engine that the scenario makes of one.
+func (s Scenario) apply(d design) design {
+	if s.Fix == string(explain.Queue) {
+		d.slots = max(d.slots, manySlots)
+	}
+	if s.Slots > 0 {
+		d.slots = s.Slots
+	}
+	switch s.Fix {
+	case string(meter.CauseNotReused):
+		d.cache.kind, d.cache.tokens = CachePool, unlimited
+	case string(explain.KVFull):
+		d.cache.tokens = unlimited
+	}
+	if s.CacheTokens > 0 {
+		d.cache.tokens = s.CacheTokens
+	}
+	return d
+}
