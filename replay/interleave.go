@@ -30,10 +30,10 @@ func ExecuteInterleaved(ctx context.Context, config Config, plans []Plan) ([]*Ru
 		for _, other := range runners {
 			if other != r {
 				r.run.InterleavedWith = append(r.run.InterleavedWith, other.run.ID)
+				r.tracker.others = append(r.tracker.others, &other.tracker)
 			}
 		}
 		r.turnSignals = &turnSignals{waiting: make(chan struct{}), proceed: make(chan struct{})}
-		r.tracker.others = len(runners) - 1
 		all = append(all, r.turnSignals)
 	}
 	for i, r := range runners {

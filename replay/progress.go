@@ -27,7 +27,7 @@ type tracker struct {
 	mu       sync.Mutex
 	step     string
 	requests int
-	others   int // runs that take turns with this one
+	others   []*tracker // of the runs that take turns with this one
 	// left holds the steps that have not ended. It is empty in a search.
 	left []step
 
@@ -64,41 +64,58 @@ func (t *tracker) begin(s step) {
 func (t *tracker) end() {
 	t.change(func() {
 		if len(t.left) > 0 && !t.left[0].scheduled {
-			t.guessed += t.left[0].seconds
-			t.taken += time.Since(t.began).Seconds()
+			t.guessed += t.left[0].work()
+			t.taken += max(time.Since(t.began).Seconds()-t.left[0].leastSeconds, 0)
 		}
 		t.left = t.left[min(1, len(t.left)):]
 		t.began = time.Time{}
 	})
 }
 
+// work is the part of a step's guess that hangs on the engine's speed.
+func (s step) work() float64 { return s.seconds - s.leastSeconds }
+
 func (t *tracker) progress() *Progress {
+	var p Progress
+	var running bool
+	t.change(func() {
+		p = Progress{Step: t.step, Requests: t.requests}
+		running = len(t.left) > 0 && !t.began.IsZero()
+	})
+	if running {
+		left := t.secondsLeft()
+		for _, other := range t.others {
+			left += other.secondsLeft()
+		}
+		p.SecondsLeft = new(math.Round(left))
+	}
+	return &p
+}
+
+func (t *tracker) secondsLeft() (left float64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	p := &Progress{Step: t.step, Requests: t.requests}
-	if len(t.left) == 0 || t.began.IsZero() {
-		return p
+	guessed, taken, elapsed := t.guessed, t.taken, 0.0
+	if len(t.left) > 0 && !t.began.IsZero() {
+		current := t.left[0]
+		elapsed = time.Since(t.began).Seconds()
+		done := float64(t.requests-t.requestsAtStart) / float64(current.totals.Requests)
+		// Pauses fall unevenly, so a step with them shows its pace only once it is late.
+		late := current.leastSeconds == 0 || elapsed > current.seconds
+		if done > 0 && !current.scheduled && late {
+			guessed += done * current.work()
+			taken += max(t.lastEnded.Sub(t.began).Seconds()-done*current.leastSeconds, 0)
+		}
 	}
-	current := t.left[0]
-	elapsed := time.Since(t.began).Seconds()
-	guessed := t.guessed
-	taken := t.taken
-	done := float64(t.requests-t.requestsAtStart) / float64(current.totals.Requests)
-	if done > 0 && !current.scheduled {
-		guessed += done * current.seconds
-		taken += t.lastEnded.Sub(t.began).Seconds()
-	}
-	var left float64
 	for i, next := range t.left {
 		seconds := next.seconds
 		if !next.scheduled && guessed > 0 {
-			seconds *= taken / guessed
+			seconds = next.leastSeconds + next.work()*taken/guessed
 		}
 		if i == 0 {
 			seconds = max(seconds-elapsed, 0)
 		}
 		left += seconds
 	}
-	p.SecondsLeft = new(math.Round(left * float64(1+t.others)))
-	return p
+	return left
 }

@@ -84,12 +84,14 @@ type Progress struct {
 
 // Identity is what the engine says of itself. Only Labels are the user's words.
 type Identity struct {
-	Upstream           string            `json:"upstream"`
-	URL                string            `json:"url"`
-	Engine             *string           `json:"engine"`
-	Version            *string           `json:"version"`
-	Model              *string           `json:"model"`
-	Window             *int              `json:"window"`
+	Upstream string  `json:"upstream"`
+	URL      string  `json:"url"`
+	Engine   *string `json:"engine"`
+	Version  *string `json:"version"`
+	Model    *string `json:"model"`
+	Window   *int    `json:"window"`
+	// Slots is how many requests run at once, if the engine says.
+	Slots              *int              `json:"slots,omitempty"`
 	StreamgaugeVersion string            `json:"streamgauge_version"`
 	Labels             map[string]string `json:"labels"`
 	// Command started the engine, if a plan file did that. Keys in it are hidden.

@@ -71,6 +71,7 @@ func (r *runner) identify(ctx context.Context) (err error) {
 	id.Version = nilIfZero(info.Version)
 	id.Model = nilIfZero(model.ID)
 	id.Window = nilIfZero(model.Window)
+	id.Slots = nilIfZero(model.Slots)
 	return r.identifyVoice(ctx)
 }
 
@@ -146,7 +147,7 @@ func (r *runner) findWindow(ctx context.Context) {
 	if model, _ := info.Find(r.plan.Model); model.Window > 0 {
 		r.update(func() {
 			r.window = cmp.Or(r.plan.Window, model.Window)
-			r.run.Identity.Window = &model.Window
+			r.run.Identity.Window, r.run.Identity.Slots = &model.Window, nilIfZero(model.Slots)
 		})
 	}
 	if r.window == 0 {

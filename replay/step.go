@@ -20,6 +20,8 @@ type step struct {
 	// seconds is a rough guess at its length, and exact if scheduled is set.
 	seconds   float64
 	scheduled bool
+	// leastSeconds is what its pauses take, however fast the engine.
+	leastSeconds float64
 	// unbounded says that totals depend on the engine's speed.
 	unbounded bool
 	run       func(context.Context) []result

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -62,12 +61,24 @@ func (r *runner) loadWorkload(ctx context.Context) (err error) {
 	}
 	r.notes = append(r.notes, r.workload.Warnings...)
 	r.run.Original = r.workload.Original
+	r.thinkAsRecorded()
 	again := r.plan.Scale > 1 || r.plan.Repeat > 1 || r.plan.FindMax
 	if again && slices.ContainsFunc(r.workload.Turns, func(t Turn) bool { return t.Body != nil }) {
 		r.note("bodies_repeated",
 			"A batch file's own text is sent, so its copies and repeats find each other in the cache.")
 	}
 	return nil
+}
+
+// thinkAsRecorded turns thinking off if the recording mostly had none, since an engine's default may be on.
+func (r *runner) thinkAsRecorded() {
+	o := r.workload.Original
+	if o == nil || r.plan.Thinking != "" {
+		return
+	}
+	if streamed := o.Figures["time_to_first_output_ms"].N; 2*o.Figures["reasoning_ms"].N < streamed {
+		r.plan.Thinking = "off"
+	}
 }
 
 // agentTurns is n coding agents with one system prompt, which take turns out of step.
@@ -151,7 +162,11 @@ func (p Plan) copies(turns []Turn, n int) []Turn {
 		}
 	}
 	all := make([]Turn, 0, n*len(turns))
+	random, phase := rand.New(rand.NewPCG(uint64(p.Seed), 1)), 0.0
 	for c := range n {
+		if c > 0 {
+			phase = random.Float64()
+		}
 		for _, t := range turns {
 			for _, number := range []*int{&t.Base, &t.After} {
 				if *number > 0 {
@@ -161,8 +176,7 @@ func (p Plan) copies(turns []Turn, n int) []Turn {
 			if p.Spread == 0 {
 				t.At += time.Second * time.Duration(c) / time.Duration(n)
 			} else if t.After == 0 {
-				// Multiples of the golden ratio fall in step with no regular traffic.
-				t.At = cycle.Shift(t.At, time.Duration(p.Spread), math.Mod(float64(c)*math.Phi, 1))
+				t.At = cycle.Shift(t.At, time.Duration(p.Spread), phase)
 			}
 			all = append(all, t)
 		}
@@ -221,23 +235,34 @@ func totalsOf(turns []Turn) (t Totals) {
 
 func (r *runner) trafficStep(c *Cell, repeat int) step {
 	turns, _ := r.turnsFor(c.Concurrency)
-	s := step{name: r.stepName(c.String(), repeat), part: c, totals: totalsOf(turns), scheduled: true}
+	s := step{name: r.stepName(c.String(), repeat), part: c, totals: totalsOf(turns)}
+	s.leastSeconds = lengthOf(turns, func(Turn) float64 { return 0 })
+	s.seconds = s.leastSeconds
+	if r.speed == (speed{}) { // a dry run
+		s.totals.LeastSeconds = s.leastSeconds
+	} else {
+		// Prompts are prefilled one after another, and replies wait for a slot.
+		slots := float64(cmp.Or(orZero(r.run.Identity.Slots), searchedConcurrency))
+		busy := r.speed.seconds(float64(s.totals.PromptTokens-s.totals.SharedTokens), float64(s.totals.OutputTokens)/slots)
+		s.seconds = max(busy, lengthOf(turns, func(t Turn) float64 {
+			return r.speed.seconds(float64(t.PromptTokens-t.SharedTokens), float64(t.OutputTokens))
+		}))
+	}
+	s.run = func(ctx context.Context) []result { return r.runTraffic(ctx, c, turns, repeat) }
+	return s
+}
+
+// lengthOf gives the seconds that turns take if none is in another's way.
+func lengthOf(turns []Turn, seconds func(Turn) float64) float64 {
 	ends := make([]float64, len(turns))
 	for i, t := range turns {
 		ends[i] = t.At.Seconds()
 		if t.After > 0 {
 			ends[i] = max(ends[i], ends[t.After-1]+t.Pause.Seconds())
 		}
-		if r.speed != (speed{}) { // a dry run gives the pauses alone
-			ends[i] += r.speed.seconds(float64(t.PromptTokens-t.SharedTokens), float64(t.OutputTokens))
-		}
+		ends[i] += seconds(t)
 	}
-	s.seconds = slices.Max(ends)
-	if r.speed == (speed{}) {
-		s.totals.LeastSeconds = s.seconds
-	}
-	s.run = func(ctx context.Context) []result { return r.runTraffic(ctx, c, turns, repeat) }
-	return s
+	return slices.Max(ends)
 }
 
 // verifyTurns holds each request to its own sizes, since a traffic cell has many.

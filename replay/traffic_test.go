@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -224,5 +225,62 @@ func TestBadWorkloadsAreRefused(t *testing.T) {
 		if _, ok := errors.AsType[*replay.PlanError](err); !ok {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestSpreadCopiesBeginOutOfStepAndEndNoLater(t *testing.T) {
+	simulate(t, sim.Config{PrefillRate: 1e9, Slots: 64}, func(r *rig) {
+		for i := range 10 {
+			r.turns = append(r.turns, replay.Turn{PromptTokens: 300 + 100*i, OutputTokens: 2, At: time.Duration(i) * 10 * time.Second})
+		}
+		records := r.measured(r.run(recording(func(p *replay.Plan) { p.Scale, p.Spread = 3, ms(60_000) })))
+		var twins []time.Time
+		for _, record := range records {
+			if *record.PromptTokens < 350 {
+				twins = append(twins, record.StartedAt)
+			}
+		}
+		length := records[len(records)-1].StartedAt.Sub(records[0].StartedAt)
+		if len(records) != 30 || length > 100*time.Second || twins[2].Sub(twins[0]) < 5*time.Second {
+			r.Errorf("%d requests took %s, and the first one's copies began at %v", len(records), length, twins)
+		}
+	})
+}
+
+func TestAReplayThinksOnlyIfTheRecordingDid(t *testing.T) {
+	for name, c := range map[string]struct {
+		reasoned int
+		asked    string
+		want     bool
+	}{"it did not": {0, "", false}, "it did": {4, "", true}, "the user says so": {0, "on", true}} {
+		simulate(t, sim.Config{ReasoningTokens: 5}, func(r *rig) {
+			config := r.config()
+			config.Workload = func(context.Context, replay.Plan) (*replay.Workload, error) {
+				figures := meter.Figures{"time_to_first_output_ms": {N: 4}, "reasoning_ms": {N: c.reasoned}}
+				return &replay.Workload{Turns: twoChats, Original: &meter.Summary{Figures: figures}}, nil
+			}
+			run, err := replay.Execute(r.ctx, config, recording(func(p *replay.Plan) { p.Thinking = c.asked }))
+			must(r.T, err)
+			if got := run.Cells[0].Figures["reasoning_ms"].N > 0; got != c.want {
+				r.Errorf("%s: the replay reasoned: %t", name, got)
+			}
+		})
+	}
+}
+
+func TestTheTimeLeftAllowsForTrafficThatQueues(t *testing.T) {
+	for _, kind := range []string{sim.LlamaCpp, sim.VLLM} {
+		simulate(t, sim.Config{Engine: kind, Slots: 1, DecodeRate: 20}, func(r *rig) {
+			for i := range 40 {
+				r.turns = append(r.turns, replay.Turn{PromptTokens: 500, OutputTokens: 60, After: max(i-3, 0), Pause: time.Second})
+			}
+			run := r.run(recording(func(p *replay.Plan) { p.Repeat = 3 }))
+			for _, m := range r.store.progress {
+				// vLLM does not say how many slots it has, so only the first requests can show it.
+				if left := run.EndedAt.Sub(m.at).Seconds(); m.SecondsLeft != nil && (kind == sim.LlamaCpp || m.Requests > 15) {
+					near(r.T, fmt.Sprint(kind, ": seconds left after ", m.Requests), m.SecondsLeft, left, max(8, left/4))
+				}
+			}
+		})
 	}
 }

@@ -100,7 +100,7 @@ A setting such as --ask-usage may also be the variable STREAMGAUGE_ASK_USAGE, or
 	addSection(root, "Measure live traffic:", a.demoCommand(), a.serveCommand(), a.topCommand(), a.doctorCommand())
 	addSection(root, "Read what was measured:",
 		a.requestsCommand(), a.summaryCommand(), a.explainCommand(), a.forecastCommand())
-	addSection(root, "Benchmark an engine:", a.replayCommand(), a.runsCommand(), a.compareCommand())
+	addSection(root, "Benchmark an engine:", a.replayCommand(), a.tuneCommand(), a.runsCommand(), a.compareCommand())
 	root.AddCommand(a.simCommand())
 	addCompletions(root)
 	addCompletionCommand(root)

@@ -115,9 +115,8 @@ func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batc
 	if file.Screening != nil {
 		o.upstreams = nil // those of the settings are not used
 	}
-	local := runs.Local{Chosen: o.given("upstream"), Keys: o.keys, LastURL: file.LastURL, Secrets: a.private().Keys}
-	local.Secrets = append(local.Secrets, o.token.value)
-	local.Executor = runs.Executor{Workload: a.workload, Version: version()}
+	local := a.local(o)
+	local.Chosen, local.LastURL = o.given("upstream"), file.LastURL
 	local.Upstreams, local.RootCAs, err = o.load()
 	if err != nil {
 		return result, err
@@ -125,7 +124,24 @@ func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batc
 	if o.dryRun {
 		return a.executeLocal(ctx, o, batch, local)
 	}
-	err = a.write(ctx, func(s *store.Store) error {
+	err = a.storingRuns(ctx, &local, func(*store.Store) (err error) {
+		result, err = a.executeLocal(ctx, o, batch, local)
+		return err
+	})
+	return result, err
+}
+
+// local runs plans in this process. It has no upstream yet, and can only preview until it stores its runs.
+func (a *app) local(o replayOptions) runs.Local {
+	return runs.Local{
+		Keys: o.keys, Secrets: append(a.private().Keys, o.token.value),
+		Executor: runs.Executor{Workload: a.workload, Version: version()},
+	}
+}
+
+// storingRuns has runs stored and exported for as long as use lasts.
+func (a *app) storingRuns(ctx context.Context, local *runs.Local, use func(*store.Store) error) error {
+	return a.write(ctx, func(s *store.Store) error {
 		log := a.newLogger(formatText)
 		otellog.Route(log)
 		exporter, err := exporters.New(ctx, exporters.Config{Version: version(), Logger: log})
@@ -134,10 +150,8 @@ func (a *app) executeHere(ctx context.Context, o replayOptions, batch *runs.Batc
 		}
 		defer runs.Flush(a.force, exporter)
 		local.Executor.Library, local.Executor.Exporter = runs.Library{Store: s}, exporter
-		result, err = a.executeLocal(ctx, o, batch, local)
-		return err
+		return use(s)
 	})
-	return result, err
 }
 
 func (a *app) executeLocal(ctx context.Context, o replayOptions, b *runs.Batch, local runs.Local) (runs.Result, error) {

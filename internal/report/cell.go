@@ -159,7 +159,7 @@ func cellIntervals(cells []namedCell, figures ...Figure) Section {
 	for _, c := range where(cells, func(c namedCell) bool { return len(c.Intervals) > 0 }) {
 		values := []Value{word("Cell", c.name).key()}
 		for _, f := range figures {
-			values = append(values, f.interval(c.Intervals, ""))
+			values = append(values, f.interval(c.number(f), c.Intervals, ""))
 		}
 		t.add(values...)
 	}

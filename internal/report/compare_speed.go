@@ -18,6 +18,9 @@ func speedSection(c compare.Candidate) Section {
 			t.add(changeValues(cell.Name, change)...).Continues = i > 0
 			unconfirmed = unconfirmed || couldBeChance(change)
 		}
+		if cell.CacheHit != nil {
+			t.add(hitValues(cell)...).Continues = len(cell.Figures) > 0
+		}
 		for _, note := range cell.Notes {
 			if cellsNoted[note] == nil {
 				notes = append(notes, note)
@@ -64,6 +67,16 @@ func changeValues(cell string, c compare.Change) []Value {
 		changeSpan(f, c).pageOnly(),
 		repeats.meaning("The samples that the interval rests on.").pageOnly(),
 	}
+}
+
+// hitValues leaves blank the columns that judge.
+func hitValues(cell compare.Cell) []Value {
+	hit := compare.Change{Figure: cacheHit.Field, Baseline: cell.CacheHit.Baseline, Candidate: cell.CacheHit.Candidate}
+	values := changeValues(cell.Name, hit)
+	for i, v := range values[4:] {
+		values[4+i] = v.column.of("")
+	}
+	return values
 }
 
 func couldBeChance(c compare.Change) bool {

@@ -13,7 +13,7 @@ import (
 
 // rivalOf is a run of one cell, whose throughput has these repeats.
 func rivalOf(name string, status replay.CheckStatus, repeats ...float64) *replay.Run {
-	c := cellOf(1, repeats[0])
+	c := cellOf(1, repeats[len(repeats)/2])
 	c.Intervals = map[string]replay.Interval{"throughput_tok_s": {Repeats: repeats}}
 	check := &replay.Check{Name: "tool_call", Group: "function", Status: status, Detail: "4 of 4"}
 	if status == replay.CheckFailed {
@@ -50,7 +50,7 @@ func TestAComparisonAndARankingReadInOrder(t *testing.T) {
 		"2k cold x1 first output 100ms 200ms +100% - inconclusive", "throughput tok/s 100 200 +100% +100% to +100% better",
 		"Only in the candidate: 2k cold x4.", "Verdict on fast: worse It fails tool_call",
 		"1 check passed on both sides.", "-10.0% - not judged", "2k cold x1: no verdict: in the candidate, a cache hit of 50% is not cold.",
-		"Ranking of 4 configurations", "3 fast 200 100% 200ms 200 - failed 1 gate old leads near by 1.3%, which is within noise.",
+		"Ranking of 4 configurations", "3 fast 200 100% 200ms 200 - failed 1 gate old leads near by 1.0%, which is within noise.",
 		"- odd: 2k cold x1, since a cache hit of 50% is not cold", "- fast: tool_call",
 		"Overall, by throughput", "1 old 1/1 1 50%", "3 odd 0/1 0 - 4 fast",
 	} {

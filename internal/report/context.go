@@ -59,9 +59,9 @@ func contextSections(run *replay.Run) []Section {
 		if len(r.Intervals) > 0 {
 			intervals.add(
 				size,
-				firstOutput.interval(r.Intervals, coldTurn),
-				decodeRate.interval(r.Intervals, coldTurn),
-				firstOutput.interval(r.Intervals, cachedTurn),
+				firstOutput.interval(r.Cold[firstOutput.Field].P50, r.Intervals, coldTurn),
+				decodeRate.interval(r.Cold[decodeRate.Field].P50, r.Intervals, coldTurn),
+				firstOutput.interval(r.Cached[firstOutput.Field].P50, r.Intervals, cachedTurn),
 			)
 		}
 	}

@@ -70,7 +70,7 @@ func fitFacts(fit *forecast.Fit) (f facts) {
 		size = "holds " + plural(*fit.CacheTokens, "token")
 	}
 	f.add("prefix cache", map[forecast.CacheKind]string{
-		forecast.CacheOff:   "off",
+		forecast.CacheOff:   "off, or too small to serve anything",
 		forecast.CachePool:  "one pool, which " + size,
 		forecast.CacheSlots: "a prompt in each slot, and host memory that " + size,
 	}[fit.Cache])

@@ -171,7 +171,13 @@ func lengthOf(run *replay.Run) string {
 
 // Progress says in a line where a running run is.
 func Progress(run *replay.Run) string {
-	return Printable(run.ID + ": " + run.Progress.Step + "; " + progressOf(run).Text)
+	name := run.ID
+	if label := run.Identity.Labels["configuration"]; label != "" {
+		name = label
+	} else if len(run.InterleavedWith) > 0 {
+		name = run.Identity.Upstream
+	}
+	return Printable(name + ": " + run.Progress.Step + "; " + progressOf(run).Text)
 }
 
 func progressOf(run *replay.Run) ProgressBar {

@@ -33,7 +33,7 @@ func (f *facts) addSubject(run *replay.Run) {
 	id, plan := run.Identity, run.Plan
 	if id.URL != "" {
 		f.add("engine", detailed(*cmp.Or(id.Engine, new("unrecognised")), "%s", textOf(id.Version))+" at "+id.URL)
-		f.add("model", detailed(plan.Model, "window %s", countOf(id.Window)))
+		f.add("model", detailed(plan.Model, "window %s", countOf(id.Window), "slots %s", countOf(id.Slots)))
 	} else if run.Imported != nil {
 		f.add("model", textOf(id.Model))
 		f.add("window", countOf(id.Window))

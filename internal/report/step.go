@@ -67,8 +67,9 @@ func stepTable(run *replay.Run, t Table) Table {
 	return t.pruned()
 }
 
-// interval is the mean of a figure over the repeats. A rung has one for each turn, and a cell has no turn.
-func (f Figure) interval(all map[string]replay.Interval, turn string) Value {
+// interval is a figure's median, with the interval that its repeats give. A rung has one for each turn, and
+// a cell has no turn.
+func (f Figure) interval(median *float64, all map[string]replay.Interval, turn string) Value {
 	column, key := f.column(), f.Field
 	if turn != "" {
 		column.Title += ", " + turn
@@ -78,12 +79,13 @@ func (f Figure) interval(all map[string]replay.Interval, turn string) Value {
 	if !ok {
 		return column.unknown("Too few repeats have it.")
 	}
-	v := column.of(f.Unit.write(i.Mean))
-	v.Aside = fmt.Sprintf("(%s to %s)", f.Unit.write(i.Low), f.Unit.write(i.High))
-	v.Tip = "mean of " + plural(len(i.Repeats), "repeat")
+	median = cmp.Or(median, &i.Mean)
+	v := column.of(f.Unit.write(*median))
+	v.Aside = fmt.Sprintf("(%s to %s)", f.Unit.write(min(i.Low, *median)), f.Unit.write(max(i.High, *median)))
+	v.Tip = "over " + plural(len(i.Repeats), "repeat")
 	return v
 }
 
 func intervalsSection(t Table) Section {
-	return Section{ID: "intervals", Title: "Means over the repeats, with 95% intervals", Tables: []Table{t}}
+	return Section{ID: "intervals", Title: "With 95% intervals over the repeats", Tables: []Table{t}}
 }

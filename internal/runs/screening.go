@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
@@ -25,13 +26,15 @@ type screening struct {
 	done  *Resumption
 	// force cuts the wait for an engine's stop short.
 	force context.Context
+	// quiet leaves unsaid what was done before.
+	quiet bool
 }
 
 // Screen starts each configuration of the file in turn, runs on it the plans that it has not
 // had yet, and ranks them all. A dry run needs no resumption.
 func (b *Batch) Screen(ctx, force context.Context, local Local, done *Resumption) Result {
 	b.result = Result{Runs: []*replay.Run{}, Several: b.File.Listed}
-	s, all := screening{b, local, done, force}, b.File.Screening.Configurations
+	s, all := screening{b, local, done, force, false}, b.File.Screening.Configurations
 	if b.DryRun {
 		for _, c := range all {
 			for i := range b.File.Plans {
@@ -41,20 +44,52 @@ func (b *Batch) Screen(ctx, force context.Context, local Local, done *Resumption
 		}
 		return b.result
 	}
-	for i, c := range all {
-		if ctx.Err() == nil {
-			b.notice("Configuration %d of %d: %s", i+1, len(all), c.Name)
-			s.measure(ctx, c)
-		}
-	}
+	s.takeRounds(ctx)
 	if ctx.Err() != nil {
 		b.addProblem(errors.New("the screening was interrupted; the same command resumes it"))
 	} else {
 		b.addProblem(done.Forget())
 	}
+	if b.File.Screening.Rounds > 1 && len(all) > 1 && ctx.Err() == nil {
+		b.compare(b.result.Runs)
+	}
 	b.result.Ranking = new(compare.Rank(b.result.Runs))
 	b.Emit(Event{Ranked: b.result.Ranking})
 	return b.result
+}
+
+// Measure is [Batch.Screen] without an end: it neither ranks nor forgets what was done.
+func (b *Batch) Measure(ctx, force context.Context, local Local, done *Resumption) Result {
+	b.result = Result{Runs: []*replay.Run{}}
+	screening{b, local, done, force, true}.takeRounds(ctx)
+	return b.result
+}
+
+// takeRounds goes through the configurations backwards in every other round, so that none is always first.
+func (s screening) takeRounds(ctx context.Context) {
+	all, rounds := slices.Clone(s.File.Screening.Configurations), s.File.Screening.Rounds
+	for round := 1; round <= max(rounds, 1); round++ {
+		for i, c := range all {
+			if ctx.Err() != nil {
+				return
+			}
+			heading := fmt.Sprintf("Configuration %d of %d: %s", i+1, len(all), c.Name)
+			if rounds > 1 {
+				heading = fmt.Sprintf("Round %d of %d: %s", round, rounds, c.Name)
+				c.Labels = maps.Collect(maps.All(c.Labels))
+				c.Labels[compare.RoundLabel] = strconv.Itoa(round)
+			}
+			if !s.quiet {
+				s.notice("%s", heading)
+			}
+			left := s.resume(ctx, c, round)
+			if s.quiet && rounds > 1 && len(left) > 0 {
+				s.notice("%s", heading)
+			}
+			s.measure(ctx, c, left)
+		}
+		slices.Reverse(all)
+	}
 }
 
 func commandOf(c planfile.Configuration) launch.Command {
@@ -79,8 +114,7 @@ func (s screening) preview(ctx context.Context, c planfile.Configuration, index 
 }
 
 // measure starts the engine only if some plan is left for it.
-func (s screening) measure(ctx context.Context, c planfile.Configuration) {
-	left := s.resume(ctx, c)
+func (s screening) measure(ctx context.Context, c planfile.Configuration, left []int) {
 	if len(left) == 0 {
 		return
 	}
@@ -105,14 +139,19 @@ func (s screening) measure(ctx context.Context, c planfile.Configuration) {
 }
 
 // resume takes the runs that a configuration had before an interruption, and returns the plans that are left.
-func (s screening) resume(ctx context.Context, c planfile.Configuration) (left []int) {
+func (s screening) resume(ctx context.Context, c planfile.Configuration, round int) (left []int) {
 	for i, plan := range s.File.Plans {
+		if plan.Suite == replay.SuiteGates && round > 1 {
+			continue // drift does not change an answer
+		}
 		run, err := s.local.Executor.Library.Get(ctx, s.done.runOf(c, i, plan))
 		if err != nil {
 			left = append(left, i)
 			continue
 		}
-		s.notice("Keeping run %s from before the interruption; --restart would not.", run.ID)
+		if !s.quiet {
+			s.notice("Keeping run %s from before the interruption; --restart would not.", run.ID)
+		}
 		s.add(i, nil, run)
 	}
 	return left

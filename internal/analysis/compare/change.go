@@ -59,13 +59,13 @@ func (s sample) logs() []float64 {
 	return logs
 }
 
-// value is the repeats' geometric mean, or with too few the pooled figure.
+// value is the figure over all requests, as a run shows it. Without that it is the repeats' geometric mean.
 func (s sample) value() *float64 {
-	if logs := s.logs(); len(logs) >= leastRepeats {
-		return new(math.Exp(stat.Mean(logs, nil)))
-	}
 	if s.pooled != nil && measurable(*s.pooled) {
 		return s.pooled
+	}
+	if logs := s.logs(); len(logs) > 0 {
+		return new(math.Exp(stat.Mean(logs, nil)))
 	}
 	return nil
 }
@@ -106,14 +106,17 @@ func changeOf(f figure, a, b sample, paired bool) Change {
 	if c.Repeats < leastRepeats {
 		return c
 	}
-	t := spreadOf(from, to, paired)
+	// The pooled figures and the repeats seldom move by just the same, so the interval covers both.
+	byRepeats := stat.Mean(to, nil) - stat.Mean(from, nil)
+	least, most := min(math.Log(ratio), byRepeats), max(math.Log(ratio), byRepeats)
+	t, nearest := spreadOf(from, to, paired), max(least, -most, 0)
 	reach, p := 0.0, 1.0
 	if t.Sigma > 0 {
-		reach, p = t.Quantile(1-risk/2), 2*t.CDF(-math.Abs(math.Log(ratio)))
-	} else if ratio != 1 {
+		reach, p = t.Quantile(1-risk/2), 2*t.CDF(-nearest)
+	} else if nearest > 0 {
 		p = 0
 	}
-	c.Low, c.High, c.PValue = new(ratio*math.Exp(-reach)-1), new(ratio*math.Exp(reach)-1), &p
+	c.Low, c.High, c.PValue = new(math.Exp(least-reach)-1), new(math.Exp(most+reach)-1), &p
 	const rounding = 1e-9
 	switch moved := p < risk && math.Abs(*c.Change) >= margin-rounding; {
 	case moved && c.loss() > 0:

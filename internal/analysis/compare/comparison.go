@@ -63,12 +63,20 @@ type Cell struct {
 	// Paired says that repeats were compared turn by turn.
 	Paired  bool     `json:"paired"`
 	Figures []Change `json:"figures"`
+	// CacheHit is for traffic, where it is a result. It explains a change, and is not judged.
+	CacheHit *Hits `json:"prefix_cache_hit,omitempty"`
 	// Notes say why figures were withheld, or what to bear in mind.
 	Notes []string `json:"notes"`
 	// lost says that only the candidate failed to measure it soundly.
 	lost bool
 	// visibleAtOnce says that first output stands for first visible too.
 	visibleAtOnce bool
+}
+
+// Hits are each side's share of cached prompt tokens.
+type Hits struct {
+	Baseline  *float64 `json:"baseline"`
+	Candidate *float64 `json:"candidate"`
 }
 
 // Unmatched is a cell that one side lacks.
@@ -158,11 +166,15 @@ func compareRuns(base, other *configuration) (c Candidate, matched bool) {
 		return c, false
 	}
 	c.conclude("Measure with --repeat 3 or more.")
+	c.warnOfOrder()
 	return c, true
 }
 
 func compareSteps(a, b step) Cell {
-	cell := Cell{Name: a.name, Paired: interleaved(a.run, b.run), Figures: []Change{}, Notes: []string{}}
+	cell := Cell{Name: a.name, Paired: paired(a, b), Figures: []Change{}, Notes: []string{}}
+	if hits := (Hits{a.meanHit(), b.meanHit()}); hits != (Hits{}) {
+		cell.CacheHit = &hits
+	}
 	withheld := false
 	for i, s := range []step{a, b} {
 		role := []string{baselineRole, candidateRole}[i]
@@ -194,7 +206,8 @@ func compareSteps(a, b step) Cell {
 		if f == decode && !observed(f, a, b) && observed(engineDecode, a, b) {
 			f = engineDecode
 		}
-		cell.add(f, a.sample(f), b.sample(f), withheld || (lengths && f.followsLength))
+		madeUp := f == firstVisible && a.suite == replay.SuiteTraffic
+		cell.add(f, a.sample(f), b.sample(f), withheld || (lengths && f.followsLength), madeUp)
 	}
 	return cell
 }
@@ -212,14 +225,18 @@ func interleaved(a, b *replay.Run) bool {
 }
 
 // add leaves out what neither side observed, and a first visible time that only
-// repeats first output.
-func (c *Cell) add(f figure, a, b sample, withheld bool) {
+// repeats first output, or follows reasoning about made-up text.
+func (c *Cell) add(f figure, a, b sample, withheld, madeUp bool) {
 	change := changeOf(f, a, b, c.Paired)
 	if change.Baseline == nil && change.Candidate == nil {
 		return
 	}
 	if f.field == firstVisible.field && len(c.Figures) > 0 && change.mirrors(c.Figures[0]) {
 		c.visibleAtOnce = true
+		return
+	}
+	if madeUp {
+		c.note("first visible is left out, since reasoning about made-up text is not like the original's")
 		return
 	}
 	if withheld || change.Change == nil {

@@ -23,7 +23,7 @@ func HoldsSeveral(run *replay.Run) bool {
 	return slices.ContainsFunc(run.Cells, func(c *replay.Cell) bool { return c.Configuration != "" })
 }
 
-// add keeps the last measurement of a step, and the worst result of a check.
+// add keeps every round of a step, or else its last measurement, and the worst result of a check.
 func (c *configuration) add(run *replay.Run, steps []step, checks []*replay.Check) {
 	if !slices.Contains(c.runs, run) {
 		c.runs = append(c.runs, run)
@@ -31,6 +31,8 @@ func (c *configuration) add(run *replay.Run, steps []step, checks []*replay.Chec
 	for _, s := range steps {
 		if at := slices.IndexFunc(c.steps, s.matches); at < 0 {
 			c.steps = append(c.steps, s)
+		} else if s.counts.Attempted > 0 && c.steps[at].takes(s) {
+			c.steps[at] = c.steps[at].with(s)
 		} else if s.counts.Attempted > 0 {
 			c.steps[at] = s
 		}
@@ -118,6 +120,7 @@ func overlap(runs []*replay.Run) bool {
 			}
 		}
 		for _, subject := range subjects {
+			subject = [2]any{subject, roundOf(run)}
 			if owner, taken := owners[subject]; taken && owner != i {
 				return true
 			}
@@ -140,7 +143,9 @@ func namesOf(runs []*replay.Run) map[*replay.Run]string {
 	}
 	telling := varying(traits...)
 	// The user's own words come first.
-	slices.SortStableFunc(telling, func(a, b trait) int { return trueFirst(a.kind == kindLabel, b.kind == kindLabel) })
+	slices.SortStableFunc(telling, func(a, b trait) int {
+		return cmp.Or(trueFirst(a.kind == kindLabel, b.kind == kindLabel), trueFirst(a == upstreamName, b == upstreamName))
+	})
 	names := make([]string, len(runs))
 	for _, t := range telling {
 		longer := slices.Clone(names)
@@ -160,7 +165,7 @@ func namesOf(runs []*replay.Run) map[*replay.Run]string {
 
 // describe leaves out the trait's name where the value speaks for itself.
 func (t trait) describe(value string) string {
-	if value == "" || (t.kind == kindIdentity && t.name != "window" && t.name != "version") {
+	if value == "" || (t.kind == kindIdentity && !slices.Contains([]string{"window", "slots", "version"}, t.name)) {
 		return value
 	}
 	return t.name + "=" + value

@@ -37,8 +37,10 @@ const (
 // A trait is one thing that is known of a run.
 type trait struct{ kind, name string }
 
+var upstreamName = trait{kindIdentity, "upstream"}
+
 var identityTraits = []string{
-	"model", "engine", "version", "window", "upstream", "url", "command", "streamgauge_version",
+	"model", "engine", "version", "window", "slots", "upstream", "url", "command", "streamgauge_version",
 }
 
 func traitsOf(run *replay.Run) map[trait]string {
@@ -49,21 +51,25 @@ func traitsOf(run *replay.Run) map[trait]string {
 		}
 		return *s
 	}
-	window := ""
-	if id.Window != nil {
-		window = strconv.Itoa(*id.Window)
+	number := func(n *int) string {
+		if n == nil {
+			return ""
+		}
+		return strconv.Itoa(*n)
 	}
 	for i, value := range []string{
-		text(id.Model), text(id.Engine), text(id.Version), window,
+		text(id.Model), text(id.Engine), text(id.Version), number(id.Window), number(id.Slots),
 		id.Upstream, id.URL, strings.Join(id.Command, " "), id.StreamgaugeVersion,
 	} {
 		all[trait{kindIdentity, identityTraits[i]}] = value
 	}
 	if _, address, _ := strings.Cut(id.URL, "://"); address == id.Upstream {
-		delete(all, trait{kindIdentity, "upstream"}) // it has no name of its own
+		delete(all, upstreamName) // it has no name of its own
 	}
 	for key, value := range id.Labels {
-		all[trait{kindLabel, key}] = value
+		if key != RoundLabel || roundOf(run) == "" {
+			all[trait{kindLabel, key}] = value
+		}
 	}
 	// Going by the JSON keeps up with new settings. It fails only on a broken extra body.
 	plan, _ := json.Marshal(run.Plan)
@@ -135,8 +141,7 @@ func (c *Candidate) describe(base, other *configuration) {
 			}
 			seen = append(seen, t)
 			c.Differences = append(c.Differences, Difference{t.kind, t.name, known(a[t]), known(b[t])})
-			impliedByEngine := t == trait{kindIdentity, "version"} && slices.Contains(causes, "engine")
-			if !impliedByEngine && !slices.Contains(incidental[t.kind], t.name) && !slices.Contains(causes, t.name) {
+			if !implied(t, a, b) && !slices.Contains(incidental[t.kind], t.name) && !slices.Contains(causes, t.name) {
 				causes = append(causes, t.name)
 			}
 		}
@@ -152,6 +157,38 @@ func (c *Candidate) describe(base, other *configuration) {
 		}
 	}
 	c.Warnings = append(c.Warnings, runWarnings(slices.Concat(base.runs, other.runs))...)
+}
+
+// implied reports a difference that only follows from another, or that one side's run was too old to record.
+func implied(t trait, a, b map[trait]string) bool {
+	differs := func(name string) bool { return a[trait{kindIdentity, name}] != b[trait{kindIdentity, name}] }
+	switch t {
+	case trait{kindIdentity, "version"}:
+		return differs("engine")
+	case trait{kindIdentity, "slots"}:
+		return differs("command") || a[t] == "" || b[t] == ""
+	case trait{kindIdentity, "window"}: // llama.cpp divides its context among the slots
+		slots := trait{kindIdentity, "slots"}
+		return differs("slots") && a[slots] != "" && b[slots] != ""
+	}
+	return false
+}
+
+// warnOfOrder is for a verdict on speed that a drift of the machine could have made.
+func (c *Candidate) warnOfOrder() {
+	const beyondDrift = 1.5
+	if slices.ContainsFunc(c.Warnings, func(w meter.Warning) bool { return w.Code == "drift" }) {
+		return
+	}
+	for _, cell := range c.Cells {
+		if !cell.Paired && slices.ContainsFunc(cell.Figures, func(f Change) bool {
+			return f.Confirmed && max(1+*f.Change, 1/(1+*f.Change)) < beyondDrift
+		}) {
+			c.Warnings = append(c.Warnings, *warning("not_interleaved", "The sides ran one after the other, so a drift "+
+				"of the machine reads as a difference. Give both as --upstream, or on one GPU use `rounds` in a screening."))
+			return
+		}
+	}
 }
 
 func known(value string) *string {

@@ -28,18 +28,18 @@ const (
 // on top, so the test is corrected for the number of pairs.
 func leadOf(first, second string, contests []contest, rivals int) *Lead {
 	var ahead, behind []sample
-	by, paired := rankedBy(contests[0][0].suite), true
+	by, inPairs := rankedBy(contests[0][0].suite), true
 	for _, c := range contests {
 		if a, b := c.find(first), c.find(second); a >= 0 && b >= 0 {
 			ahead, behind = append(ahead, c[a].sample(by)), append(behind, c[b].sample(by))
-			paired = paired && interleaved(c[a].run, c[b].run)
+			inPairs = inPairs && paired(c[a].step, c[b].step)
 		}
 	}
 	lead := &Lead{Over: second, Basis: LeadUntested}
 	if len(ahead) == 0 {
 		return lead
 	}
-	change := changeOf(by, meanOver(behind), meanOver(ahead), paired)
+	change := changeOf(by, meanOver(behind), meanOver(ahead), inPairs)
 	lead.Change = change.Change
 	switch {
 	case change.Change == nil:

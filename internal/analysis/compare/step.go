@@ -29,6 +29,10 @@ type step struct {
 	figures       meter.Figures
 	intervals     map[string]replay.Interval
 	prefix        string // of its names in intervals
+	// tokenHit is the cache hit by tokens, of a traffic cell alone.
+	tokenHit *float64
+	// rounds is nil unless it stands for several.
+	rounds []step
 }
 
 // A place is what two steps must share to be compared.
@@ -60,8 +64,10 @@ func stepsOf(run *replay.Run) (steps []step) {
 func cellStep(run *replay.Run, c *replay.Cell) step {
 	configuration, workload, _ := strings.Cut(c.Configuration, "/")
 	suite, verified := replay.SuiteCapacity, c.CacheVerified
+	var tokenHit *float64
 	if c.Cache == replay.CacheTraffic {
 		suite, verified = replay.SuiteTraffic, new(true) // its hits are a result, not a premise
+		tokenHit = c.PrefixCacheHitWeighted
 	}
 	return step{
 		place:         place{suite, c.TargetTokens, c.Concurrency, *cmp.Or(c.Rate, new(0.0)), c.Cache, workload},
@@ -77,6 +83,7 @@ func cellStep(run *replay.Run, c *replay.Cell) step {
 		throughput:    c.ThroughputTokS,
 		figures:       c.Figures,
 		intervals:     c.Intervals,
+		tokenHit:      tokenHit,
 	}
 }
 
@@ -98,6 +105,9 @@ func turnStep(run *replay.Run, r *replay.Rung, turn replay.Cache, figures meter.
 }
 
 func (s step) sample(f figure) sample {
+	if s.rounds != nil {
+		return s.overRounds(f)
+	}
 	pooled := s.figures[f.field].P50
 	if f == throughput {
 		pooled = s.throughput
@@ -115,11 +125,27 @@ func (s step) promptTokens() *float64 {
 func (s step) outputTokens() *float64 { return s.figures["output_tokens"].Mean }
 
 // requests leaves out the other turn, which a rung's counts include.
-func (s step) requests() int {
-	if s.suite == replay.SuiteContext {
-		return s.figures[firstOutput.field].N
+func (s step) requests() (n int) {
+	for _, round := range s.everyRound() {
+		if s.suite == replay.SuiteContext {
+			n += round.figures[firstOutput.field].N
+		} else {
+			n += round.counts.Valid
+		}
 	}
-	return s.counts.Valid
+	return n
+}
+
+// meanHit is over the rounds.
+func (s step) meanHit() *float64 {
+	total := 0.0
+	for _, round := range s.everyRound() {
+		if round.tokenHit == nil {
+			return nil
+		}
+		total += *round.tokenHit
+	}
+	return new(total / float64(len(s.everyRound())))
 }
 
 // Why a cell is not compared or ranked.

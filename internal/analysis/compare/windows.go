@@ -36,7 +36,7 @@ func Windows(baseline Window, others ...Window) Comparison {
 		c, cell := newCandidate(w.side()), Cell{Name: "all requests", Figures: []Change{}, Notes: []string{}}
 		for _, f := range figures {
 			if f != throughput { // it follows what the clients asked for
-				cell.add(f, baseline.sample(f), w.sample(f), false)
+				cell.add(f, baseline.sample(f), w.sample(f), false, false)
 			}
 		}
 		c.Cells = append(c.Cells, cell)

@@ -26,8 +26,9 @@ type timing struct {
 // its length, and one far from the fit, such as a model's load, counts for less.
 func timingOf(spans []span, batch int) timing {
 	t := timing{spans: spans, weights: make([]float64, len(spans))}
+	unclear := map[int]bool{workStream: batch < 2, workBatch: batch < 3, workArrivalSize: !showHits(spans)}
 	for kind := range kindsOfWork {
-		if (kind != workStream || batch > 1) && (kind != workBatch || batch > 2) {
+		if !unclear[kind] {
 			t.kinds = append(t.kinds, kind)
 		}
 	}
@@ -44,6 +45,17 @@ func timingOf(spans []span, batch int) timing {
 	t.cost = t.solve(t.weights)
 	t.measureNoise()
 	return t
+}
+
+// showHits reports whether enough prompts were cached to tell the cost of a prompt's size from that of its prefill.
+func showHits(spans []span) bool {
+	var prompts, prefilled float64
+	for _, s := range spans {
+		if s.work[workArrival] > 0 {
+			prompts, prefilled = prompts+s.work[workArrivalSize], prefilled+s.work[workToken]
+		}
+	}
+	return prefilled < 0.7*prompts
 }
 
 // solve drops each kind whose cost comes out negative, and solves again.

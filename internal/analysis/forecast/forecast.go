@@ -51,8 +51,8 @@ func Make(ctx context.Context, t Traffic, q Question) (Answer, error) {
 }
 
 // Outlooks gives only the figures of some scenarios, or nil if the records support none.
-func Outlooks(ctx context.Context, t Traffic, slo replay.SLO, scenarios []Scenario) (all []Outlook) {
-	f := newForecaster(t, Question{SLO: slo})
+func Outlooks(ctx context.Context, t Traffic, scenarios []Scenario) (all []Outlook) {
+	f := newForecaster(t, Question{})
 	if !f.fit() {
 		return nil
 	}

@@ -56,7 +56,7 @@ func fitScheduling(requests []*request, s *script, slots int) (best *model) {
 			if scheduling == Independent {
 				m.timing = timingOf(spansApart(requests, limit), 1)
 				// It promises the most, so it needs the most evidence.
-				if len(m.timing.spans) == 0 || m.timing.misfit() > shared.misfit()/2 {
+				if min(len(m.timing.spans), len(shared.spans)) == 0 || m.timing.misfit() > shared.misfit()/2 {
 					continue
 				}
 			}
@@ -73,11 +73,17 @@ func fitScheduling(requests []*request, s *script, slots int) (best *model) {
 	return best
 }
 
-// spansApart takes each request that had a slot at once as if it had been alone.
+// spansApart takes each request as if it had been alone from when it got a slot.
 func spansApart(requests []*request, slots int) (spans []span) {
+	var running agenda
 	for _, r := range requests {
-		if r.whole && r.record.InFlight <= slots {
-			spans = append(spans, spansOf(eventsOf([]*request{r}), 1)...)
+		alone := *r
+		for running.nextDue() <= r.start || len(running) >= slots {
+			alone.start = max(alone.start, heap.Pop(&running).(*job).due)
+		}
+		heap.Push(&running, &job{due: r.end})
+		if r.whole && alone.start < r.end && (r.first < 0 || alone.start < r.first) {
+			spans = append(spans, spansOf(eventsOf([]*request{&alone}), 1)...)
 		}
 	}
 	return spans

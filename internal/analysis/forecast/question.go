@@ -51,6 +51,9 @@ func (s Scenario) apply(d design) design {
 	}
 	if s.CacheTokens > 0 {
 		d.cache.tokens = s.CacheTokens
+		if d.cache.kind == CacheOff { // or it was too small to serve anything
+			d.cache.kind = CachePool
+		}
 	}
 	return d
 }

@@ -14,7 +14,7 @@ type Scheduling string
 const (
 	// Batched steps decode a token for each stream, and prefill as many prompt tokens as a budget allows.
 	Batched Scheduling = "batched"
-	// OnePrefill is the same, but for one whole prompt in a step.
+	// OnePrefill steps either prefill one whole prompt, or decode.
 	OnePrefill Scheduling = "one_prefill"
 	// Independent requests do not slow each other, as behind a gateway to several engines.
 	Independent Scheduling = "independent"
@@ -214,15 +214,15 @@ func (s *scheduler) prefillStep() bool {
 		return false
 	}
 	var w work
-	budget := max(stepTokens-streams, 1)
+	budget, mixed := max(stepTokens-streams, 1), s.scheduling == Batched
 	for _, j := range s.running {
 		if j.decoded > 0 || budget == 0 {
 			continue
 		}
 		tokens := min(j.prompt-j.prefilled, budget)
 		budget -= tokens
-		if s.scheduling == OnePrefill {
-			tokens, budget = j.prompt-j.prefilled, 0
+		if !mixed {
+			tokens, budget, streams = j.prompt-j.prefilled, 0, 0
 		}
 		w.addPrefill(tokens, j.prefilled, j.prefilled == j.hit)
 		j.prefilled += tokens
@@ -230,10 +230,10 @@ func (s *scheduler) prefillStep() bool {
 	w.endStep()
 	s.pass(s.vary(w.at(&s.cost)+s.stepMS(streams, float64(context))), &s.prefill)
 	for _, j := range s.running {
-		if j.prefilled == j.prompt {
-			if j.decoded++; j.decoded == 1 {
-				j.answered = s.now
-			}
+		if j.decoded > 0 && mixed {
+			j.decoded++
+		} else if j.decoded == 0 && j.prefilled == j.prompt {
+			j.decoded, j.answered = 1, s.now
 		}
 	}
 	return true

@@ -146,12 +146,17 @@ func ParseCount(text string) (int, error) {
 
 // Choice starts as the first choice.
 func Choice[S ~string](target *S, choices ...S) pflag.Value {
-	return Parsed(target, string(choices[0]), func(text string) (S, error) {
+	return Parsed(target, string(choices[0]), OneOf(choices...))
+}
+
+// OneOf parses a choice.
+func OneOf[S ~string](choices ...S) func(string) (S, error) {
+	return func(text string) (S, error) {
 		if choice := S(strings.ToLower(text)); slices.Contains(choices, choice) {
 			return choice, nil
 		}
 		return "", fmt.Errorf("%q is not one of %s", text, Join(choices))
-	})
+	}
 }
 
 // Join lists words with commas.

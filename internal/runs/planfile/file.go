@@ -124,7 +124,7 @@ func parse(name string, text []byte, dir string) (file File, err error) {
 	} else if len(list) > maxSuites {
 		return file, top.Errorf("suites", "there are over %d suites; split the file", maxSuites)
 	}
-	known := []string{"suites", "configurations"}
+	known := []string{"suites", "configurations", "rounds"}
 	for _, node := range list {
 		names, err := file.add(place{file: name, node: node, shared: top})
 		if err != nil {

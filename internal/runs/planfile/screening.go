@@ -25,6 +25,8 @@ type Screening struct {
 	// Dir holds the file, and is where the commands run.
 	Dir            string
 	Configurations []Configuration
+	// Rounds is how often each is started, in turns. Zero is once, with no label on the runs.
+	Rounds int
 }
 
 // Configuration is one way to start an engine.
@@ -46,7 +48,9 @@ const maxConfigurations = 256
 
 func readScreening(file string, top settings.Entries, dir string) (*Screening, error) {
 	const key = "configurations"
-	if !top.Has(key) {
+	if !top.Has(key) && top.Has("rounds") {
+		return nil, top.Errorf("rounds", "rounds are for configurations; a suite has repeat")
+	} else if !top.Has(key) {
 		return nil, nil
 	}
 	list := textfile.Items(top.Value(key))
@@ -62,6 +66,9 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 		return nil, err
 	}
 	s := &Screening{Dir: dir}
+	if err := s.readRounds(top); err != nil {
+		return nil, err
+	}
 	for _, node := range list {
 		all, err := readConfiguration(file, node)
 		if err != nil {
@@ -79,6 +86,16 @@ func readScreening(file string, top settings.Entries, dir string) (*Screening, e
 		}
 	}
 	return s, nil
+}
+
+func (s *Screening) readRounds(top settings.Entries) error {
+	const most = 100
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Var(settings.Parsed(&s.Rounds, "", settings.ParseCount), "rounds", "")
+	if err := top.Fill(flags.Lookup("rounds")); err != nil || s.Rounds <= most {
+		return err
+	}
+	return top.Errorf("rounds", "rounds must be at most %d", most)
 }
 
 func refuseUpstreams(file string, top settings.Entries) error {

@@ -59,7 +59,7 @@ func (b *bench) checkForecasts(ctx context.Context, engine string, w workload) e
 		if err != nil {
 			return err
 		}
-		b.printCheck(w.name+", 2x", twice.Forecast, today.figures, doubled.figures)
+		b.printCheck(w.name+", 2x", twice.Forecast, today, doubled)
 		return b.checkMaxLoad(ctx, w.name, url, today.dataDir, twice)
 	})
 	if err != nil {
@@ -69,7 +69,7 @@ func (b *bench) checkForecasts(ctx context.Context, engine string, w workload) e
 	return withReal(ctx, engine, flags, func(url string) error {
 		doubled, err := b.serveConversations(ctx, url, withCopy(traffic))
 		if err == nil {
-			b.printCheck(w.name+", 2x, slots "+slots, resized.Forecast, today.figures, doubled.figures)
+			b.printCheck(w.name+", 2x, slots "+slots, resized.Forecast, today, doubled)
 		}
 		return err
 	})
@@ -79,6 +79,8 @@ func (b *bench) checkForecasts(ctx context.Context, engine string, w workload) e
 type served struct {
 	dataDir string
 	figures meter.Figures
+	// fit shows how fast the machine was.
+	fit *forecast.Fit
 }
 
 func (b *bench) serveConversations(ctx context.Context, url string, all []conversation) (s served, err error) {
@@ -95,8 +97,9 @@ func (b *bench) serveConversations(ctx context.Context, url string, all []conver
 		return s, err
 	}
 	var summary store.Summary
-	err = errors.Join(proxy.awaitRecords(requests), proxy.ask("summary", &summary))
-	return served{proxy.dataDir, summary.Figures}, err
+	var fitted forecast.Answer
+	err = errors.Join(proxy.awaitRecords(requests), proxy.ask("summary", &summary), proxy.ask("forecast", &fitted))
+	return served{proxy.dataDir, summary.Figures, fitted.Fit}, err
 }
 
 // answer runs a command of the program for its JSON.
@@ -123,8 +126,8 @@ func (b *bench) printBacktest(name string, t *forecast.Backtest) {
 	fmt.Fprintln(b.out, " |")
 }
 
-// printCheck gives each error, and in brackets that of twice today's figure.
-func (b *bench) printCheck(name string, o *forecast.Outlook, today, measured meter.Figures) {
+// printCheck gives each error, and in brackets that of twice today's figure. Last is how the engine's speed had moved.
+func (b *bench) printCheck(name string, o *forecast.Outlook, today, measured served) {
 	fmt.Fprintf(b.out, "| %s", name)
 	check := func(e *forecast.Estimate, today, measured *float64) {
 		if today != nil && measured != nil {
@@ -133,8 +136,12 @@ func (b *bench) printCheck(name string, o *forecast.Outlook, today, measured met
 	}
 	for i, p := range []forecast.Percentiles[forecast.Estimate]{o.FirstOutput, o.E2E} {
 		field := []string{"time_to_first_output_ms", "e2e_ms"}[i]
-		check(p.P50, today[field].P50, measured[field].P50)
-		check(p.P95, today[field].P95, measured[field].P95)
+		check(p.P50, today.figures[field].P50, measured.figures[field].P50)
+		check(p.P95, today.figures[field].P95, measured.figures[field].P95)
+	}
+	if from, to := today.fit, measured.fit; to != nil && from.PrefillTokS != nil && to.PrefillTokS != nil {
+		fmt.Fprintf(b.out, " | prefill %+.0f%%, decode %+.0f%%",
+			100*(*to.PrefillTokS / *from.PrefillTokS - 1), 100*(from.StepMS/to.StepMS-1))
 	}
 	fmt.Fprintln(b.out, " |")
 }

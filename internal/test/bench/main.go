@@ -1,7 +1,9 @@
 // Command bench measures what the proxy costs, how exact it is, and whether it
 // lasts. It needs Linux, and starts every program that it uses on loopback.
 //
-//	go run ./internal/test/bench relay|accuracy|soak|bounds|agreement URL|breakdown URL|findings ENGINE
+//	go run ./internal/test/bench relay|accuracy|soak|bounds
+//	go run ./internal/test/bench agreement|breakdown URL
+//	go run ./internal/test/bench findings|forecast|tune ENGINE
 //
 // docs/performance.md has the method and the figures.
 package main
@@ -85,6 +87,10 @@ var measurements = []measurement{
 	{
 		use: "forecast llama-server|vllm [WORKLOAD...]", short: "Forecast from live traffic, and then check it",
 		args: cobra.MinimumNArgs(1), duration: 100 * time.Second, measure: (*bench).forecast,
+	},
+	{
+		use: "tune llama-server|vllm", short: "Tune from a poor start, and hold that against a full grid",
+		args: cobra.ExactArgs(1), duration: 30 * time.Minute, measure: (*bench).tune,
 	},
 }
 

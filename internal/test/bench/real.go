@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ func checkEngineName(name string) error {
 
 // realCommand starts a real engine with a real model.
 func realCommand(name, flags string) []string {
-	script := "internal/test/e2e/testdata/engines/start-" + name
+	script, _ := filepath.Abs("internal/test/e2e/testdata/engines/start-" + name) // else the start says what is wrong
 	return append([]string{"env", "MODEL=smollm2", script, launch.PortMark}, strings.Fields(flags)...)
 }
 

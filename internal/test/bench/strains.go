@@ -194,6 +194,10 @@ func (s *strained) summaryByConversation(ctx context.Context) (cost, error) {
 
 func (s *strained) explainWeek(ctx context.Context) (cost, error) { return s.readWeek(ctx, "explain") }
 
+func (s *strained) forecastWeek(ctx context.Context) (cost, error) {
+	return s.readWeek(ctx, "forecast")
+}
+
 func (s *strained) askOfWeek(ctx context.Context, route string) (cost, error) {
 	dir, err := s.busyWeek(ctx)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -59,7 +60,8 @@ func must[T any](value T, err error) T {
 
 // streamgauge prepares the program, without the settings of whoever runs the tests.
 func streamgauge(t *testing.T, dataDir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), must(build()), append(args, "--data-dir", dataDir)...)
+	own := slices.Index(append(slices.Clip(args), "--"), "--") // what follows is an engine's
+	cmd := exec.CommandContext(t.Context(), must(build()), slices.Insert(slices.Clip(args), own, "--data-dir", dataDir)...)
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "STREAMGAUGE_") && !strings.HasPrefix(variable, "OTEL_") {
 			cmd.Env = append(cmd.Env, variable)

@@ -84,7 +84,10 @@ type screening struct {
 }
 
 func (b bench) start(args ...string) screening {
-	cmd := streamgauge(b.t, b.dataDir, append([]string{"replay", "plan", filepath.Join(b.dir, "plan.yaml")}, args...)...)
+	return b.begin(streamgauge(b.t, b.dataDir, append([]string{"replay", "plan", filepath.Join(b.dir, "plan.yaml")}, args...)...))
+}
+
+func (b bench) begin(cmd *exec.Cmd) screening {
 	held, holder, err := os.Pipe()
 	if err != nil {
 		b.t.Fatal(err)
@@ -294,5 +297,21 @@ suites:
 	}
 	if want := "cache in 2, no-cache in 1, misspelt not_measured, no-cache cache_mismatch"; strings.Join(got, ", ") != want {
 		t.Errorf("the ranking has %q, want %s", got, want)
+	}
+}
+
+func TestRoundsStartTheEnginesInTurnsAndArePaired(t *testing.T) {
+	b := newBench(t, "rounds: 3\n"+smallSuites+simConfiguration("a")+simConfiguration("b"))
+	b.start("--format", "json").end(0)
+	var result runs.Result
+	if err := json.Unmarshal([]byte(b.read("stdout")), &result); err != nil {
+		t.Fatal(err)
+	}
+	cell := result.Comparisons[0].Candidates[0].Cells[0]
+	if order := strings.Join(strings.Fields(b.read("started")), ""); order != "abbaab" || !cell.Paired || cell.Figures[0].Repeats != 3 {
+		t.Errorf("after starting %s: %s", order, must(json.Marshal(cell)))
+	}
+	if !strings.Contains(b.read("stderr"), "Round 2 of 3: b\n") {
+		t.Errorf("the progress is\n%s", b.read("stderr"))
 	}
 }
