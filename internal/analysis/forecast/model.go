@@ -171,7 +171,8 @@ func (m *model) missedHits(s *script, d cacheDesign) float64 {
 	wrong, all := 0, 1
 	for i := range jobs {
 		j := &jobs[i]
-		j.turn, j.due = &s.turns[i], s.turns[i].end
+		*j = jobOf(&s.turns[i])
+		j.due = j.end
 		for running.nextDue() <= j.start || len(running) >= m.slots {
 			memory.release(heap.Pop(&running).(*job))
 		}

@@ -39,7 +39,8 @@ func play(s *script, d design, l load, random *rand.Rand) (r result) {
 			if (!wanted && (t.chosen || c > 0)) || (t.after >= 0 && jobs[t.after].turn == nil) {
 				continue
 			}
-			jobs[i] = job{turn: t, copy: c, next: jobs}
+			jobs[i] = jobOf(t)
+			jobs[i].copy, jobs[i].next = c, jobs
 			if t.chosen {
 				r.jobs = append(r.jobs, &jobs[i])
 			}

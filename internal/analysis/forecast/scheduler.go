@@ -4,7 +4,6 @@ import (
 	"container/heap"
 	"math"
 	"math/rand/v2"
-	"slices"
 )
 
 // Scheduling is how requests that run at once share an engine.
@@ -39,13 +38,17 @@ type design struct {
 // A job is one turn of one copy, in one play. Its times are milliseconds.
 type job struct {
 	*turn
-	copy int
+	// These repeat the turn's, since every step reads them of every running job.
+	prompt, output int
+	copy           int
 	// next are the jobs of its copy.
 	next []job
 	// due is when the scheduler next has to look at it.
 	sent, due, answered, ended float64
 	hit, prefilled, decoded    int
 }
+
+func jobOf(t *turn) job { return job{turn: t, prompt: t.prompt, output: t.output} }
 
 func (j *job) size() int { return j.prompt + j.output }
 
@@ -121,7 +124,15 @@ func (s *scheduler) play() {
 		} else if !s.prefillStep() {
 			s.decodeSteps()
 		}
-		s.running = slices.DeleteFunc(s.running, s.finish)
+		running := s.running[:0]
+		for _, j := range s.running {
+			if j.decoded < j.output {
+				running = append(running, j)
+			} else {
+				s.finish(j)
+			}
+		}
+		s.running = running
 	}
 }
 
@@ -140,11 +151,8 @@ func (s *scheduler) admit() {
 	}
 }
 
-// finish sends the turns that waited for a job, if that has its last token.
-func (s *scheduler) finish(j *job) bool {
-	if j.decoded < j.output {
-		return false
-	}
+// finish sends the turns that waited for a job.
+func (s *scheduler) finish(j *job) {
 	j.ended = s.now
 	s.memory.release(j)
 	for _, i := range j.followers {
@@ -152,7 +160,6 @@ func (s *scheduler) finish(j *job) bool {
 			s.send(next, s.now+next.pause)
 		}
 	}
-	return true
 }
 
 // pass lets time go by, and books it for the running jobs under one use.

@@ -195,7 +195,11 @@ func (s *strained) summaryByConversation(ctx context.Context) (cost, error) {
 func (s *strained) explainWeek(ctx context.Context) (cost, error) { return s.readWeek(ctx, "explain") }
 
 func (s *strained) forecastWeek(ctx context.Context) (cost, error) {
-	return s.readWeek(ctx, "forecast")
+	dir, err := s.busyWeek(ctx)
+	if err != nil {
+		return cost{}, err
+	}
+	return s.command(ctx, 0, "What if", "forecast", "--since", "7d", "--data-dir", dir)
 }
 
 func (s *strained) askOfWeek(ctx context.Context, route string) (cost, error) {

@@ -60,14 +60,19 @@ func must[T any](value T, err error) T {
 
 // streamgauge prepares the program, without the settings of whoever runs the tests.
 func streamgauge(t *testing.T, dataDir string, args ...string) *exec.Cmd {
-	own := slices.Index(append(slices.Clip(args), "--"), "--") // what follows is an engine's
-	cmd := exec.CommandContext(t.Context(), must(build()), slices.Insert(slices.Clip(args), own, "--data-dir", dataDir)...)
+	cmd := exec.CommandContext(t.Context(), must(build()), withFlags(args, "--data-dir", dataDir)...)
 	for _, variable := range os.Environ() {
 		if !strings.HasPrefix(variable, "STREAMGAUGE_") && !strings.HasPrefix(variable, "OTEL_") {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
 	return cmd
+}
+
+// withFlags adds them before any --, after which the words are an engine's.
+func withFlags(args []string, flags ...string) []string {
+	args = slices.Clip(args)
+	return slices.Insert(args, slices.Index(append(args, "--"), "--"), flags...)
 }
 
 // result runs a command with --format json and decodes what it prints.

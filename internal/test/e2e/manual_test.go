@@ -52,6 +52,8 @@ var manualExceptions = []exception{
 	{"micromamba ", notRun, "it installs programs, as the engines' scripts do"},
 	{"tools/bin/", notRun, "it fetches and converts a model, as the engines' scripts do"},
 	{"tar -xzf llama", notRun, "it unpacks the converter, as the engines' scripts do"},
+	{"streamgauge tune --dry-run", mustSucceed, "it starts nothing"},
+	{"streamgauge tune ", notRun, "it starts a real engine; tune_test.go tunes the simulated one"},
 	{"llama-server --model", notRun, "the simulated engine stands in for it"},
 	{"curl -N ", notRun, "it needs the server of the step before, which has been stopped"},
 	{"go install ./cmd/streamgauge", notRun, "it writes outside the test, whose program is built from the same package"},
@@ -234,7 +236,7 @@ func checkParses(t *testing.T, line string) {
 		return
 	}
 	args := slices.DeleteFunc(must(shellquote.Split(match[1])), func(word string) bool { return word == "COMMAND" })
-	help, err := streamgauge(t, t.TempDir(), append(args, "--help")...).CombinedOutput()
+	help, err := streamgauge(t, t.TempDir(), withFlags(args, "--help")...).CombinedOutput()
 	// A group of commands answers an unknown one with its own help.
 	_, listed, isGroup := strings.Cut(string(help), "Available Commands:")
 	if isGroup && len(args) > 1 && !strings.HasPrefix(args[1], "-") {
