@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/engine/launch"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs"
@@ -99,8 +100,10 @@ func (a *app) tune(cmd *cobra.Command, r tune.Request, o replayOptions) error {
 }
 
 func (a *app) runTuning(ctx context.Context, t *tune.Tuner, s *store.Store) (tune.Result, error) {
-	if err := t.ChooseTraffic(ctx, s); err != nil {
+	if err := t.ChooseTraffic(ctx, s); input.IsMistake(err) {
 		return tune.Result{}, errors.Join(err, t.Done.Forget())
+	} else if err != nil {
+		return tune.Result{}, err
 	}
 	return t.Run(ctx, a.force)
 }
@@ -108,13 +111,14 @@ func (a *app) runTuning(ctx context.Context, t *tune.Tuner, s *store.Store) (tun
 // resumeTuning knows a tuning by its directory, its command and the flags that shape its trials.
 func (a *app) resumeTuning(cmd *cobra.Command, r tune.Request, restart bool) (*runs.Resumption, error) {
 	dir, _ := os.Getwd() // without it, tunings of the same words are one
-	words := append(launch.Command{Args: r.Command}.WithoutKeys(), dir)
+	var given []string
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if !slices.Contains([]string{"restart", "format", "api-key", "budget"}, f.Name) {
-			words = append(words, f.Name, f.Value.String())
+			given = append(given, f.Name+"="+f.Value.String())
 		}
 	})
-	slices.Sort(words)
+	slices.Sort(given)
+	words := slices.Concat(launch.Command{Args: r.Command}.WithoutKeys(), []string{dir}, given, r.Traffic.Trace)
 	done, err := runs.ReadTuning(a.dataDir, words)
 	if err == nil && restart {
 		err = done.Forget()

@@ -176,8 +176,8 @@ var bottlenecks = map[forecast.Bottleneck]string{
 	forecast.OutOfSlots:   "requests wait for a slot",
 	forecast.OutOfMemory:  "requests wait for room in the KV cache",
 	forecast.OutOfCache:   "conversations push each other out of the prefix cache",
-	forecast.OutOfPrefill: "prompts wait for each other's prefill",
-	forecast.OutOfDecode:  "streams slow each other down",
+	forecast.OutOfPrefill: "prefill takes too long",
+	forecast.OutOfDecode:  "streams decode too slowly",
 }
 
 func headroomSection(a forecast.Answer) Section {
@@ -195,8 +195,8 @@ func headroomSection(a forecast.Answer) Section {
 	case m == nil:
 		say(doubt, "The records do not show how much load keeps %s.", slo)
 	case m.Value == 0:
-		say(bad, "Even a quarter of today's load misses %s for more than 5%% of requests, most often %s. "+
-			"Requests are too slow by themselves.", slo, m.Limit)
+		say(bad, "Even at a quarter of today's load, over 5%% of requests miss %s, most often %s. The cause is that %s.",
+			slo, m.Limit, bottlenecks[m.Bottleneck])
 	case !m.Bounded:
 		say(bold, "95%% of requests still keep %s at %s today's load, the most that was tried.", slo, timesText(m.Value))
 	default:

@@ -22,6 +22,10 @@ type Traffic struct {
 	Flags []string
 }
 
+// Serves reports whether a request for a model is one for the traffic's. An engine that has only one serves it
+// under any name.
+func (t Traffic) Serves(model string) bool { return model == t.Model || len(t.Identity.Models) == 1 }
+
 // Question is what is asked. Its zero value asks about today.
 type Question struct {
 	Scenario

@@ -32,6 +32,8 @@ type forecaster struct {
 	answer         Answer
 	gaps           gaps
 	outlooks       map[Scenario]Outlook
+	// sampledFrom is the least scale at which only pieces of the traffic were played, or zero.
+	sampledFrom float64
 }
 
 // Make answers a valid question. The same records give the same answer. It fails only if ctx ends.

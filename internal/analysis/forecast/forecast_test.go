@@ -209,3 +209,42 @@ func TestOnlyTheChosenTrafficGrows(t *testing.T) {
 		t.Errorf("%d requests give %s, and all give %s", part.Requests, asJSON(part.Forecast.E2E), asJSON(all.Forecast.E2E))
 	}
 }
+
+// steady is one request after another, from one that was recorded, with so long between their starts.
+func steady(one meter.Record, from time.Time, n int, gap time.Duration) (records []meter.Record) {
+	for i := range n {
+		r := one
+		r.StartedAt = from.Add(time.Duration(i) * gap)
+		r.ID, r.ConversationID = r.StartedAt.String(), nil
+		records = append(records, r)
+	}
+	return records
+}
+
+func TestAPeakLimitsTheLoadThoughOnlyPiecesArePlayed(t *testing.T) {
+	traffic := recording(t, sim.Config{}, oneAtATime(1, 0))
+	one := traffic.Records[0]
+	each := time.Duration(one.E2EMS * float64(time.Millisecond))
+	// For a tenth of the requests the engine is busy a third of the time, and otherwise a thirtieth.
+	traffic.Records = steady(one, one.StartedAt, 9000, 30*each)
+	traffic.Records = append(traffic.Records, steady(one, one.StartedAt.Add(9000*30*each), 1000, 3*each)...)
+	traffic.Identity.Models[0].Slots = 1
+	a := answer(t, traffic, forecast.Question{SLO: replay.SLO{FirstOutput: replay.Duration(10 * each)}})
+	if m := a.MaxLoad; m.Value < 2.5 || m.Value > 4 || !warned(a, "traffic_sampled") {
+		t.Errorf("got %s", asJSON(m))
+	}
+}
+
+func TestAnotherModelsLoadIsOwnedUpTo(t *testing.T) {
+	traffic := recording(t, sim.Config{}, chats(30))
+	for i := range traffic.Records[:30] {
+		traffic.Records[i].Model = new("adapter")
+	}
+	if a := answer(t, traffic, asked(forecast.Scenario{})); a.Requests != 90 || holeOf(a, "other_load").Code != "" {
+		t.Errorf("an engine with one model has %d requests, and the holes %s", a.Requests, asJSON(a.Holes))
+	}
+	traffic.Identity.Models = append(traffic.Identity.Models, traffic.Identity.Models[0])
+	if a := answer(t, traffic, asked(forecast.Scenario{})); a.Forecast.Support != forecast.Extrapolated || holeOf(a, "other_load").Code == "" {
+		t.Errorf("one with two has %s", asJSON(a.Holes))
+	}
+}

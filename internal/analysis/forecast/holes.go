@@ -19,12 +19,19 @@ type gaps struct {
 	// batch is the most streams that decoded at once, where that was more than were seen.
 	batch          int
 	prefill, cache bool
+	// unplayed is the share of the live requests' time that is in none that are played.
+	unplayed float64
 }
+
+// matters is the share of a scenario that may rest on what was not seen.
+const matters = 0.05
 
 // supportOf judges the plays of a scenario, and notes what they lacked.
 func (f *forecaster) supportOf(s Scenario, t *tally) Support {
-	const matters = 0.05
 	m, support := f.model, Seen
+	if f.gaps.unplayed > matters {
+		support = Extrapolated
+	}
 	hits := orZero(estimateOf(t.hits))
 	if !m.cacheKnown && s.CacheTokens == 0 && hits.High-hits.Low > 2*matters {
 		f.gaps.cache, support = true, Extrapolated
@@ -57,6 +64,14 @@ func (f *forecaster) nameHoles() {
 			"`streamgauge tune` tries them.")
 	default:
 		f.addHole("batch", f.batchCommand(), "No two streams were timed at once, so nothing shows how they share the engine.")
+	}
+	if f.gaps.unplayed > matters {
+		f.addHole("other_load", "", "Requests that cannot be played, such as another model's or those that were abandoned, "+
+			"took %.0f%% of the time. Their load is left out, so less fits than is forecast.", 100*f.gaps.unplayed)
+	}
+	if f.sampledFrom > 0 {
+		f.warn("traffic_sampled", "From %.3g times the load on, only pieces of the traffic are played, "+
+			"so a long overload looks milder than it would be.", f.sampledFrom)
 	}
 	if f.gaps.prefill {
 		longest := slices.MaxFunc(f.chosen, func(a, b *request) int { return a.prompt - b.prompt }).prompt
@@ -124,6 +139,16 @@ func (f *forecaster) checkCommand() string {
 
 // noteRecords says what the records leave out.
 func (f *forecaster) noteRecords() {
+	var liveMS float64
+	for _, r := range f.requests {
+		if r.played || r.record.Source == meter.SourceLive {
+			liveMS += r.record.E2EMS
+		}
+		if !r.played && r.record.Source == meter.SourceLive {
+			f.gaps.unplayed += r.record.E2EMS
+		}
+	}
+	f.gaps.unplayed /= max(liveMS, 1)
 	all := 0
 	for i := range f.Records {
 		if f.Chosen(&f.Records[i]) {
@@ -140,6 +165,6 @@ func (f *forecaster) noteRecords() {
 			"have been. `streamgauge doctor` names the flag.")
 	}
 	if others := len(f.played) - len(f.chosen); others > 0 {
-		f.warn("other_traffic", "%d other requests shared the engine. They are played too, at today's load.", others)
+		f.warn("other_traffic", "Other requests shared the engine (%d). They are played too, at today's load.", others)
 	}
 }

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -56,8 +57,9 @@ func (e *Estimate) widened(by float64) *Estimate {
 	return &Estimate{e.Value, e.Value / reach(e.Low), e.Value * reach(e.High)}
 }
 
+func errorOf(t *Trial) float64 { return math.Abs(math.Log1p(orZero(t).Error)) }
+
 func (s series) widenedBy(backtest Percentiles[Trial]) Percentiles[Estimate] {
-	errorOf := func(t *Trial) float64 { return math.Abs(math.Log1p(orZero(t).Error)) }
 	return Percentiles[Estimate]{
 		estimateOf(s.p50).widened(errorOf(backtest.P50)), estimateOf(s.p95).widened(errorOf(backtest.P95)),
 	}
@@ -73,7 +75,7 @@ type tally struct {
 	tokens, beyond int
 }
 
-func (t *tally) add(r result, slo replay.SLO, longestPrefill int) {
+func (t *tally) add(r result, slo replay.SLO, leeway float64, longestPrefill int) {
 	limits := [...]replay.Duration{slo.FirstOutput, slo.FirstVisible, slo.ITL, slo.E2E}
 	var first, total, itl []float64
 	var hit, prompt, met int
@@ -84,7 +86,7 @@ func (t *tally) add(r result, slo replay.SLO, longestPrefill int) {
 			itl = append(itl, times[2])
 		}
 		for i, limit := range limits {
-			if limit > 0 && times[i] > millis(time.Duration(limit)) {
+			if limit > 0 && times[i] > leeway*millis(time.Duration(limit)) {
 				t.misses[i]++
 				good = 0
 			}
@@ -111,25 +113,32 @@ func (f *forecaster) outlook(ctx context.Context, s Scenario) Outlook {
 	if o, done := f.outlooks[s]; done {
 		return o
 	}
-	const mostJobs, leastDraws = 120_000, 12
-	var t tally
-	var whole *script
+	const mostJobs, leastDraws = 100_000, 10
+	t, backtest := tally{}, orZero(f.answer.Backtest)
+	doubt := max(errorOf(backtest.FirstOutput.P95), errorOf(backtest.E2E.P95), leastError)
+	var scripts []*script
 	for i, jobs := 0, 0; i < draws && ctx.Err() == nil && (i < leastDraws || jobs < mostJobs); i++ {
-		random := rand.New(rand.NewPCG(2, uint64(i)))
-		script, requests := whole, f.stretch(s.Scale, i)
-		if script == nil {
-			script = scriptOf(requests, meter.CacheCause(s.Fix))
+		pieces := f.pieces(s.Scale, i)
+		if i == 0 || len(pieces[0]) < len(f.played) {
+			scripts = scripts[:0]
+			for _, piece := range pieces {
+				scripts = append(scripts, scriptOf(piece, meter.CacheCause(s.Fix)))
+			}
 		}
-		if len(requests) == len(f.played) {
-			whole = script
+		var all result
+		random, l := rand.New(rand.NewPCG(2, uint64(i))), load{scale: s.Scale, engines: s.Engines, spread: f.question.Spread}
+		for _, script := range scripts {
+			r := play(script, s.apply(f.designs[i]), l, random)
+			all.jobs = append(all.jobs, r.jobs...)
+			all.add(r.usage)
+			jobs += max(len(r.jobs), len(script.turns))
 		}
-		r := play(script, s.apply(f.designs[i]), load{scale: s.Scale, engines: s.Engines, spread: f.question.Spread}, random)
-		t.add(r, f.answer.SLO, f.model.longestPrefill)
-		jobs += max(len(r.jobs), len(requests))
+		// The limits are as far off in a play as its times may be, one time in ten beyond the doubt.
+		const deviations = 1.645
+		t.add(all, f.answer.SLO, math.Exp(random.NormFloat64()*doubt/deviations), f.model.longestPrefill)
 	}
 	o := Outlook{Scenario: s, Support: f.supportOf(s, &t), usage: t.usage, misses: t.misses}
 	if o.Support != Unsupported {
-		backtest := orZero(f.answer.Backtest)
 		o.FirstOutput, o.E2E = t.first.widenedBy(backtest.FirstOutput), t.total.widenedBy(backtest.E2E)
 		o.ITL, o.CacheHit, o.SLOMet = t.itl.widenedBy(backtest.E2E), estimateOf(t.hits), estimateOf(t.met)
 	}
@@ -137,13 +146,22 @@ func (f *forecaster) outlook(ctx context.Context, s Scenario) Outlook {
 	return o
 }
 
-// stretch bounds the work of a play. Where copies of all the traffic would be too many, each draw
-// takes another part of it, which still lasts long enough for a queue to grow.
-func (f *forecaster) stretch(scale float64, draw int) []*request {
-	const usualJobs, mostJobs, leastMS = 10_000, 40_000, 60_000
+// pieces bounds the work of a play. Where copies of all the traffic would be too many, it takes pieces
+// at even steps through it, so that a peak keeps its share. Each lasts long enough for a queue to grow.
+func (f *forecaster) pieces(scale float64, draw int) (pieces [][]*request) {
+	const usualJobs, mostJobs, mostPieces, leastMS = 12_000, 40_000, 12, 60_000
 	all, copies := f.played, int(math.Ceil(scale))
 	inLeast := sort.Search(len(all), func(i int) bool { return all[i].start-all[0].start > leastMS })
-	n := min(max(usualJobs/copies, inLeast, 5*LeastRequests), mostJobs/copies, len(all))
-	from := int(math.Mod(float64(draw)*math.Phi, 1) * float64(len(all)-n))
-	return all[from : from+n]
+	size := min(max(usualJobs/copies/mostPieces, inLeast, 2*LeastRequests), mostJobs/copies)
+	n := min(max(mostJobs/2/copies/size, 1), mostPieces)
+	if len(all)*copies <= usualJobs || n*size >= len(all) {
+		return [][]*request{all}
+	}
+	f.sampledFrom = min(cmp.Or(f.sampledFrom, scale), scale)
+	step := len(all) / n
+	offset := int(math.Mod(float64(draw)*math.Phi, 1) * float64(step-size))
+	for i := range n {
+		pieces = append(pieces, all[i*step+offset:][:size])
+	}
+	return pieces
 }

@@ -34,7 +34,7 @@ func requestsOf(t Traffic) (all []*request) {
 		q := &request{record: r, start: start, end: start + r.E2EMS, chosen: t.Chosen(r)}
 		q.prompt, q.output = orZero(r.PromptTokens), orZero(r.CountedOutputTokens())
 		q.whole = r.API.Generates() && r.Outcome == meter.OutcomeOK && q.prompt > 0 && q.output > 0 &&
-			orZero(r.Model) == t.Model
+			t.Serves(orZero(r.Model))
 		q.played = q.whole && (q.chosen || r.Source == meter.SourceLive)
 		q.cached = max(min(cachedTokens(r), q.prompt-1), 0)
 		all = append(all, q)

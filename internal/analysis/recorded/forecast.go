@@ -39,7 +39,7 @@ func ForecastTraffic(ctx context.Context, s *store.Store, f store.Filter) (forec
 	n := &narrowing{store: s, filter: f}
 	n.filter.Equal = map[string]string{}
 	maps.Copy(n.filter.Equal, f.Equal)
-	for _, narrow := range []func(context.Context) error{n.toUpstream, n.toModel, n.toIdentity, n.toBusiest, n.read} {
+	for _, narrow := range []func(context.Context) error{n.toUpstream, n.toIdentity, n.toModel, n.toBusiest, n.read} {
 		if err := narrow(ctx); err != nil {
 			return forecast.Traffic{}, nil, err
 		}
@@ -68,6 +68,10 @@ func (n *narrowing) toUpstream(ctx context.Context) (err error) {
 }
 
 func (n *narrowing) toModel(ctx context.Context) (err error) {
+	if models := n.traffic.Identity.Models; len(models) == 1 {
+		n.traffic.Model = models[0].ID // whatever the clients call it
+		return nil
+	}
 	n.traffic.Model, err = n.toOne(ctx, "model")
 	return err
 }
@@ -187,9 +191,10 @@ func (n *narrowing) read(ctx context.Context) error {
 		return err
 	}
 	if end.Next != nil {
-		n.filter.Until = t.Records[len(t.Records)-1].StartedAt
-		n.warn("window_cut", "The window has %d requests, so only the engine's %d around its busiest time count.",
-			n.requests, mostForecast)
+		n.filter.Until = t.Records[len(t.Records)-1].StartedAt.Add(time.Nanosecond)
+	}
+	if end.Next != nil || n.requests > mostForecast {
+		n.warn("window_cut", "The window has too many requests, so only %d around its busiest time count.", len(t.Records))
 	}
 	if t.Identity.URL == "" {
 		return nil // nothing says that the engine was the same at other times

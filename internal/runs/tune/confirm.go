@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,13 +36,17 @@ func (t *Tuner) confirm(ctx context.Context) error {
 	for rounds < mostRounds && t.result.Seconds+t.proofSeconds(rounds+1) <= t.Budget.Seconds() {
 		rounds++
 	}
+	t.proven, _ = strconv.ParseFloat(t.Done.Recall("proof"), 64) // zero unless it was interrupted
+	t.result.Seconds += t.proven
+	unproven := t.result
 	err := t.takeRounds(ctx, leastRounds)
 	gain := t.result.Gain
 	if err != nil || gain == nil || rounds == leastRounds || len(t.brokenGates()) > 0 ||
 		t.result.Goal.gain(*gain.Baseline, *gain.Candidate) < leastLead || *gain.PValue < earlyRisk {
 		return err
 	}
-	t.result.Improved, t.result.Command, t.result.Gain, t.result.Comparison = false, t.result.Start, nil, nil
+	unproven.Seconds = t.result.Seconds
+	t.result = unproven
 	return t.takeRounds(ctx, rounds)
 }
 
@@ -52,9 +57,10 @@ func (t *Tuner) takeRounds(ctx context.Context, rounds int) error {
 		Configurations: []planfile.Configuration{t.configurationOf(t.start), t.configurationOf(t.leader)},
 		Rounds:         rounds,
 	}
-	gates := replay.Plan{Suite: replay.SuiteGates, Gates: t.Gates, Repeat: 1, Model: t.Traffic.Model}
-	result, _ := t.measure(ctx, s, 0, t.Traffic, gates)
+	result, _ := t.measure(ctx, s, 0, t.Traffic, t.gatesPlan())
 	t.result.Seconds += time.Since(began).Seconds()
+	t.proven += time.Since(began).Seconds()
+	_ = t.Done.Note("proof", fmt.Sprint(t.proven)) // without it, a resumed tuning only counts less time
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -66,11 +72,24 @@ func (t *Tuner) takeRounds(ctx context.Context, rounds int) error {
 			t.leader.Name, s.Rounds-len(after), s.Rounds)
 		return nil
 	}
-	comparison, err := compare.Runs(result.Runs)
-	if err == nil {
-		t.judge(before, after, comparison)
+	ungated := func(side Trial) bool {
+		return !slices.ContainsFunc(result.Runs, func(run *replay.Run) bool {
+			return isOf(run, side) && run.Suite == replay.SuiteGates && run.Status == replay.StatusCompleted
+		})
 	}
-	return err
+	if ungated(t.start) || ungated(t.leader) {
+		t.result.Reason = t.leader.Name + " led, but the gates could not be run on both it and the start."
+		return errors.Join(result.Problems...)
+	}
+	comparison, err := compare.Runs(result.Runs)
+	if err != nil {
+		return err
+	}
+	t.judge(before, after, comparison)
+	if !slices.ContainsFunc(result.Runs, passesAGate) {
+		t.result.Reason += " Neither passes any of the gates, so those say nothing of its answers."
+	}
+	return nil
 }
 
 func (t *Tuner) whyNoLeader() string {
@@ -83,10 +102,18 @@ func (t *Tuner) whyNoLeader() string {
 	return "On this traffic, no value in the ranges would make a difference. --scale tries more load."
 }
 
+func passesAGate(run *replay.Run) bool {
+	return slices.ContainsFunc(run.Checks, func(c *replay.Check) bool {
+		return c.Group != "" && c.Status == replay.CheckPassed
+	})
+}
+
+func isOf(run *replay.Run, side Trial) bool { return run.Identity.Labels["configuration"] == side.Name }
+
 // cellsOf gives a side's sound measurements, round by round.
 func (t *Tuner) cellsOf(all []*replay.Run, side Trial) (cells []*replay.Cell) {
 	for _, run := range all {
-		if run.Identity.Labels["configuration"] == side.Name && run.Suite == replay.SuiteTraffic &&
+		if isOf(run, side) && run.Suite == replay.SuiteTraffic &&
 			t.problemOf(run, nil) == "" && *cmp.Or(t.result.Goal.of(run.Cells[0]), new(0.0)) > 0 {
 			cells = append(cells, run.Cells[0])
 		}

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,22 +72,29 @@ func knobsOf(kind engine.Kind) []knob {
 func kindOf(command []string) engine.Kind {
 	for _, word := range command {
 		switch word = strings.ToLower(word); {
+		case strings.Contains(filepath.Base(word), "llama-server"):
+			return engine.LlamaCpp
 		case strings.Contains(word, "vllm"):
 			return engine.VLLM
-		case strings.Contains(word, "llama-server"), strings.Contains(word, "llama.cpp"):
+		case strings.Contains(word, "llama.cpp"):
 			return engine.LlamaCpp
 		}
 	}
 	return ""
 }
 
-// dashed is a flag's long name, however the user wrote it.
+// dashed is a flag's name, however the user wrote it. One dash stays one.
 func dashed(name string) string {
+	if strings.HasPrefix(name, "-") && !strings.HasPrefix(name, "--") {
+		return name
+	}
 	return "--" + strings.ReplaceAll(strings.TrimLeft(name, "-"), "_", "-")
 }
 
+func (k knob) name() string { return strings.TrimLeft(k.flag, "-") }
+
 func (k knob) isNamed(name string) bool {
-	return dashed(name) == k.flag || (k.short != "" && name == k.short)
+	return dashed(name) == k.flag || (k.short != "" && (name == k.short || "-"+name == k.short))
 }
 
 func (k knob) isSwitch() bool { return k.opposite != "" || k.values[0] == on || k.values[0] == off }
@@ -106,7 +114,7 @@ func limited(knobs []knob, ranges, kept []string) ([]knob, error) {
 		k := &knobs[at]
 		if k.values = values; k.role == setsSlots || k.role == sizesSteps {
 			if slices.ContainsFunc(values, func(value string) bool { return number(value) < 1 }) {
-				return nil, fmt.Errorf("--range: %s takes whole numbers above 0, like %s=2,4,8", k.flag, k.flag[2:])
+				return nil, fmt.Errorf("--range: %s takes whole numbers above 0, like %s=2,4,8", k.flag, k.name())
 			}
 			slices.SortFunc(k.values, func(a, b string) int { return number(a) - number(b) })
 		} else if k.opposite != "" && slices.ContainsFunc(values, func(v string) bool { return v != on && v != off }) {

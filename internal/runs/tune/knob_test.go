@@ -20,6 +20,7 @@ func TestAKnobReplacesEverySpellingOfItsFlag(t *testing.T) {
 		{llama[0], "s --no-cache-prompt -m x", off, on, "s -m x --cache-prompt"},
 		{vllm[0], "s --no_enable_prefix_caching", off, on, "s --enable-prefix-caching"},
 		{vllm[1], "s --max_num_seqs 3 max-num-seqs", "3", "8", "s max-num-seqs --max-num-seqs 8"},
+		{knob{flag: dashed("-ngl"), values: []string{"9"}}, "s -ngl 3", "3", "9", "s -ngl 9"},
 		{knob{flag: "--mlock", values: []string{on, off}}, "s --mlock x", on, off, "s x"},
 	} {
 		command := strings.Fields(c.command)
@@ -32,6 +33,7 @@ func TestAKnobReplacesEverySpellingOfItsFlag(t *testing.T) {
 func TestTheEngineIsKnownByItsProgramAndNotByItsModel(t *testing.T) {
 	for command, want := range map[string]engine.Kind{
 		"vllm serve meta-llama/llama.cpp-x": engine.VLLM, "/opt/llama-server -m vllm.gguf": engine.LlamaCpp, "./run -m llama3": "",
+		"/opt/vllm-box/llama-server": engine.LlamaCpp,
 	} {
 		if got := kindOf(strings.Fields(command)); got != want {
 			t.Errorf("%s is %q", command, got)

@@ -29,7 +29,7 @@ func (t *Tuner) search(ctx context.Context) {
 			trial := Trial{Why: why, command: k.set(t.leader.command, value)}
 			trial.Name = t.nameOf(trial.command)
 			if t.result.Seconds+t.leader.Seconds+t.proofSeconds(leastRounds) > t.Budget.Seconds() {
-				t.result.Untried = append(t.result.Untried, k.flag[2:]+"="+value)
+				t.result.Untried = append(t.result.Untried, k.name()+"="+value)
 				break
 			}
 			t.tryChange(ctx, trial)

@@ -17,6 +17,9 @@ import (
 // usualTrials is about how many trials' worth of traffic a tuning replays, with the engine's starts and the proof.
 const usualTrials = 30
 
+// leastRequests are in a stretch, however long they take.
+const leastRequests = 10
+
 // ChooseTraffic narrows recorded traffic to its busiest stretch that suits the budget, and reads the evidence.
 // A resumed tuning takes the stretch that it had. Other traffic stays as it is.
 func (t *Tuner) ChooseTraffic(ctx context.Context, s *store.Store) error {
@@ -46,7 +49,10 @@ func (t *Tuner) ChooseTraffic(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	t.Evidence = Evidence{explanation.Findings, traffic}
-	p.Recording.Upstream, p.Recording.Model = traffic.Upstream, traffic.Model
+	p.Recording.Upstream = traffic.Upstream
+	if slices.ContainsFunc(traffic.Records, func(r meter.Record) bool { return r.Model != nil && !traffic.Serves(*r.Model) }) {
+		p.Recording.Model = traffic.Model
+	}
 	if p.Limit == 0 {
 		length := time.Duration(cmp.Or(p.Speed, 1) * float64(t.Budget/usualTrials) / float64(cmp.Or(p.Scale, 1)))
 		p.Since, p.Until = busiest(records, length, time.Duration(p.MaxIdle))
@@ -75,7 +81,6 @@ func (t *Tuner) pin(key string, r *replay.Recording) error {
 
 // busiest gives the run of records that kept the engine busiest, of those that a replay gets through in so long.
 func busiest(records []meter.Record, length, maxIdle time.Duration) (since, until time.Time) {
-	const leastRequests = 10
 	slices.SortFunc(records, func(a, b meter.Record) int { return a.StartedAt.Compare(b.StartedAt) })
 	starts := make([]time.Duration, len(records)) // as a replay has them, with silences cut
 	var skipped, busy time.Duration

@@ -27,7 +27,7 @@ func (t *Tuner) nameOf(command []string) string {
 	var changes []string
 	for _, k := range t.knobs {
 		if value := k.valueIn(hidden(command)); value != k.valueIn(t.result.Start) {
-			changes = append(changes, k.flag[2:]+"="+value)
+			changes = append(changes, k.name()+"="+value)
 		}
 	}
 	return cmp.Or(strings.Join(changes, " "), startName)
@@ -62,11 +62,16 @@ func (t *Tuner) measure(ctx context.Context, s planfile.Screening, limit time.Du
 
 // try gives a trial its run and its length. A resumed tuning gets both as they were, and so decides as it did.
 func (t *Tuner) try(ctx context.Context, trial Trial, limit time.Duration) Trial {
-	key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(trial.Name)))
+	key := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, trial.Name, t.Traffic.Limit)))
 	took, dropped := strings.CutSuffix(t.Done.Recall(key), ","+string(Dropped))
 	if !dropped {
 		began := time.Now()
 		only := planfile.Screening{Configurations: []planfile.Configuration{t.configurationOf(trial)}}
+		if t.start.run != nil { // a setting that hangs must not take the budget. It may compile anew.
+			left := t.Budget.Seconds() - t.result.Seconds - t.proofSeconds(leastRounds)
+			patience := time.Duration(max(min(3*t.start.Seconds+120, left/2), 2*t.start.Seconds) * float64(time.Second))
+			only.Configurations[0].StartupTimeout = min(t.StartupTimeout, patience.Round(time.Second)+time.Second)
+		}
 		var result runs.Result
 		result, dropped = t.measure(ctx, only, limit, t.Traffic)
 		if len(result.Runs) > 0 {
@@ -105,6 +110,13 @@ func (t *Tuner) problemOf(run *replay.Run, problems []error) string {
 	if before, now := t.start.run.Identity.Window, run.Identity.Window; before != nil && now != nil && *now < *before {
 		return fmt.Sprintf("its window shrank from %d to %d tokens", *before, *now)
 	}
+	for _, size := range []string{"prompt_tokens", "output_tokens"} {
+		const alike = 0.03
+		before, now := t.start.run.Cells[0].Figures[size].Mean, run.Cells[0].Figures[size].Mean
+		if before != nil && now != nil && *now < *before*(1-alike) {
+			return fmt.Sprintf("it did less work: %s fell from %.0f to %.0f", size, *before, *now)
+		}
+	}
 	return ""
 }
 
@@ -112,6 +124,13 @@ func (t *Tuner) tryStart(ctx context.Context) error {
 	t.notice("Trial 1: the command as it is")
 	limit := t.Budget / (2*leastRounds + 2) // or the proof and one other trial would not fit
 	start := t.try(ctx, Trial{Name: startName, Why: "the command as it is", command: t.Command}, limit)
+	if start.Outcome == Dropped && t.shorten(start) {
+		t.notice("That is too long for the budget, so trials take only the first %d requests.", t.Traffic.Limit)
+		if _, err := t.Preview(ctx); err != nil {
+			return err
+		}
+		start = t.try(ctx, Trial{Name: startName, Why: start.Why, command: t.Command}, limit)
+	}
 	switch start.Outcome {
 	case Dropped:
 		return input.Mistakef("the traffic had not ended after %s, which is too long for a budget of %s: "+
@@ -129,6 +148,20 @@ func (t *Tuner) tryStart(ctx context.Context) error {
 		t.result.SLOMet = &Shares{Start: *met}
 	}
 	return nil
+}
+
+// shorten takes a third of the requests that the start got through, if that leaves enough.
+func (t *Tuner) shorten(start Trial) bool {
+	limit := number(t.Done.Recall("limit"))
+	if start.run != nil && len(start.run.Cells) > 0 {
+		limit = start.run.Cells[0].Attempted / 3 / max(t.Traffic.Scale, 1)
+	}
+	if t.Traffic.Agents > 0 || limit < leastRequests/2 {
+		return false
+	}
+	t.Traffic.Limit = limit
+	_ = t.Done.Note("limit", strconv.Itoa(limit)) // without it, a resumed tuning asks for a larger budget
+	return true
 }
 
 // tryChange makes the trial the leader if it is clearly ahead.

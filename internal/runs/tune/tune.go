@@ -19,6 +19,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/engine/launch"
 	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -125,12 +126,17 @@ type Tuner struct {
 	force context.Context
 	// start and leader are trials.
 	start, leader Trial
+	// proven is the seconds that rounds have taken.
+	proven float64
 }
 
 // New fails for a mistake in the request.
 func New(r Request) (*Tuner, error) {
 	if err := r.check(); err != nil {
 		return nil, input.Mistake(err)
+	}
+	if err := r.gatesPlan().Validate(); err != nil {
+		return nil, runs.Locate(planfile.File{}, 0, err)
 	}
 	r.Engine = cmp.Or(r.Engine, kindOf(r.Command))
 	knobs, err := limited(knobsOf(r.Engine), r.Ranges, r.Kept)
@@ -175,6 +181,16 @@ func (r Request) check() error {
 		return errors.New("tune sets its own repeats and load: leave out --repeat and --find-max, and try --scale")
 	}
 	return nil
+}
+
+// gatesPlan asks as the traffic does.
+func (r Request) gatesPlan() replay.Plan {
+	p := r.Traffic
+	return replay.Plan{
+		Suite: replay.SuiteGates, Gates: r.Gates, Repeat: 1, Model: p.Model, Labels: p.Labels, Window: p.Window,
+		Thinking: p.Thinking, ExtraBody: p.ExtraBody, Timeout: p.Timeout, MaxSilence: p.MaxSilence,
+		AnswerTokens: p.AnswerTokens, ReasoningHeadroom: p.ReasoningHeadroom,
+	}
 }
 
 func isContainer(word string) bool { return word == "docker" || word == "podman" }

@@ -41,7 +41,7 @@ type workload struct {
 
 var workloads = []workload{{"chat", chats, 1}, {"agents", agents, 2}, {"trace", azureTrace, 3}}
 
-// arrivalGap is the mean time between a workload's requests.
+// arrivalGap is the mean time between a made-up workload's requests.
 const arrivalGap = 2400 * time.Millisecond
 
 const systemWords = 200
@@ -81,12 +81,12 @@ func azureTrace(length time.Duration) (all []conversation, _ error) {
 	if folder == "" {
 		return nil, errors.New("set STREAMGAUGE_TEST_TRACES to the folder that holds azure_2023_conv.csv")
 	}
-	const skipped = 100 // it begins with a lull
-	w, err := trace.Read([]string{filepath.Join(folder, "azure_2023_conv.csv")}, skipped+int(length/arrivalGap))
+	const rows = 141
+	w, err := trace.Read([]string{filepath.Join(folder, "azure_2023_conv.csv")}, rows)
 	if err != nil {
 		return nil, err
 	}
-	turns := w.Turns[min(skipped, len(w.Turns)/2):]
+	turns := w.Turns[len(w.Turns)/2:] // it begins with a lull
 	slower := float64(length) / float64(turns[len(turns)-1].At-turns[0].At)
 	for _, t := range turns {
 		all = append(all, conversation{

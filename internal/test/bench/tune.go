@@ -28,13 +28,13 @@ type space struct {
 var spaces = map[string]space{
 	llama: {
 		poor: "--parallel 1 --no-cache-prompt", fixed: "--kv-unified", cache: [2]string{"--cache-prompt", "--no-cache-prompt"},
-		ranges: []string{"parallel=1,2,4,8", "slot-prompt-similarity=0.1,0.9", "batch-size=128,2048"},
+		ranges: []string{"parallel=1,2,4,8", "slot-prompt-similarity=0.1,0.9", "batch-size=128,512,2048"},
 		kept:   "cache-ram,ubatch-size",
 	},
 	vllm: {
 		poor:   "--max-num-seqs 1 --no-enable-prefix-caching",
 		cache:  [2]string{"--enable-prefix-caching", "--no-enable-prefix-caching"},
-		ranges: []string{"max-num-seqs=1,2,4,8", "max-num-batched-tokens=128,2048"},
+		ranges: []string{"max-num-seqs=1,2,4,8", "max-num-batched-tokens=128,512,2048"},
 	},
 }
 
