@@ -74,7 +74,7 @@ func fitFacts(fit *forecast.Fit) (f facts) {
 		forecast.CachePool:  "one pool, which " + size,
 		forecast.CacheSlots: "a prompt in each slot, and host memory that " + size,
 	}[fit.Cache])
-	f.add("speed varied by", percent(fit.Drift))
+	f.add("drift", "its speed varied by "+percent(fit.Drift))
 	return f
 }
 
@@ -84,7 +84,9 @@ func (f Figure) estimate(title string, e *forecast.Estimate) Value {
 		return column.unknown("The records support no figure.")
 	}
 	v := column.of(f.Unit.write(e.Value))
-	v.Aside = "(" + f.Unit.write(e.Low) + "-" + f.Unit.write(e.High) + ")"
+	if low, high := f.Unit.write(e.Low), f.Unit.write(e.High); low != high {
+		v.Aside = "(" + low + "-" + high + ")"
+	}
 	return v
 }
 
@@ -207,6 +209,9 @@ func headroomSection(a forecast.Answer) Section {
 	if m != nil && m.Support == forecast.Extrapolated {
 		say(doubt, "That goes beyond what the records show.")
 	}
+	if a.SLO == (replay.SLO{ITL: a.SLO.ITL}) {
+		say(doubt, "A request that waits for hours still keeps this SLO. Add a limit on first_output.")
+	}
 	if a.SLOAssumed {
 		say(faint, "No SLO was given, so this one is twice today's p95.")
 	}
@@ -239,16 +244,21 @@ func sloCurve(a forecast.Answer) Section {
 	chart := curveChart(a, sloMet, needed,
 		curveOf(a, "requests", 0, func(o forecast.Outlook) *forecast.Estimate { return o.SLOMet }))
 	chart.Y.Max = 1
+	for i := range chart.Series[0].Points {
+		chart.Series[0].Points[i].Tag = "" // there is no room above 100%
+	}
 	return Section{Title: "SLO met by load", About: "The load fits while 95% meet it.", Layout: layoutCharts, Chart: chart}
 }
 
 // curveChart adds the SLO as a level line, unless that is zero.
 func curveChart(a forecast.Answer, f Figure, slo float64, series ...Series) *Chart {
 	chart := &Chart{
-		Label: f.Title(), X: Axis{Label: "Times today's load", Unit: asDecimal}, Y: f.axis(), Series: series,
+		Label: f.Title(), X: Axis{Label: "Times today's load", Unit: asRate}, Y: f.axis(), Series: series,
 		Empty: "The records support no figure.",
 	}
-	if n := len(a.Curve); n > 0 && slo > 0 {
+	n := len(a.Curve)
+	chart.X.Log = n > 0 && a.Curve[n-1].Scale > 8*a.Curve[0].Scale
+	if n > 0 && slo > 0 {
 		ends := []Point{{X: a.Curve[0].Scale, Y: &slo}, {X: a.Curve[n-1].Scale, Y: &slo}}
 		chart.Series = append(chart.Series, Series{Label: "SLO", Index: 3, Dashed: true, Points: ends})
 	}
