@@ -57,7 +57,12 @@ func (t *Tuner) takeRounds(ctx context.Context, rounds int) error {
 		Configurations: []planfile.Configuration{t.configurationOf(t.start), t.configurationOf(t.leader)},
 		Rounds:         rounds,
 	}
-	result, _ := t.measure(ctx, s, 0, t.Traffic, t.gatesPlan())
+	gates := t.gatesPlan()
+	if gates.Thinking == "" && t.start.run.Plan.Thinking == "off" {
+		// The recording has no reasoning, and room for it would only let a model that rambles take the budget.
+		gates.Thinking, gates.ReasoningHeadroom = "off", cmp.Or(gates.ReasoningHeadroom, new(0))
+	}
+	result, _ := t.measure(ctx, s, 0, t.Traffic, gates)
 	t.result.Seconds += time.Since(began).Seconds()
 	t.proven += time.Since(began).Seconds()
 	_ = t.Done.Note("proof", fmt.Sprint(t.proven)) // without it, a resumed tuning only counts less time

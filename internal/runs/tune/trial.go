@@ -164,7 +164,18 @@ func (t *Tuner) shorten(start Trial) bool {
 	return true
 }
 
-// tryChange makes the trial the leader if it is clearly ahead.
+// leadNeeded is the gain that makes a trial the leader. One that prefills clearly less may even seem a little
+// behind, since a single trial's times move with the machine and its counts do not.
+func leadNeeded(leader, trial *replay.Cell) float64 {
+	const clearlyMore, littleBehind = 0.1, 0.85
+	hit := func(c *replay.Cell) float64 { return *cmp.Or(c.PrefixCacheHitWeighted, new(0.0)) }
+	if hit(trial) >= hit(leader)+clearlyMore {
+		return littleBehind
+	}
+	return leastLead
+}
+
+// tryChange makes the trial the leader if it is ahead.
 func (t *Tuner) tryChange(ctx context.Context, trial Trial) {
 	const farBehind, slack = 1.5, 5 * time.Second
 	t.notice("Trial %d: %s, since %s", len(t.result.Trials)+1, trial.Name, trial.Why)
@@ -176,7 +187,7 @@ func (t *Tuner) tryChange(ctx context.Context, trial Trial) {
 	if trial.Outcome == "" {
 		goal, cell := *t.result.Goal, trial.run.Cells[0]
 		trial.Outcome, trial.Value = Behind, goal.of(cell)
-		if trial.Value != nil && goal.gain(*t.leader.Value, *trial.Value) >= leastLead &&
+		if trial.Value != nil && goal.gain(*t.leader.Value, *trial.Value) >= leadNeeded(leader.Cells[0], cell) &&
 			keepsSLO(leader.Cells[0].SLOMet, cell.SLOMet) {
 			trial.Outcome, t.leader = Led, trial
 		}

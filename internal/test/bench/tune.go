@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/tune"
 	"github.com/streamgauge/streamgauge/replay"
@@ -69,8 +71,41 @@ func (b *bench) tune(ctx context.Context, args []string) error {
 	}
 	fmt.Fprintf(b.out, "The grid of %d took %s, and the tuning %.0f%% of that.\n",
 		len(points), took.Round(time.Second), 100*tuned.Seconds/took.Seconds())
+	if err := b.inRounds(ctx, recorded.dataDir, tuned.Plan, points[0].Identity.Command, tuned.Command); err != nil {
+		return err
+	}
 	_, err = b.tuneFrom(ctx, recorded.dataDir, s, points[0].Identity.Command)
 	return err
+}
+
+// inRounds sets the tuned command against the grid's best afresh, since that was also the luckiest.
+func (b *bench) inRounds(ctx context.Context, dataDir string, traffic replay.Plan, best, tuned []string) error {
+	result, err := b.screen(ctx, dataDir, traffic,
+		configuration("best", best)+configuration("tuned", tuned)+"rounds: 3\n")
+	medians := map[string][]float64{}
+	for _, run := range result {
+		name := run.Identity.Labels["configuration"]
+		medians[name] = append(medians[name], medianOf(run))
+	}
+	fmt.Fprintf(b.out, "In rounds the best took %.0f ms and the tuned %.0f ms: %+.0f%%.\n", medians["best"],
+		medians["tuned"], 100*(stat.GeometricMean(medians["tuned"], nil)/stat.GeometricMean(medians["best"], nil)-1))
+	return err
+}
+
+func configuration(name string, command []string) string {
+	written, _ := json.Marshal(command) // it is a list of strings
+	return fmt.Sprintf("- name: %s\n  command: %s\n", name, written)
+}
+
+// screen gives the runs that completed.
+func (b *bench) screen(ctx context.Context, dataDir string, traffic replay.Plan, all string) ([]*replay.Run, error) {
+	plan := fmt.Sprintf("suites: [{suite: traffic, since: %q, until: %q, max_idle: 2s}]\nconfigurations:\n%s",
+		traffic.Since.Format(time.RFC3339Nano), traffic.Until.Format(time.RFC3339Nano), all)
+	file := filepath.Join(b.dir, "screening.yaml")
+	var result runs.Result
+	err := errors.Join(os.WriteFile(file, []byte(plan), 0o600),
+		b.answer(ctx, &result, "replay", "plan", file, "--data-dir", dataDir))
+	return slices.DeleteFunc(result.Runs, func(run *replay.Run) bool { return run.Status != replay.StatusCompleted }), err
 }
 
 // busyAgents are four that hardly pause, for three turns.
@@ -111,21 +146,15 @@ func (b *bench) tuneFrom(ctx context.Context, dataDir string, s space, command [
 
 // grid gives a run for each point, the best first.
 func (b *bench) grid(ctx context.Context, dataDir, name string, s space, traffic replay.Plan) ([]*replay.Run, error) {
-	plan := fmt.Sprintf("suites: [{suite: traffic, since: %q, until: %q, max_idle: 2s}]\nconfigurations:\n",
-		traffic.Since.Format(time.RFC3339Nano), traffic.Until.Format(time.RFC3339Nano))
+	var plan string
 	for _, cache := range s.cache {
-		command, _ := json.Marshal(realCommand(name, s.fixed+" "+cache)) // it is a list of strings
-		plan += fmt.Sprintf("- name: %s\n  command: %s\n  grid:\n", cache[2:], command)
+		plan += configuration(cache[2:], realCommand(name, s.fixed+" "+cache)) + "  grid:\n"
 		for _, text := range s.ranges {
 			flag, values, _ := strings.Cut(text, "=")
 			plan += fmt.Sprintf("    --%s: [%s]\n", flag, values)
 		}
 	}
-	file := filepath.Join(b.dir, "grid.yaml")
-	var result runs.Result
-	err := errors.Join(os.WriteFile(file, []byte(plan), 0o600),
-		b.answer(ctx, &result, "replay", "plan", file, "--data-dir", dataDir))
-	points := slices.DeleteFunc(result.Runs, func(run *replay.Run) bool { return run.Status != replay.StatusCompleted })
+	points, err := b.screen(ctx, dataDir, traffic, plan)
 	if err != nil || len(points) == 0 {
 		return nil, errors.Join(err, errors.New("no point of the grid was measured"))
 	}
