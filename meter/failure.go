@@ -85,7 +85,7 @@ func readFailure(v gjson.Result) optional[failure] {
 	if f.code == "" && f.status != 0 {
 		f.code = strconv.Itoa(f.status)
 	}
-	f.message = strings.Clone(f.message[:min(len(f.message), longestMessage)])
+	f.message = strings.Clone(strings.ToValidUTF8(f.message[:min(len(f.message), longestMessage)], ""))
 	return some(f)
 }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
@@ -52,9 +53,10 @@ func (k knowledge) describe(r *meter.Record) {
 	}
 }
 
-// label bounds a name that a client chose.
+// label bounds a name that a client chose, at a whole character.
 func label(s string) *string {
-	return nilIfZero(strings.Clone(strings.ToValidUTF8(s[:min(len(s), nameBytes)], "\uFFFD")))
+	s = strings.ToValidUTF8(s[:min(len(s), nameBytes+utf8.UTFMax)], "\uFFFD")
+	return nilIfZero(strings.Clone(strings.ToValidUTF8(s[:min(len(s), nameBytes)], "")))
 }
 
 var traceparent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)

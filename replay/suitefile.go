@@ -83,7 +83,7 @@ func (s *SuiteFile) Validate() error {
 			a.validate(at(fmt.Sprintf("%s.checks[%d]", path, j)))
 		}
 	}
-	return v.err
+	return v.first()
 }
 
 func (e Eval) validate(strength string, require func(bool, string, ...any)) {

@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -35,13 +35,24 @@ type PlanError struct {
 
 func (e *PlanError) Error() string { return e.Field + ": " + e.Problem }
 
-// validation keeps the first mistake.
-type validation struct{ err error }
+// validation keeps the first mistake in each field.
+type validation struct{ mistakes []*PlanError }
 
 func (v *validation) require(ok bool, field, format string, args ...any) {
-	if !ok && v.err == nil {
-		v.err = &PlanError{field, fmt.Sprintf(format, args...)}
+	if !ok && !v.refused(field) {
+		v.mistakes = append(v.mistakes, &PlanError{field, fmt.Sprintf(format, args...)})
 	}
+}
+
+func (v *validation) refused(field string) bool {
+	return slices.ContainsFunc(v.mistakes, func(mistake *PlanError) bool { return mistake.Field == field })
+}
+
+func (v *validation) first() error {
+	if len(v.mistakes) == 0 {
+		return nil
+	}
+	return v.mistakes[0]
 }
 
 func within[N int | float64](v *validation, field string, least, most N, values ...N) {
@@ -54,7 +65,10 @@ func within[N int | float64](v *validation, field string, least, most N, values 
 var thinkingLevel = regexp.MustCompile(`^(|on|off|none|minimal|low|medium|high|xhigh|max)$`)
 
 // Validate returns the first mistake as a [*PlanError]. It needs no engine.
-func (p Plan) Validate() error {
+func (p Plan) Validate() error { return (&validation{p.Mistakes()}).first() }
+
+// Mistakes has the first in each field.
+func (p Plan) Mistakes() []*PlanError {
 	var v validation
 	suites := []Suite{SuiteContext, SuiteCapacity, SuiteGates, SuiteTraffic}
 	v.require(slices.Contains(suites, p.Suite), "suite", "%q is not context, capacity, gates or traffic", p.Suite)
@@ -62,8 +76,8 @@ func (p Plan) Validate() error {
 	p = p.withDefaults()
 	cells := len(p.Contexts) * max(len(p.Concurrency), 1) * max(len(p.Rate), 1) * max(len(p.Cache), 1)
 	v.require(cells <= maxCells, "contexts", "the plan has over %d cells; split it", maxCells)
-	if v.err != nil {
-		return v.err
+	if v.mistakes != nil {
+		return v.mistakes
 	}
 	within(&v, "contexts", minContext, maxTokens, p.Contexts...)
 	within(&v, "window", 0, maxTokens, p.Window)
@@ -96,7 +110,7 @@ func (p Plan) Validate() error {
 	} else {
 		v.require(!given.hasCapacitySettings(), "suite", "the plan has settings that only capacity takes")
 	}
-	return v.err
+	return v.mistakes
 }
 
 func (p Plan) hasGatesSettings() bool {
@@ -128,7 +142,7 @@ func (v *validation) extraBody(body []byte) {
 	for _, field := range slices.Sorted(maps.Keys(instead)) {
 		v.require(!extra.Get(field).Exists(), "extra_body", "it cannot hold %s: %s", field, instead[field])
 	}
-	if v.err == nil {
+	if !v.refused("extra_body") {
 		v.noSecrets(extra)
 	}
 }
@@ -197,10 +211,12 @@ func (v *validation) gates(p Plan) {
 	v.require(p.Requests == 0 && *p.OutputTokens == 0, "suite", "gates takes neither requests nor output_tokens")
 	v.require(p.SuiteFile != nil || !slices.Contains(p.Gates, gateSuiteFile),
 		"gates", "%s needs a suite file", gateSuiteFile)
-	if p.SuiteFile != nil && v.err == nil {
+	if p.SuiteFile != nil {
 		v.require(p.selects(gateSuiteFile, groupQuality),
 			"gates", "it leaves out the suite file: add %s", gateSuiteFile)
-		v.err = cmp.Or(v.err, p.SuiteFile.Validate())
+		if mistake, ok := errors.AsType[*PlanError](p.SuiteFile.Validate()); ok {
+			v.mistakes = append(v.mistakes, mistake)
+		}
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,7 @@ func (a *app) compareCommand() *cobra.Command {
 		Example: `  streamgauge compare RUN_A RUN_B
   streamgauge compare baseline.json RUN_B --fail-on worse
   streamgauge compare RUN_A RUN_B RUN_C --rank --output ranking.html
-  streamgauge compare 4h..2h 2h..now --model qwen3`,
+  streamgauge compare 7d..today today..now --model qwen3`,
 		Args: needs("a baseline and a candidate: run ids, files, or windows like 4h..2h 2h..now",
 			cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -82,8 +81,8 @@ func (a *app) compare(cmd *cobra.Command, args []string, o compareOptions) error
 
 func (a *app) judge(cmd *cobra.Command, args []string, rankOnly bool) (compare.Result, []*replay.Run, error) {
 	if slices.ContainsFunc(args, isWindow) {
-		comparison, err := a.compareWindows(cmd, args, rankOnly)
-		return compare.Result{Comparison: comparison}, nil, err
+		result, err := a.compareWindows(cmd, args, rankOnly)
+		return result, nil, err
 	}
 	all, err := a.runsToCompare(cmd, args)
 	if err != nil {
@@ -95,40 +94,26 @@ func (a *app) judge(cmd *cobra.Command, args []string, rankOnly bool) (compare.R
 
 func isWindow(arg string) bool { return strings.Contains(arg, "..") && !looksLikeFile(arg) }
 
-func (a *app) compareWindows(cmd *cobra.Command, args []string, rankOnly bool) (*compare.Comparison, error) {
+func (a *app) compareWindows(cmd *cobra.Command, args []string, rankOnly bool) (result compare.Result, err error) {
 	switch other := slices.IndexFunc(args, func(arg string) bool { return !isWindow(arg) }); {
 	case rankOnly:
-		return nil, input.Mistakef("--rank takes runs, and windows of live traffic cannot be ranked")
-	case len(args) < 2:
-		return nil, input.Mistakef("give two windows, like 4h..2h 2h..now")
+		return result, input.Mistakef("--rank takes runs, and windows of live traffic cannot be ranked")
 	case other >= 0:
-		return nil, input.Mistakef("%s is not a window like 2h..now, "+
+		return result, input.Mistakef("%s is not a window like 2h..now, "+
 			"and a run cannot be compared with live traffic", args[other])
-	}
-	windows, err := recorded.ParseWindows(args, time.Now())
-	if err != nil {
-		return nil, input.Mistake(err)
 	}
 	filter, err := filterOf(cmd.Flags())
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	err = a.read(cmd.Context(), func(s *store.Store) error {
-		for i := range windows {
-			err := recorded.FillWindow(cmd.Context(), s, filter, &windows[i])
-			if errors.Is(err, recorded.ErrEmptyWindow) {
-				return input.Mistakef("no request in %s falls in %s and matches the filters; "+
-					"`streamgauge requests` lists what there is", a.dataDir, windows[i].Name)
-			} else if err != nil {
-				return err
-			}
-		}
-		return nil
+	err = a.readFiltered(cmd.Context(), filter, func(s *store.Store) (err error) {
+		result, err = recorded.CompareWindows(cmd.Context(), s, filter, args)
+		return err
 	})
-	if err != nil {
-		return nil, err
+	if errors.Is(err, recorded.ErrEmptyWindow) {
+		err = fmt.Errorf("%w; `streamgauge requests` lists what %s has", err, a.dataDir)
 	}
-	return new(compare.Windows(windows[0], windows[1:]...)), nil
+	return result, err
 }
 
 func (a *app) writeCompared(result compare.Result, all []*replay.Run, o compareOptions) (err error) {

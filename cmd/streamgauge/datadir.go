@@ -50,3 +50,10 @@ func (a *app) notFound(err error, lister string) error {
 	}
 	return err
 }
+
+func (a *app) requestNotFound(err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("%w. One that is still in flight has no record yet", a.notFound(err, "requests"))
+	}
+	return err
+}

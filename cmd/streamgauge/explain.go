@@ -27,7 +27,7 @@ func (a *app) explainCommand() *cobra.Command {
 			} else if len(args) == 1 && filters(filter) {
 				return input.Mistakef("an id names one request: leave out the filters, or the id")
 			}
-			return a.read(cmd.Context(), func(s *store.Store) error {
+			return a.readFiltered(cmd.Context(), filter, func(s *store.Store) error {
 				if len(args) == 1 {
 					return a.explainRequest(cmd.Context(), s, args[0], f)
 				}
@@ -45,7 +45,7 @@ func (a *app) explainRequest(ctx context.Context, s *store.Store, id string, f f
 	story = report.WordStory(story)
 	switch {
 	case err != nil:
-		return a.notFound(err, "requests")
+		return a.requestNotFound(err)
 	case f == formatJSON:
 		return report.JSON(a.stdout, story)
 	case f != formatText:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -9,7 +10,7 @@ import (
 )
 
 func addFilterFlags(flags *pflag.FlagSet) {
-	flags.String("since", "", "only from this `TIME` on: 2h, 7d, 2026-03-01 or 2026-03-01T14:30")
+	flags.String("since", "", "only from this `TIME` on: 2h, 7d, today, 14:30 or 2026-03-01T14:30")
 	flags.String("until", "", "only before this `TIME`")
 	markFlagOnly(flags, "since", "until")
 	addDimensionFlags(flags, "filter by ")
@@ -39,4 +40,17 @@ func (a *app) sayEmpty(f store.Filter) {
 	}
 	a.page(a.stdout).Say("No requests yet in %s. Run `streamgauge serve --upstream URL` and point a client at it, "+
 		"or give the server's --data-dir.", a.dataDir)
+}
+
+// readFiltered is read, once the ids in the filter are whole.
+func (a *app) readFiltered(ctx context.Context, f store.Filter, use func(*store.Store) error) error {
+	return a.read(ctx, func(s *store.Store) error {
+		if err := s.CompleteIDs(ctx, f); err != nil {
+			return err
+		}
+		if problem := s.Isolation(); problem != "" {
+			defer a.page(a.stderr).Say("Other replicas' latest requests may be missing. Redis: %s.", problem)
+		}
+		return use(s)
+	})
 }

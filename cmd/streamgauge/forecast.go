@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -27,13 +29,13 @@ func (a *app) forecastCommand() *cobra.Command {
 			if err != nil {
 				return err
 			} else if err := question.Validate(); err != nil {
-				return input.Mistakef("--%w", err)
+				return input.Mistakef("--%s", strings.ReplaceAll(err.Error(), "\n", "\n--"))
 			}
 			var flags []string
 			if cmd.Flags().Changed("data-dir") {
 				flags = []string{"--data-dir", a.dataDir}
 			}
-			return a.read(cmd.Context(), func(s *store.Store) error {
+			return a.readFiltered(cmd.Context(), filter, func(s *store.Store) error {
 				answer, err := recorded.Forecast(cmd.Context(), s, filter, question, flags...)
 				switch {
 				case err != nil:

@@ -67,7 +67,19 @@ func (a *app) replay(cmd *cobra.Command, o replayOptions, file planfile.File) er
 	if result.Runs == nil || input.IsMistake(err) {
 		return err
 	}
+	a.warnOfKeptName(file, result.Runs)
 	return printer.finish(result, err)
+}
+
+// warnOfKeptName is for a run's plan that has now measured another engine.
+func (a *app) warnOfKeptName(file planfile.File, measured []*replay.Run) {
+	for _, run := range measured {
+		name, url := run.Identity.Labels["configuration"], run.Identity.URL
+		if name != "" && name == file.LastName && url != "" && url != file.LastURL {
+			a.page(a.stderr).Say("This run is of %s, but has the name %q from one of %s. "+
+				"--label configuration=NAME gives it its own.", url, name, file.LastURL)
+		}
+	}
 }
 
 // checkJUnitFile finds a mistyped path before the runs, not after.

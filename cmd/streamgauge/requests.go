@@ -23,27 +23,32 @@ type requestsOptions struct {
 
 func (a *app) requestsCommand() *cobra.Command {
 	var o requestsOptions
-	var sort, direction string
+	var sort, direction, cause, finding string
 	cmd := &cobra.Command{
 		Use:   "requests [ID]",
 		Short: "List measured requests, newest first, or show one in full",
 		Example: `  streamgauge requests --since 1h --outcome truncated
-  streamgauge requests --since 1d --sort time_to_first_output_ms --limit 10
+  streamgauge requests --since 1d --sort first_output --limit 10
+  streamgauge requests --since today --cause queue --sort lost
   streamgauge requests --follow
   streamgauge requests k3j6x2ab
   streamgauge requests --limit 0 --format csv > requests.csv`,
 		Args: optionalRequestID,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx := cmd.Context()
+			parsed, err := recorded.ParseListing(sort, direction, cause, finding)
+			if err != nil {
+				return err
+			}
+			o.Order, o.Selection = parsed.Order, parsed.Selection
 			o.Filter, err = filterOf(cmd.Flags())
 			if err != nil {
 				return err
 			}
-			o.Order, err = store.ParseOrder(sort, direction)
-			if err != nil {
-				return input.Mistake(err)
-			}
 			switch {
+			case o.Selects() && (o.follow || o.format == formatMooncake || len(args) == 1):
+				return input.Mistakef("--cause, --finding and --sort lost go through a whole window: " +
+					"leave out --follow, --format mooncake and the id")
 			case o.Order != (store.Order{}) && (o.follow || o.format == formatMooncake):
 				return input.Mistakef("--follow and --format mooncake go by time: leave out --sort and --order")
 			case o.Limit < 0:
@@ -63,7 +68,7 @@ func (a *app) requestsCommand() *cobra.Command {
 			case o.follow:
 				return a.followRequests(ctx, o)
 			}
-			return a.read(ctx, func(s *store.Store) error { return a.listRequests(ctx, s, o) })
+			return a.readFiltered(ctx, o.Filter, func(s *store.Store) error { return a.listRequests(ctx, s, o) })
 		},
 	}
 	flags := cmd.Flags()
@@ -72,11 +77,14 @@ func (a *app) requestsCommand() *cobra.Command {
 	flags.IntVarP(&o.Limit, "limit", "n", 50, "list at most `N` requests; 0 lists all")
 	flags.StringVar(&o.Cursor, "cursor", "", "go on from the `NEXT` value of an earlier JSON page")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "print the latest requests, oldest first, and then each as it ends")
+	flags.StringVar(&cause, "cause", "", "only those that lost time to a `CAUSE`, in the last day by default")
+	offer(flags, "cause", recorded.CauseNames()...)
+	flags.StringVar(&finding, "finding", "", "only those behind the finding of this `ID`, which explain gives")
 	flags.StringVar(&sort, "sort", "started_at", "sort by a `FIELD`")
-	offer(flags, "sort", store.SortFields()...)
+	offer(flags, "sort", recorded.SortFields()...)
 	flags.StringVar(&direction, "order", "desc", "the sort's `DIRECTION`")
 	offer(flags, "order", "desc", "asc")
-	markFlagOnly(flags, "limit", "cursor", "follow", "sort", "order")
+	markFlagOnly(flags, "limit", "cursor", "follow", "sort", "order", "cause", "finding")
 	return cmd
 }
 
@@ -84,7 +92,7 @@ func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f form
 	r, err := s.Get(ctx, id)
 	switch {
 	case err != nil:
-		return a.notFound(err, "requests")
+		return a.requestNotFound(err)
 	case f == formatText:
 		a.page(a.stdout).Request(&r)
 		return nil
@@ -98,6 +106,12 @@ func (a *app) showRequest(ctx context.Context, s *store.Store, id string, f form
 func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOptions) error {
 	var end store.Page
 	var err error
+	var selected *recorded.Selected
+	if o.Selects() {
+		if selected, err = o.Select(ctx, s); err != nil {
+			return err
+		}
+	}
 	switch o.format {
 	case formatJSON:
 		page := report.StartRequestsJSON(a.stdout)
@@ -106,14 +120,14 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 		}
 		return page.End(end)
 	case formatText:
-		end, err = a.tabulateRequests(ctx, s, o.Listing)
+		end, err = a.tabulateRequests(ctx, s, o.Listing, selected)
 	default:
 		var write report.Rows[meter.Record]
 		if write, err = rowsIn[meter.Record](o.format, a.stdout); err == nil {
 			end, err = o.Each(ctx, s, write)
 		}
 	}
-	if end.Next != nil && o.Order != (store.Order{}) {
+	if end.Next != nil && (o.Order != (store.Order{}) || o.Selects()) {
 		a.page(a.stderr).Say("These are the first %d. --limit 0 lists all.", o.Limit)
 	} else if end.Next != nil {
 		a.page(a.stderr).Say("These are the newest %d. --limit 0 lists all.", o.Limit)
@@ -121,14 +135,22 @@ func (a *app) listRequests(ctx context.Context, s *store.Store, o requestsOption
 	return err
 }
 
-func (a *app) tabulateRequests(ctx context.Context, s *store.Store, l recorded.Listing) (store.Page, error) {
-	found := false
+func (a *app) tabulateRequests(
+	ctx context.Context, s *store.Store, l recorded.Listing, selected *recorded.Selected,
+) (store.Page, error) {
+	found, page := false, a.page(a.stdout)
 	end, err := l.Pages(ctx, s, func(records []meter.Record) error {
 		found = true
-		a.page(a.stdout).Requests(records)
+		if selected != nil {
+			page.LostRequests(records, selected.Lost)
+		} else {
+			page.Requests(records)
+		}
 		return nil
 	})
-	if err == nil && !found {
+	if err == nil && selected != nil {
+		page.Selected(*selected)
+	} else if err == nil && !found {
 		a.sayEmpty(l.Filter)
 	}
 	return end, err
@@ -154,7 +176,7 @@ func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error)
 	}
 	waiting := func() { a.page(a.stderr).Say("Waiting for a server to start on %s.", a.dataDir) }
 	recorded.AwaitStore(ctx, a.dataDir, waiting)
-	err = a.read(ctx, func(s *store.Store) error { return o.Follow(ctx, s, write) })
+	err = a.readFiltered(ctx, o.Filter, func(s *store.Store) error { return o.Follow(ctx, s, write) })
 	if ctx.Err() != nil {
 		err = nil // this is how following ends
 	}

@@ -34,7 +34,7 @@ func (a *app) summaryCommand() *cobra.Command {
 				return input.Mistakef("--limit is %d: give 1 to %d, or 0 for all with --format jsonl or csv",
 					grouping.Limit, store.MostGroups)
 			}
-			return a.read(cmd.Context(), func(s *store.Store) error {
+			return a.readFiltered(cmd.Context(), filter, func(s *store.Store) error {
 				summary, err := s.SummarizeIn(cmd.Context(), filter, grouping)
 				switch {
 				case err != nil:

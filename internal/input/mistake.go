@@ -26,3 +26,12 @@ func IsMistake(err error) bool {
 	_, ok := errors.AsType[mistake](err)
 	return ok
 }
+
+// A FieldError is a value that a setting does not take.
+type FieldError struct {
+	Field   string
+	Problem error
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Problem.Error() }
+func (e *FieldError) Unwrap() error { return e.Problem }

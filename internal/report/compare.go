@@ -163,12 +163,12 @@ func comparedGates(c compare.Candidate) Section {
 	lines := []Line{}
 	var onlyBaseline, onlyCandidate []string
 	for _, g := range c.Gates {
-		switch {
+		switch from, to := statusesOf(g); {
 		case g.Baseline == nil && g.Candidate == nil:
 			lines = append(lines, sentences(toneOf(g.Verdict), g.Name+": "+g.Detail)...)
-		case g.Candidate == nil && *g.Baseline == replay.CheckPassed:
+		case from == replay.CheckPassed && to == replay.CheckNotRun:
 			onlyBaseline = append(onlyBaseline, g.Name)
-		case g.Baseline == nil && *g.Candidate == replay.CheckPassed:
+		case from == replay.CheckNotRun && to == replay.CheckPassed:
 			onlyCandidate = append(onlyCandidate, g.Name)
 		default:
 			lines = append(lines, sentences(cmp.Or(toneOf(g.Verdict), bad), g.Name+": "+gateChange(g))...)
@@ -182,10 +182,14 @@ func comparedGates(c compare.Candidate) Section {
 	return Section{ID: "gates", Title: "Gates and checks", Layout: layoutPairs, Lines: lines}
 }
 
+func statusesOf(g compare.Gate) (baseline, candidate replay.CheckStatus) {
+	return *cmp.Or(g.Baseline, new(replay.CheckNotRun)), *cmp.Or(g.Candidate, new(replay.CheckNotRun))
+}
+
 // gateChange puts the detail beside the side that it is about.
 func gateChange(g compare.Gate) string {
 	detail := cmp.Or(checkDetail(g.Detail), unknown)
-	from, to := *cmp.Or(g.Baseline, new(replay.CheckNotRun)), *cmp.Or(g.Candidate, new(replay.CheckNotRun))
+	from, to := statusesOf(g)
 	if from == replay.CheckFailed && to != replay.CheckFailed {
 		return detailed(spaced(from), "%s", detail) + " -> " + spaced(to)
 	}

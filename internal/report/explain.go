@@ -14,7 +14,7 @@ import (
 func WordStory(s explain.Story) explain.Story {
 	s.CacheText, s.Delays = cacheStory(&s.Request), slices.Clone(s.Delays)
 	for i, d := range s.Delays {
-		s.Delays[i].Text = delayStory(d)
+		s.Delays[i].Text = Printable(delayStory(d))
 	}
 	s.PaceText = paceStory(s)
 	s.Breakdown, s.BreakdownText = wordBreakdown(s.Breakdown), breakdownStory(s.Breakdown)
@@ -28,16 +28,22 @@ func WordStory(s explain.Story) explain.Story {
 
 // WordExplanation fills in each finding's sentence.
 func WordExplanation(e recorded.Explanation) recorded.Explanation {
-	e.Findings = slices.Clone(e.Findings)
-	for i, f := range e.Findings {
-		e.Findings[i].Text, e.Findings[i].EvidenceText = findingStory(f), evidenceStory(f)
-	}
+	e.Findings = WordFindings(e.Findings)
 	e.Shifts = slices.Clone(e.Shifts)
 	for i, shift := range e.Shifts {
-		e.Shifts[i].Text = shiftStory(shift)
+		e.Shifts[i].Text = Printable(shiftStory(shift))
 	}
 	e.Breakdown, e.UnseenText = wordBreakdown(e.Breakdown), unseenStory(e.Review)
 	return e
+}
+
+// WordFindings is that for findings alone.
+func WordFindings(findings []explain.Finding) []explain.Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		findings[i].Text, findings[i].EvidenceText = findingStory(f), evidenceStory(f)
+	}
+	return findings
 }
 
 // Story tells one request's story in a few lines.

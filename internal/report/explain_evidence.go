@@ -42,7 +42,7 @@ func evidenceStory(f explain.Finding) string {
 	say(e.HeldTokens > 0 && e.KVTokens > 0, "the KV cache holds %s", count(e.KVTokens))
 	itsOwn := len(f.Clients) == 1 && f.Clients[0].Client == f.Client
 	say(len(f.Clients) > 0 && !itsOwn, "it hit %s", clientsHit(f.Clients))
-	return strings.Join(sentences, " ")
+	return Printable(strings.Join(sentences, " "))
 }
 
 func batchStory(e explain.Evidence) string {

@@ -64,7 +64,7 @@ var sharedWords = map[string]string{
 
 // Explanation ranks a window's findings by the time lost.
 func (p Page) Explanation(e recorded.Explanation) {
-	const most = 10
+	const mostAdvised = 10
 	p.heading("%s since %s", plural(e.Requests, "request"), e.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST"))
 	p.field("cache verdicts", tallies(e.Causes))
 	p.breakdown(e.Breakdown)
@@ -72,14 +72,18 @@ func (p Page) Explanation(e recorded.Explanation) {
 		p.blank()
 		p.Say("No time was lost to failures, cache misses, stalls or waits that streamgauge can see.")
 	}
-	for i, f := range e.Findings[:min(len(e.Findings), most)] {
+	for i, f := range e.Findings {
 		p.blank()
 		p.wrap(bold, fmt.Sprintf("%2d. ", i+1), findingStory(f))
-		p.advice(f)
+		if i < mostAdvised {
+			p.advice(f)
+		} else {
+			p.wrap(plain, "    ", "See `streamgauge explain "+shortID(f.ExampleID)+"`.")
+		}
 	}
-	if more := len(e.Findings) - most; more > 0 {
+	if e.MoreFindings > 0 {
 		p.blank()
-		p.Say("--format json has %d more.", more)
+		p.Say("%s that cost less are left out. A filter shows them.", plural(e.MoreFindings, "finding"))
 	}
 	p.changes(e)
 	if unseen := unseenStory(e.Review); unseen != "" {
@@ -95,9 +99,10 @@ func (p Page) advice(f explain.Finding) {
 		}
 	}
 	labelled("Evidence", strings.TrimSpace(evidenceStory(f)+" See `streamgauge explain "+shortID(f.ExampleID)+"`."))
+	labelled("Requests", "`streamgauge requests --finding "+f.ID+" --sort lost`, with the same filters.")
 	labelled("Change", f.Remedy)
 	labelled("Cost", f.Cost)
-	if strings.HasPrefix(f.Proof, "streamgauge replay") {
+	if f.Replay != nil {
 		labelled("Proof", "Run this before the change and after it, and `streamgauge compare` the two runs:")
 	} else {
 		labelled("Proof", "After 15 minutes of traffic with the change, this no longer lists it:")
@@ -130,7 +135,7 @@ func findingStory(f explain.Finding) string {
 	if f.Predicted {
 		cost += " (predicted; the engine reports no hits)"
 	}
-	return title + ": " + cost + "."
+	return Printable(title + ": " + cost + ".")
 }
 
 func failureCost(requests string, f explain.Finding) string {

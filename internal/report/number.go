@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/streamgauge/streamgauge/internal/input/units"
 )
 
 // unknown stands for what was not observed.
@@ -50,19 +52,7 @@ func (u Unit) of(value *float64) string {
 	return u.write(*value)
 }
 
-func millis(ms float64) string {
-	switch size := math.Abs(ms); {
-	case size < 9.95:
-		return fmt.Sprintf("%.1fms", ms)
-	case size < 999.5:
-		return fmt.Sprintf("%.0fms", ms)
-	case size < 9995:
-		return fmt.Sprintf("%.2fs", ms/1000)
-	case size < 99950:
-		return fmt.Sprintf("%.1fs", ms/1000)
-	}
-	return fmt.Sprintf("%.0fs", ms/1000)
-}
+func millis(ms float64) string { return units.FormatMillis(ms) }
 
 func decimal(value float64) string {
 	if value < 99.95 {

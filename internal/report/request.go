@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -20,6 +21,8 @@ func (p Page) Request(r *meter.Record) {
 	}
 	var why string
 	switch {
+	case explain.NextStep(r) != "":
+		why = explain.NextStep(r)
 	case !r.Stream:
 		why = "The response was not streamed, so it has no first output, decode rate or chunk gaps."
 	case r.TimeToFirstOutputMS == nil:

@@ -8,6 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -83,6 +85,52 @@ type naming struct {
 
 // Requests writes a table of records, of which there must be at least one.
 func (p Page) Requests(records []meter.Record) {
+	p.requestTable(records, func(r *meter.Record) []Value {
+		outcome := name("Outcome", string(r.Outcome))
+		if r.ErrorClass != nil {
+			outcome.Text = failure(r)
+		}
+		outcome.Tone = outcomeTone(r.Outcome)
+		return []Value{
+			promptTokens.column().of(countOf(r.PromptTokens)),
+			cacheHit.value(r.PrefixCacheHit, ""),
+			outputTokens.column().of(outputCount(r)),
+			firstOutput.value(r.TimeToFirstOutputMS, ""),
+			firstVisible.value(r.TTFTMS, ""),
+			decodeRate.value(r.DecodeTokS, ""),
+			endToEnd.value(&r.E2EMS, ""),
+			outcome,
+		}
+	})
+	p.Say("A dash is unknown and ~ an estimate. `streamgauge requests ID` shows one in full, with the reasons.")
+}
+
+// LostRequests is Requests with the time that each lost, in place of some figures.
+func (p Page) LostRequests(records []meter.Record, lost recorded.LostByID) {
+	p.requestTable(records, func(r *meter.Record) []Value {
+		return []Value{
+			promptTokens.column().of(countOf(r.PromptTokens)),
+			cacheHit.value(r.PrefixCacheHit, ""),
+			firstOutput.value(r.TimeToFirstOutputMS, ""),
+			endToEnd.value(&r.E2EMS, ""),
+			number("Time lost", millis(recorded.TotalMS(lost[r.ID]))),
+			word("Mostly to", lost[r.ID][0].Cause),
+		}
+	})
+}
+
+// Selected sums up the requests that lost time.
+func (p Page) Selected(s recorded.Selected) {
+	since := s.Since.In(p.Now.Location()).Format("2006-01-02 15:04 MST")
+	if s.Requests == 0 {
+		p.Say("No request since %s lost time in that way. `streamgauge explain` says which ways there were.", since)
+		return
+	}
+	p.Say("Since %s, %s lost %s. `streamgauge explain ID` tells one's story.",
+		since, plural(s.Requests, "request"), lostTime(s.LostMS))
+}
+
+func (p Page) requestTable(records []meter.Record, figures func(*meter.Record) []Value) {
 	var shared []string
 	var namings []naming
 	for _, n := range []naming{
@@ -106,23 +154,23 @@ func (p Page) Requests(records []meter.Record) {
 		for _, n := range namings {
 			values = append(values, name(n.title, n.read(r)))
 		}
-		outcome := name("Outcome", string(r.Outcome))
-		outcome.Tone = outcomeTone(r.Outcome)
-		t.add(append(values,
-			promptTokens.column().of(countOf(r.PromptTokens)),
-			cacheHit.value(r.PrefixCacheHit, ""),
-			outputTokens.column().of(outputCount(r)),
-			firstOutput.value(r.TimeToFirstOutputMS, ""),
-			firstVisible.value(r.TTFTMS, ""),
-			decodeRate.value(r.DecodeTokS, ""),
-			endToEnd.value(&r.E2EMS, ""),
-			outcome,
-		)...)
+		t.add(append(values, figures(r)...)...)
 	}
 	p.table(t)
 	p.blank()
+	p.failures(records)
 	if len(shared) > 0 {
 		p.Say("All with %s.", english.WordSeries(shared, "and"))
 	}
-	p.Say("A dash is unknown and ~ an estimate. `streamgauge requests ID` shows one in full, with the reasons.")
+}
+
+// failures says in full how some requests ended, which a table may have no room for, and what to do.
+func (p Page) failures(records []meter.Record) {
+	failed := where(records, func(r meter.Record) bool { return r.Outcome != meter.OutcomeOK })
+	ending := func(r meter.Record) string { return detailed(string(r.Outcome), "%s", failure(&r)) }
+	for _, alike := range groupBy(failed, ending) {
+		r := alike[0]
+		p.bullet(outcomeTone(r.Outcome), "%s ended with %s. %s",
+			plural(len(alike), "request"), ending(r), explain.NextStep(&r))
+	}
 }

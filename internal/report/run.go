@@ -204,15 +204,18 @@ func (p Page) Runs(all []runs.Headline) {
 		if h.Identity.Upstream != "" {
 			upstream = h.Identity.Upstream
 		}
+		others := maps.Clone(h.Identity.Labels)
+		delete(others, "configuration")
 		t.add(
 			word("Started", started),
 			word("Run", h.ID),
 			word("Suite", string(h.Suite)),
 			word("Status", string(h.Status)),
 			number("Failed checks", count(h.FailedChecks)),
+			name("Name", h.Name).optional(),
 			name("Upstream", upstream),
 			name("Model", textOf(h.Identity.Model)),
-			name("Labels", labels(h.Identity.Labels)),
+			name("Labels", labels(others)).optional(),
 			name("Replica", textOf(h.Replica)).optional(),
 		)
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/meter"
@@ -107,6 +108,10 @@ func (p Page) groups(by string, groups []store.Group) {
 		if g.Rest {
 			key.Text, key.Tone = "(all others)", faint
 		}
+		if by == "conversation" {
+			t.add(p.conversation(key, g)...)
+			continue
+		}
 		t.add(
 			key,
 			number("Requests", count(g.Requests)),
@@ -122,4 +127,25 @@ func (p Page) groups(by string, groups []store.Group) {
 	}
 	p.table(t)
 	p.paragraph(Line{Text: "Times and decode are medians.", Tone: faint})
+}
+
+func (p Page) conversation(key Value, g store.Group) []Value {
+	client, started, wall := unknown, unknown, unknown
+	if g.Course != nil {
+		client, started, wall = textOf(g.Client), clock(g.StartedAt, p.Now), millis(g.WallMS)
+	}
+	if g.Course != nil && g.WallMS >= 60_000 {
+		wall = (time.Duration(g.WallMS) * time.Millisecond).Round(time.Second).String()
+	}
+	return []Value{
+		key,
+		name("Client", client),
+		word("Started", started),
+		number("Wall time", wall),
+		number("Requests", count(g.Requests)),
+		number("OK", count(g.Outcomes[meter.OutcomeOK])),
+		firstOutput.median(g.Figures),
+		decodeRate.median(g.Figures),
+		cacheHit.value(g.PrefixCacheHitWeighted, ""),
+	}
 }

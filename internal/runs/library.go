@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/streamgauge/streamgauge/internal/runs/runfile"
 	"github.com/streamgauge/streamgauge/internal/store"
@@ -40,6 +43,8 @@ type Headline struct {
 	FailedChecks int              `json:"failed_checks"`
 	// Replica made or imported the run. It is nil outside a fleet.
 	Replica *string `json:"replica"`
+	// Name is its configuration, or else what an imported run holds. It may be empty.
+	Name string `json:"name"`
 }
 
 // List is every run, newest first.
@@ -60,13 +65,37 @@ func (l List) Of(replica string) List {
 
 // HeadlineOf sums a run up.
 func HeadlineOf(run *replay.Run) Headline {
-	h := Headline{run.ID, run.Suite, run.Status, run.StartedAt, run.EndedAt, run.Progress, run.Identity, 0, nil}
+	h := Headline{
+		ID: run.ID, Suite: run.Suite, Status: run.Status, StartedAt: run.StartedAt, EndedAt: run.EndedAt,
+		Progress: run.Progress, Identity: run.Identity, Name: nameOf(run),
+	}
 	for _, c := range run.Checks {
 		if c.Status == replay.CheckFailed {
 			h.FailedChecks++
 		}
 	}
 	return h
+}
+
+func nameOf(run *replay.Run) string {
+	if name := run.Identity.Labels["configuration"]; name != "" || run.Imported == nil {
+		return name
+	}
+	var held []string
+	for _, c := range run.Cells {
+		if name, _, _ := strings.Cut(c.Configuration, "/"); name != "" && !slices.Contains(held, name) {
+			held = append(held, name)
+		}
+	}
+	switch {
+	case len(held) > 1:
+		return fmt.Sprintf("%s and %d more", held[0], len(held)-1)
+	case len(held) == 1:
+		return held[0]
+	case run.Imported.Shape == string(runfile.ShapeOwn):
+		return "imported run"
+	}
+	return "imported " + run.Imported.Shape
 }
 
 func encode(run *replay.Run) (stored store.Run, err error) {
@@ -109,6 +138,9 @@ func (l Library) List(ctx context.Context) (List, error) {
 			list.Damaged = append(list.Damaged, stored.ID)
 			continue
 		}
+		if !gjson.GetBytes(stored.Headline, "name").Exists() { // an earlier release wrote it
+			h.Name = l.nameOfOld(ctx, h)
+		}
 		if stored.Replica != "" {
 			h.Replica = &stored.Replica
 		}
@@ -118,6 +150,16 @@ func (l Library) List(ctx context.Context) (List, error) {
 		list.Runs = append(list.Runs, h)
 	}
 	return list, err
+}
+
+// nameOfOld reads a whole run only if it is another tool's, which names no upstream.
+func (l Library) nameOfOld(ctx context.Context, h Headline) string {
+	if h.Identity.Upstream == "" {
+		if run, err := l.Get(ctx, h.ID); err == nil {
+			return nameOf(run)
+		}
+	}
+	return nameOf(&replay.Run{Identity: h.Identity})
 }
 
 // Get returns the run whose id is, or alone begins with, the given one.

@@ -48,7 +48,7 @@ func (s *Server) startFleet() {
 		s.log.Warn("the fleet has no metrics", "error", err)
 	}
 	s.runs.Fleet = s.fleet
-	s.fleet.Start(fleet.Hooks{Received: s.received, Interrupt: s.runs.Interrupt})
+	s.fleet.Start(fleet.Hooks{Received: s.received, Interrupt: s.runs.Interrupt, Unreachable: s.watcher.Unreachable})
 }
 
 // received tells the explaining stage alone, since each replica exports and logs only its own requests.

@@ -72,7 +72,7 @@ func (s *Server) startServing(ctx context.Context) {
 	s.serveOther(s.adminListener, admin.New(admin.Config{
 		Store: s.store, Writer: s.writer, Proxy: s.proxy, Runs: s.runs, InFlight: &s.inFlight, Fleet: s.fleet,
 		Metrics: s.exporter.Handler(), ExplainSkipped: s.explainSkipped, BaseURL: s.URL() + "/v1",
-		RemoteSkipped: s.stage.RemoteSkipped, Watcher: s.watcher,
+		RemoteSkipped: s.stage.RemoteSkipped, Watcher: s.watcher, Traces: &s.traces,
 		Simulated: s.config.Simulated, Version: s.config.Version, Token: s.config.AdminToken, Keys: s.config.Keys,
 	}))
 	if address := s.exporter.PrometheusAddress(); address != "" {

@@ -18,6 +18,7 @@ import (
 	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/internal/server/admin"
 	"github.com/streamgauge/streamgauge/internal/server/clients"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
@@ -97,6 +98,7 @@ type Server struct {
 	otherServers []*http.Server
 	cutRequests  context.CancelCauseFunc
 	failed       chan error
+	traces       trace.Uploads
 	// ready says that everything is there to be asked by a metrics export.
 	ready atomic.Bool
 }
@@ -117,6 +119,8 @@ func Start(ctx, force context.Context, config Config) (*Server, error) {
 	s.startWatching(ctx)
 	if s.fleet != nil {
 		s.startFleet()
+	} else {
+		_ = s.store.NoteIsolation("") // from a time in a fleet; at worst the notice stays
 	}
 	s.ready.Store(true)
 	s.startServing(ctx)
@@ -158,6 +162,9 @@ func (s *Server) open(ctx, force context.Context) (err error) {
 
 // workload reads no file that a plan names, since plans come over the network.
 func (s *Server) workload(ctx context.Context, plan replay.Plan) (*replay.Workload, error) {
+	if len(plan.Trace) > 0 {
+		return s.traces.Read(plan.Trace, plan.Limit)
+	}
 	return recorded.Workload(ctx, s.store, plan)
 }
 

@@ -54,11 +54,11 @@ var dimensions = []Dimension{
 		ofRollup: func(k rollupKey) string { return k.replica },
 	},
 	{
-		Name: "conversation", Help: "the conversation's id", column: "conversation_id",
+		Name: "conversation", Help: "the conversation's id, or its start", column: "conversation_id",
 		of: func(r *meter.Record) string { return text(r.ConversationID) },
 	},
 	{
-		Name: "run", Help: "the run's id", column: "run_id",
+		Name: "run", Help: "the run's id, or its start", column: "run_id",
 		of:       func(r *meter.Record) string { return text(r.RunID) },
 		ofRollup: func(rollupKey) string { return "" },
 	},
@@ -118,9 +118,14 @@ type Filter struct {
 	Equal map[string]string
 	// UpTo, unless zero, leaves what was stored after it out of a list.
 	UpTo Mark
+	// IDs, unless nil, are the only records that a list may have. There may be no more than [MostIDs].
+	IDs []string
 	// among holds several of which any will do, by name.
 	among map[string][]string
 }
+
+// MostIDs is well within the values that one statement takes.
+const MostIDs = 10_000
 
 // wanted gives the values of a dimension that the filter admits, or nil if it admits all.
 func (f Filter) wanted(d Dimension) []string {
@@ -137,13 +142,15 @@ func (f Filter) wanted(d Dimension) []string {
 // "" for one that was not given.
 func ParseFilter(get func(name string) string, now time.Time) (Filter, error) {
 	f := Filter{Equal: map[string]string{}}
-	for name, bound := range map[string]*time.Time{"since": &f.Since, "until": &f.Until} {
-		if given := get(name); given != "" {
-			var err error
-			*bound, err = units.ParseTime(given, now)
-			if err != nil {
-				return f, inputErrorf("%s: %w", name, err)
-			}
+	var err error
+	if given := get("since"); given != "" {
+		if f.Since, err = units.ParseTime(given, now); err != nil {
+			return f, inputErrorf("since: %w", err)
+		}
+	}
+	if given := get("until"); given != "" {
+		if f.Until, err = units.ParseEnd(given, f.Since, now); err != nil {
+			return f, inputErrorf("until: %w", err)
 		}
 	}
 	if !f.Until.IsZero() && f.Until.Before(f.Since) {
@@ -221,6 +228,9 @@ func (f Filter) within(p period) condition {
 		if values := f.wanted(d); values != nil && d.Name != "source" {
 			c = c.in(d.column, values)
 		}
+	}
+	if f.IDs != nil {
+		c = c.in("id", append([]string{""}, f.IDs...))
 	}
 	if f.UpTo > 0 {
 		return c.and("+seq <= ?", f.UpTo) // the plus keeps SQLite from reading the table in order of seq

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/streamgauge/streamgauge/meter"
 )
@@ -20,6 +21,38 @@ type Group struct {
 	meter.Summary
 	// Rest marks a page's last group, which has the key [Other] and all that the page's others leave.
 	Rest bool `json:"rest,omitzero"`
+	// Course is nil unless the group is a conversation.
+	*Course
+}
+
+// Course is a conversation's extent, among the records that the filter selects.
+type Course struct {
+	// Client sent its first request.
+	Client    *string   `json:"client"`
+	StartedAt time.Time `json:"started_at"`
+	// WallMS runs to the last end of a request, and so includes the pauses.
+	WallMS float64 `json:"wall_ms"`
+}
+
+func (q *tallyQuery) addCourses(ctx context.Context, conversations []Group) error {
+	for i, g := range conversations {
+		if g.Key == nil || g.Rest {
+			continue
+		}
+		where := q.filter.records(q.filter.period()).and("conversation_id = ?", *g.Key)
+		from := "FROM records INDEXED BY records_by_conversation WHERE " + where.sql
+		query := "SELECT min(started_at), max(started_at + e2e_ms / 1000), " +
+			"(SELECT nullif(client, '') " + from + " ORDER BY started_at LIMIT 1) " + from
+		var course Course
+		var start, end sql.NullInt64
+		row := q.db.QueryRowContext(ctx, query, slices.Concat(where.args, where.args)...)
+		if err := row.Scan(&start, &end, &course.Client); err != nil {
+			return err
+		}
+		course.StartedAt, course.WallMS = time.UnixMicro(start.Int64).UTC(), float64(end.Int64-start.Int64)/1000
+		conversations[i].Course = &course
+	}
+	return nil
 }
 
 // A grouping has a tally for each value of a dimension, for as long as they fit a page.

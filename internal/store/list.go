@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,13 +23,22 @@ type Page struct {
 
 const byStart = "started_at"
 
-// SortFields names the fields of a record that a list can be sorted by. Each has a column of its name.
-func SortFields() []string {
-	return []string{
-		byStart, "time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s",
-		"prompt_tokens", "output_tokens", "prefix_cache_hit",
-	}
+// sortColumns are the fields of a record that a list can be sorted by. Each has a column of its name.
+var sortColumns = []string{
+	byStart, "time_to_first_output_ms", "ttft_ms", "e2e_ms", "decode_tok_s",
+	"prompt_tokens", "output_tokens", "prefix_cache_hit",
 }
+
+// sortNames give the columns the names that limits have. Inter-token latency is the decode rate's inverse.
+var sortNames = map[string]string{
+	"first_output": "time_to_first_output_ms", "first_visible": "ttft_ms", "e2e": "e2e_ms", itl: "decode_tok_s",
+	"decode": "decode_tok_s", "cache_hit": "prefix_cache_hit",
+}
+
+const itl = "itl"
+
+// SortFields names all that a list can be sorted by.
+func SortFields() []string { return append(slices.Sorted(maps.Keys(sortNames)), sortColumns...) }
 
 // Order is the order of a list. The zero value is newest first.
 type Order struct {
@@ -50,7 +60,7 @@ func ParseOrder(field, direction string) (Order, error) {
 	if field == byStart {
 		field = ""
 	}
-	return Order{field, direction == "asc"}, nil
+	return Order{cmp.Or(sortNames[field], field), (direction == "asc") != (field == itl)}, nil
 }
 
 // sql gives what is sorted by, its direction, and the operator for "comes later".

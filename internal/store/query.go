@@ -33,6 +33,32 @@ func (s *Store) Get(ctx context.Context, id string) (meter.Record, error) {
 	return found[0], nil
 }
 
+// CompleteIDs replaces the start of a conversation's or a run's id in a filter with the whole.
+// An id that is whole, or that nothing begins with, stays.
+func (s *Store) CompleteIDs(ctx context.Context, f Filter) error {
+	for _, name := range []string{"conversation", "run"} {
+		given := f.Equal[name]
+		if given == "" {
+			continue
+		}
+		d, _ := dimension(name) // both are
+		// No UTF-8 has the byte 0xff.
+		query := fmt.Sprintf(`SELECT (SELECT min(%s) FROM records WHERE %[1]s >= ?1 AND %[1]s < ?2),
+			(SELECT max(%[1]s) FROM records WHERE %[1]s >= ?1 AND %[1]s < ?2)`, d.column)
+		var first, last sql.NullString
+		if err := s.reads.QueryRowContext(ctx, query, given, given+"\xff").Scan(&first, &last); err != nil {
+			return s.advise(err)
+		}
+		if first != last && first.String != given {
+			return inputErrorf("%s: the ids of several begin with %q, such as %q and %q: give more of it",
+				name, given, first.String, last.String)
+		} else if first.Valid {
+			f.Equal[name] = first.String
+		}
+	}
+	return nil
+}
+
 func collect(all *[]meter.Record) func(*meter.Record) {
 	return func(r *meter.Record) { *all = append(*all, *r) }
 }

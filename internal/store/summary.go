@@ -87,6 +87,9 @@ func (s *Store) summarize(ctx context.Context, f Filter, g Grouping, exactLimit 
 		if err == nil && len(groupings) > 0 {
 			summary.Groups, summary.Next, err = q.page(ctx, groupings[0], &total, from)
 		}
+		if err == nil && g.By == "conversation" {
+			err = q.addCourses(ctx, summary.Groups)
+		}
 		if err != nil {
 			return err
 		}

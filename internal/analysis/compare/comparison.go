@@ -63,12 +63,15 @@ type Cell struct {
 	// Paired says that repeats were compared turn by turn.
 	Paired  bool     `json:"paired"`
 	Figures []Change `json:"figures"`
-	// CacheHit is for traffic, where it is a result. It explains a change, and is not judged.
+	// CacheHit is for traffic, and for a cell that one side's cache failed. It explains a change.
 	CacheHit *Hits `json:"prefix_cache_hit,omitempty"`
 	// Notes say why figures were withheld, or what to bear in mind.
 	Notes []string `json:"notes"`
 	// lost says that only the candidate failed to measure it soundly.
 	lost bool
+	// cacheFault is nil unless one side's cache failed it, and cachedOnBoth says that both served it.
+	cacheFault   *cacheFault
+	cachedOnBoth bool
 	// visibleAtOnce says that first output stands for first visible too.
 	visibleAtOnce bool
 }
@@ -148,7 +151,8 @@ func compareRuns(base, other *configuration) (c Candidate, matched bool) {
 	shared := c.matchGates(base.checks, other.checks)
 	for _, a := range base.steps {
 		if at := slices.IndexFunc(other.steps, a.matches); at >= 0 {
-			c.Cells = append(c.Cells, compareSteps(a, other.steps[at]))
+			b := other.steps[at]
+			c.Cells = append(c.Cells, compareSteps(a, b, cacheFaultOf(base, other, a, b)))
 		} else {
 			c.Unmatched = append(c.Unmatched, Unmatched{a.name, baselineRole})
 		}
@@ -170,16 +174,16 @@ func compareRuns(base, other *configuration) (c Candidate, matched bool) {
 	return c, true
 }
 
-func compareSteps(a, b step) Cell {
-	cell := Cell{Name: a.name, Paired: paired(a, b), Figures: []Change{}, Notes: []string{}}
-	if hits := (Hits{a.meanHit(), b.meanHit()}); hits != (Hits{}) {
-		cell.CacheHit = &hits
+func compareSteps(a, b step, fault *cacheFault) Cell {
+	cell := Cell{Name: a.name, Paired: paired(a, b), Figures: []Change{}, Notes: []string{}, cacheFault: fault}
+	cell.cachedOnBoth = fault == nil && a.cache != replay.CacheCold && a.flaw() == nil && b.flaw() == nil
+	if fault != nil || a.meanHit() != nil || b.meanHit() != nil {
+		cell.CacheHit = &Hits{a.servedShare(), b.servedShare()}
 	}
 	withheld := false
 	for i, s := range []step{a, b} {
 		role := []string{baselineRole, candidateRole}[i]
-		// A nonce makes a prompt cold whether or not the engine confirms it.
-		if flaw := s.flaw(); flaw != nil && (flaw.Code != cacheUnverified || s.cache != replay.CacheCold) {
+		if flaw := s.flaw(); flaw != nil && !s.coldByNonce() && fault == nil {
 			cell.lost = role == candidateRole && !withheld
 			withheld = true
 			cell.note("no verdict: in the %s, %s", role, flaw.Message)

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/replay"
@@ -22,10 +23,25 @@ func has(status *replay.CheckStatus, want replay.CheckStatus) bool {
 	return status != nil && *status == want
 }
 
-// mayBeBroken reports a gate that the candidate did not pass, where that is not shown to be a change.
-func (g Gate) mayBeBroken() bool {
-	return g.Verdict == Inconclusive && g.Candidate != nil &&
-		(*g.Candidate == replay.CheckFailed || has(g.Baseline, replay.CheckPassed))
+// doubtfulGates tells of those that the candidate did not pass, where that is not shown to be a change.
+func (c *Candidate) doubtfulGates() (text string) {
+	for _, kind := range []struct {
+		status replay.CheckStatus
+		format string
+	}{
+		{replay.CheckFailed, "It fails %s, which the baseline neither passed nor failed."},
+		{replay.CheckUnsupported, "It does not support %s, which the baseline passed."},
+		{replay.CheckNotRun, "Not run: %s, which the baseline passed. Run them to get a verdict."},
+	} {
+		names := c.gatesWhere(func(g Gate) bool {
+			return g.Verdict == Inconclusive && has(g.Candidate, kind.status) &&
+				(kind.status == replay.CheckFailed || has(g.Baseline, replay.CheckPassed))
+		})
+		if len(names) > 0 {
+			text = sentences(text, fmt.Sprintf(kind.format, series(names)))
+		}
+	}
+	return text
 }
 
 func named(checks []*replay.Check, name string) int {

@@ -95,10 +95,14 @@ func (r *Ranking) admit(all []entrant) []entrant {
 		})
 	}
 	keep(func(e entrant) *meter.Warning {
-		if by := rankedBy(e.suite); e.flaw() == nil && e.sample(by).value() == nil {
+		flaw := e.flaw()
+		if e.coldByNonce() && !e.fromAnotherTool() {
+			flaw = nil
+		}
+		if by := rankedBy(e.suite); flaw == nil && e.sample(by).value() == nil {
 			return warning(notMeasured, "it has no %s", by.label)
 		}
-		return e.flaw()
+		return flaw
 	})
 	var nearest *float64
 	for _, e := range all {

@@ -157,6 +157,18 @@ const (
 	sizeDiffers     = "size_differs"
 )
 
+// whole reports whether it ran to its end with every request valid.
+func (s step) whole() bool { return s.counts.Attempted > 0 && s.eligible }
+
+// coldByNonce reports whether its prompts were new, though the engine does not confirm it.
+func (s step) coldByNonce() bool {
+	return s.whole() && s.cacheVerified == nil && s.cache == replay.CacheCold
+}
+
+func (s step) fromAnotherTool() bool {
+	return s.run.Imported != nil && s.run.Imported.Shape != "streamgauge"
+}
+
 // flaw says why the figures do not describe what the step's name says, or is nil.
 func (s step) flaw() *meter.Warning {
 	switch {

@@ -73,8 +73,9 @@ func (c *Candidate) conclude(advice string) {
 			lost = append(lost, cell.Name)
 		}
 	}
-	broken, mended, doubtful := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.gatesWhere(Gate.mayBeBroken)
-	losses, gains := c.confirmed(Worse), c.confirmed(Better)
+	broken, mended, doubtful := c.gatesThatAre(Worse), c.gatesThatAre(Better), c.doubtfulGates()
+	losses := sentences(c.cacheFaults(true), c.confirmed(Worse))
+	gains := sentences(c.cacheFaults(false), c.confirmed(Better))
 	switch {
 	case len(mended) > 0 && c.Requests != nil:
 		gains = sentences("Fewer of its requests failed.", gains)
@@ -90,21 +91,29 @@ func (c *Candidate) conclude(advice string) {
 		c.Verdict, c.Reason = Worse, sentences("It is a trade, and gains do not cancel losses.", losses, gains)
 	case losses != "":
 		c.Verdict, c.Reason = Worse, losses
-	case len(doubtful) > 0:
-		c.Verdict = Inconclusive
-		c.Reason = sentences("It did not pass "+series(doubtful)+", which the baseline did not fail.", gains)
+	case doubtful != "":
+		c.Verdict, c.Reason = Inconclusive, sentences(doubtful, gains)
 	case len(lost) > 0:
 		c.Verdict = Inconclusive
 		c.Reason = sentences("Unlike the baseline, it has no sound measurement of "+series(lost)+".", gains)
 	case gains != "":
 		c.Verdict, c.Reason = Better, sentences(gains, "Nothing is shown to be worse.",
-			c.unjudged(func(f Change) bool { return f.PValue == nil }))
+			c.unjudged(func(f Change) bool { return f.Withheld || (f.PValue == nil && c.Comparisons > 0) }),
+			c.untested(advice))
 	default:
 		c.Verdict, c.Reason = c.withoutChange(advice)
 	}
 	if failing := c.gatesThatAre(Same); len(failing) > 0 {
 		c.Reason += " Both sides fail " + series(failing) + "."
 	}
+}
+
+// untested says so if no figure of speed could be tested.
+func (c *Candidate) untested(advice string) string {
+	if c.Comparisons > 0 || len(c.Cells) == 0 {
+		return ""
+	}
+	return sentences("Under three repeats, a smaller change of speed cannot be told from noise.", advice)
 }
 
 // unjudged names the cells that have no figures or an unfit one, or is empty.
@@ -136,6 +145,7 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 		}
 	}
 	reason := c.unjudged(func(f Change) bool { return f.Withheld })
+	unsound := reason != ""
 	switch {
 	case len(c.Cells) == 0 && c.GatesPassed+len(c.gatesThatAre(Same)) == 0:
 		return Inconclusive, "No gate passed or failed on both sides, and no speed was compared."
@@ -150,7 +160,9 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 		reason = sentences(reason,
 			fmt.Sprintf("%d of %d figures moved, but among so many that could be chance.", moved, c.Comparisons))
 	}
-	if same < c.Comparisons {
+	if same < c.Comparisons && unsound {
+		reason = sentences(reason, "The rest shows no change, so mend that first.")
+	} else if same < c.Comparisons {
 		open := fmt.Sprintf("No change is shown, but one of 3%% is not ruled out in %d of %s.",
 			c.Comparisons-same, english.Plural(c.Comparisons, "figure", ""))
 		reason = sentences(reason, open, "Measuring for longer narrows the intervals.")

@@ -2,6 +2,9 @@ package explain
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/streamgauge/streamgauge/meter"
@@ -78,6 +81,10 @@ type Finding struct {
 	Proof        string   `json:"proof"`
 	EvidenceText string   `json:"evidence_text"`
 	Evidence     Evidence `json:"evidence"`
+	// ID is the same in every window that has the finding.
+	ID string `json:"id"`
+	// Replay is the recording that Proof replays, or nil if a replay cannot show the cause.
+	Replay *Replay `json:"replay"`
 
 	example      interval
 	exampleModel string
@@ -114,6 +121,12 @@ func (r Reason) shared() Reason {
 	return r
 }
 
+func (r Reason) id() string {
+	r = r.shared()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %t", []string{r.Kind, r.Cause, r.Upstream, r.Client, r.Part}, r.Predicted))
+	return hex.EncodeToString(sum[:4])
+}
+
 func (f *Finding) add(one Finding, r *meter.Record) {
 	loss, isExample := Loss{Client: value(r.Client, ""), LostMS: one.LostMS}, one.LostMS > f.exampleMS
 	if f.lastID != r.ID {
@@ -146,6 +159,7 @@ func (s *scene) complete(f *Finding) {
 	} else if f.Evidence.HeldTokens > 0 {
 		f.Evidence.KVTokens = identity.KVCache.Tokens
 	}
+	f.ID, f.Replay = f.id(), replayOf(*f, identity.URL)
 	f.Remedy, f.Cost, f.Proof = s.remedyOf(*f, identity), costOf(*f), proofOf(*f, identity.URL)
 	slices.SortStableFunc(f.Clients, func(a, b Loss) int { return cmp.Compare(b.LostMS, a.LostMS) })
 }
@@ -159,12 +173,11 @@ func BrokeCache(r *meter.Record) bool {
 }
 
 func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
-	client := value(r.Client, "")
 	if v := r.Cache; BrokeCache(r) {
 		f := Finding{
 			Reason: Reason{
 				Kind: Cache, Cause: string(v.Cause), Upstream: r.Upstream,
-				Client: client, Part: value(v.Part, ""), Predicted: v.Predicted,
+				Client: value(r.Client, ""), Part: value(v.Part, ""), Predicted: v.Predicted,
 			},
 			LostTokens: value(v.LostTokens, 0), LostMS: value(v.LostMS, 0),
 		}
@@ -179,18 +192,22 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 		all = append(all, f)
 	}
 	for _, d := range delays {
-		f := Finding{Reason: Reason{Kind: d.Kind, Cause: string(d.Cause), Upstream: r.Upstream}, LostMS: d.LengthMS}
-		f.Evidence = d.Evidence
-		switch d.Cause {
-		case OtherPrefill:
-			f.Client, f.Evidence.PrefillTokens = value(d.Other.Client, ""), value(d.Other.PrefillTokens, 0)
-		case SlowReader:
-			f.Client = client
-		}
-		all = append(all, f)
+		all = append(all, findingOf(r, d))
 	}
 	if f, failed := failureOf(r, delays); failed {
 		all = append(all, f)
 	}
 	return all
+}
+
+func findingOf(r *meter.Record, d Delay) Finding {
+	f := Finding{Reason: Reason{Kind: d.Kind, Cause: string(d.Cause), Upstream: r.Upstream}, LostMS: d.LengthMS}
+	f.Evidence = d.Evidence
+	switch d.Cause {
+	case OtherPrefill:
+		f.Client, f.Evidence.PrefillTokens = value(d.Other.Client, ""), value(d.Other.PrefillTokens, 0)
+	case SlowReader:
+		f.Client = value(r.Client, "")
+	}
+	return f
 }

@@ -92,7 +92,7 @@ func (h *hasher) fingerprint(body []byte) *fingerprint {
 // shortCopy cuts a name where a record does.
 func shortCopy(name string) string {
 	const longest = 256
-	return strings.Clone(name[:min(len(name), longest)])
+	return strings.Clone(strings.ToValidUTF8(name[:min(len(name), longest)], ""))
 }
 
 var billingChecksum = regexp.MustCompile(`cch=\w*`)

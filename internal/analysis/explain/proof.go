@@ -2,6 +2,8 @@ package explain
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -37,20 +39,33 @@ func costOf(f Finding) string {
 	return ""
 }
 
-// proofOf is the command that shows whether a remedy worked. A replay has the sizes, timing and
+// Replay is the traffic around a finding's example, under the names that a plan has for it.
+type Replay struct {
+	Since   string `json:"since"`
+	Until   string `json:"until"`
+	MaxIdle string `json:"max_idle"`
+	Repeat  int    `json:"repeat"`
+}
+
+// replayOf is nil where a replay would not show the cause. It has the sizes, timing and
 // prefixes of recorded traffic, but not its text, its models or its clients' habits.
-func proofOf(f Finding, url string) string {
+func replayOf(f Finding, url string) *Replay {
 	const margin = 5 * time.Minute
-	switch DelayCause(f.Cause) {
-	case Queue, KVFull, OtherPrefill, CrowdedBatch, DelayCause(meter.CauseNotReused):
-		if url != "" && f.Part == "" {
-			stamp := func(t time.Time) string { return t.UTC().Truncate(time.Second).Format(time.RFC3339) }
-			return shellquote.Join(
-				"streamgauge", "replay", "traffic", "--upstream", url, "--from-upstream", f.Upstream,
-				"--since", stamp(f.example.from.Add(-margin)), "--until", stamp(f.example.to.Add(time.Second)),
-				"--max-idle", "10s", "--repeat", "3",
-			)
-		}
+	causes := []DelayCause{Queue, KVFull, OtherPrefill, CrowdedBatch, DelayCause(meter.CauseNotReused)}
+	if url == "" || f.Part != "" || !slices.Contains(causes, DelayCause(f.Cause)) {
+		return nil
+	}
+	stamp := func(t time.Time) string { return t.UTC().Truncate(time.Second).Format(time.RFC3339) }
+	return &Replay{stamp(f.example.from.Add(-margin)), stamp(f.example.to.Add(time.Second)), "10s", 3}
+}
+
+// proofOf is the command that shows whether a remedy worked.
+func proofOf(f Finding, url string) string {
+	if r := f.Replay; r != nil {
+		return shellquote.Join(
+			"streamgauge", "replay", "traffic", "--upstream", url, "--from-upstream", f.Upstream,
+			"--since", r.Since, "--until", r.Until, "--max-idle", r.MaxIdle, "--repeat", strconv.Itoa(r.Repeat),
+		)
 	}
 	return shellquote.Join("streamgauge", "explain", "--upstream", f.Upstream, "--since", "15m")
 }

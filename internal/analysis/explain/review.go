@@ -39,6 +39,10 @@ type Reviewer struct {
 	Engines Engines
 	// OneConversation says that the chosen records are its turns, so that the pauses between them count too.
 	OneConversation bool
+	// Bystander, if set, picks records that are not chosen, but whose delays by a chosen one's prefill count.
+	Bystander func(*meter.Record) bool
+	// Judged, if set, is told what each record lost. Of a bystander it is told only if that is something.
+	Judged func(*meter.Record, []Lost)
 	// turnsEnd is the latest end of those so far.
 	turnsEnd time.Time
 
@@ -55,8 +59,8 @@ type Reviewer struct {
 
 type heldRecord struct {
 	meter.Record
-	// waiting marks a chosen one that has yet to be judged, and leaving one that is to make room.
-	waiting, leaving bool
+	// waiting marks one that has yet to be judged, and leaving one that is to make room.
+	chosen, waiting, leaving bool
 }
 
 func (r *heldRecord) end() time.Time { return after(&r.Record, r.E2EMS) }
@@ -76,7 +80,8 @@ func (v *Reviewer) Add(r meter.Record, chosen bool) {
 	if chosen && v.OneConversation {
 		v.addPause(&r)
 	}
-	v.held = append(v.held, &heldRecord{Record: outline(r), waiting: chosen})
+	waiting := chosen || (v.Bystander != nil && v.Bystander(&r))
+	v.held = append(v.held, &heldRecord{Record: outline(r), chosen: chosen, waiting: waiting})
 }
 
 func (v *Reviewer) addPause(turn *meter.Record) {
@@ -119,8 +124,12 @@ func (v *Reviewer) makeRoom() {
 func (v *Reviewer) judge(due func(*heldRecord) bool) {
 	records := make([]*meter.Record, len(v.held))
 	var judged interval
+	chosen := map[string]bool{}
 	for i, r := range v.held {
 		records[i] = &r.Record
+		if r.chosen && v.Bystander != nil {
+			chosen[r.ID] = true
+		}
 		if r.waiting && due(r) && r.end().After(judged.to) {
 			judged = interval{cmp.Or(judged.from, r.StartedAt), r.end()}
 		}
@@ -133,9 +142,14 @@ func (v *Reviewer) judge(due func(*heldRecord) bool) {
 		v.overall[upstream] = &scene{engines: v.Engines, traffic: s.traffic}
 	}
 	for _, r := range v.held {
-		if r.waiting && due(r) {
-			r.waiting = false
+		if !r.waiting || !due(r) {
+			continue
+		}
+		r.waiting = false
+		if r.chosen {
 			v.count(&r.Record, scenes[r.Upstream])
+		} else if len(chosen) > 0 {
+			v.countBystander(&r.Record, scenes[r.Upstream], chosen)
 		}
 	}
 }
@@ -152,14 +166,34 @@ func (v *Reviewer) count(r *meter.Record, s *scene) {
 		v.review.Breakdown.add(spent.Part, spent.MS, spent.Source)
 	}
 	v.speeds.take(r, s)
-	for _, f := range findingsOf(r, delays) {
+	v.addFindings(r, findingsOf(r, delays))
+}
+
+func (v *Reviewer) countBystander(r *meter.Record, s *scene, chosen map[string]bool) {
+	var caused []Finding
+	for _, d := range s.delaysOf(r) {
+		if d.Cause == OtherPrefill && chosen[d.Other.ID] {
+			caused = append(caused, findingOf(r, d))
+		}
+	}
+	if len(caused) > 0 {
+		v.addFindings(r, caused)
+	}
+}
+
+func (v *Reviewer) addFindings(r *meter.Record, findings []Finding) {
+	for i := range findings {
+		f := &findings[i]
 		if v.byReason[f.shared()] == nil && len(v.byReason) >= mostReasons && f.Client != "" {
 			f.Client = otherClient
 		}
 		if v.byReason[f.shared()] == nil {
 			v.byReason[f.shared()] = &Finding{Reason: f.Reason, Failures: f.Failures, exampleMS: -1}
 		}
-		v.byReason[f.shared()].add(f, r)
+		v.byReason[f.shared()].add(*f, r)
+	}
+	if v.Judged != nil {
+		v.Judged(r, lostOf(findings))
 	}
 }
 
@@ -186,8 +220,12 @@ func (v *Reviewer) Review() Review {
 
 // ReviewOf covers the chosen records. All of them are evidence, and they may be in any order.
 func (e Engines) ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
+	return (&Reviewer{Engines: e}).ReviewOf(records, chosen)
+}
+
+// ReviewOf adds records that may be in any order, and ends the review.
+func (v *Reviewer) ReviewOf(records []meter.Record, chosen func(*meter.Record) bool) Review {
 	byStart := func(a, b meter.Record) int { return a.StartedAt.Compare(b.StartedAt) }
-	v := Reviewer{Engines: e}
 	for _, r := range slices.SortedStableFunc(slices.Values(records), byStart) {
 		v.Add(r, chosen(&r))
 	}

@@ -1,11 +1,13 @@
 package forecast
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/explain"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -21,18 +23,18 @@ func Fixable() []string {
 }
 
 // Validate begins its error with the name of the setting.
-func (s Scenario) Validate() error {
-	switch {
-	case !(s.Scale >= 0 && s.Scale <= mostScale):
-		return fmt.Errorf("scale: it must be above 0 and at most %d", mostScale)
-	case s.Engines < 0 || s.Engines > mostEngines:
-		return fmt.Errorf("engines: it must be from 1 to %d", mostEngines)
-	case s.Slots < 0 || s.Slots > mostSlots:
-		return fmt.Errorf("slots: it must be from 1 to %d", mostSlots)
-	case s.Fix != "" && !slices.Contains(Fixable(), s.Fix):
-		return fmt.Errorf("fix: %q is not one of %s", s.Fix, strings.Join(Fixable(), ", "))
+func (s Scenario) Validate() (all error) {
+	require := func(ok bool, field, format string, args ...any) {
+		if !ok {
+			all = errors.Join(all, &input.FieldError{Field: field, Problem: fmt.Errorf(format, args...)})
+		}
 	}
-	return nil
+	require(s.Scale >= 0 && s.Scale <= mostScale, "scale", "it must be above 0 and at most %d", mostScale)
+	require(s.Engines >= 0 && s.Engines <= mostEngines, "engines", "it must be from 1 to %d", mostEngines)
+	require(s.Slots >= 0 && s.Slots <= mostSlots, "slots", "it must be from 1 to %d", mostSlots)
+	require(s.Fix == "" || slices.Contains(Fixable(), s.Fix),
+		"fix", "%q is not one of %s", s.Fix, strings.Join(Fixable(), ", "))
+	return all
 }
 
 // apply gives the engine that the scenario makes of one.

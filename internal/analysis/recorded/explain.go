@@ -3,7 +3,9 @@
 package recorded
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/explain"
@@ -68,13 +70,39 @@ type Explanation struct {
 
 // Explain covers the last day unless the filter has a start.
 func Explain(ctx context.Context, s *store.Store, f store.Filter) (Explanation, error) {
-	if f.Since.IsZero() && f.Until.IsZero() {
-		f.Since = time.Now().Add(-24 * time.Hour)
-	} else if f.Since.IsZero() {
-		f.Since = f.Until.Add(-24 * time.Hour)
+	f = withinADay(f)
+	return explainWith(ctx, s, f, reviewerOf(f, enginesOf(ctx, s, f)))
+}
+
+func withinADay(f store.Filter) store.Filter {
+	if f.Since.IsZero() {
+		f.Since = cmp.Or(f.Until, time.Now()).Add(-24 * time.Hour)
 	}
+	return f
+}
+
+// ofAnySender drops what says whose requests they are, and reports whether there was any.
+func ofAnySender(f store.Filter) (store.Filter, bool) {
+	before := len(f.Equal)
+	f.Equal = maps.Clone(f.Equal)
+	for _, name := range []string{"client", "conversation", "model"} {
+		delete(f.Equal, name)
+	}
+	return f, len(f.Equal) < before
+}
+
+// reviewerOf also counts the time that the filter's requests cost other senders'.
+func reviewerOf(f store.Filter, engines explain.Engines) *explain.Reviewer {
+	reviewer := &explain.Reviewer{Engines: engines}
+	if others, narrowed := ofAnySender(f); narrowed {
+		reviewer.Bystander = others.Admits
+	}
+	return reviewer
+}
+
+func explainWith(ctx context.Context, s *store.Store, f store.Filter, reviewer *explain.Reviewer) (Explanation, error) {
 	e := Explanation{Since: f.Since.UTC(), Causes: map[meter.CacheCause]int{}}
-	reviewer := explain.Reviewer{Engines: enginesOf(ctx, s, f), OneConversation: f.Equal["conversation"] != ""}
+	reviewer.OneConversation = f.Equal["conversation"] != ""
 	last, err := Listing{Filter: evidence(f), Order: store.OldestFirst}.Each(ctx, s, func(r meter.Record) error {
 		reviewer.Add(r, e.admit(f, &r))
 		return nil
@@ -102,7 +130,7 @@ func explanationOf(f store.Filter, records []meter.Record, all bool, engines exp
 	if e.Partial {
 		e.Since = records[len(records)-1].StartedAt
 	}
-	e.Review = engines.ReviewOf(records, func(r *meter.Record) bool { return e.admit(f, r) })
+	e.Review = reviewerOf(f, engines).ReviewOf(records, func(r *meter.Record) bool { return e.admit(f, r) })
 	e.Changes = changesIn(f, engines)
 	return e
 }

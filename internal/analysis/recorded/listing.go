@@ -17,6 +17,7 @@ import (
 type Listing struct {
 	Filter store.Filter
 	Order  store.Order
+	Selection
 	// Limit of zero is none.
 	Limit  int
 	Cursor string
@@ -32,7 +33,7 @@ func (l Listing) Pages(ctx context.Context, s *store.Store, take func([]meter.Re
 		if l.Limit > 0 {
 			size = min(size, l.Limit-taken)
 		}
-		page, err := s.ListIn(ctx, l.Order, l.Filter, size, *end.Next)
+		page, err := l.Page(ctx, s, size, *end.Next)
 		if err == nil && len(page.Requests) > 0 {
 			err = take(page.Requests)
 		}

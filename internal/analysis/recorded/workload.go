@@ -38,6 +38,9 @@ func Trace(ctx context.Context, s *store.Store, f store.Filter, limit int) (*rep
 
 func shape(ctx context.Context, s *store.Store, f store.Filter, limit int, shape *shaper) (*replay.Workload, error) {
 	const maxRecords = 50_000
+	if err := s.CompleteIDs(ctx, f); err != nil {
+		return nil, err
+	}
 	records, all, err := newest(ctx, s, f, maxRecords)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/input/textfile"
 )
 
@@ -145,7 +146,7 @@ func (e Entries) Fill(f *pflag.Flag) error {
 	}
 	for _, v := range values {
 		if err := set(f, v); err != nil {
-			return e.Errorf(f.Name, "%s: %w", entry.Key.Value, err)
+			return e.Errorf(f.Name, "%w", &input.FieldError{Field: entry.Key.Value, Problem: err})
 		}
 	}
 	return nil
@@ -158,11 +159,14 @@ func (e Entries) fillPairs(f *pflag.Flag, name string, mapping *yaml.Node) error
 		setPair = v.setPair
 	}
 	for _, pair := range textfile.Pairs(mapping) {
+		refuse := func(err error) error {
+			return textfile.ErrorAt(e.file, pair.Key, "%w", &input.FieldError{Field: name, Problem: err})
+		}
 		values, ok := valuesOf(pair.Value)
 		if !ok || len(values) != 1 {
-			return textfile.ErrorAt(e.file, pair.Key, "%s: %s needs one value", name, pair.Key.Value)
+			return refuse(fmt.Errorf("%s needs one value", pair.Key.Value))
 		} else if err := setPair(pair.Key.Value, values[0]); err != nil {
-			return textfile.ErrorAt(e.file, pair.Key, "%s: %w", name, err)
+			return refuse(err)
 		}
 	}
 	return nil

@@ -52,13 +52,21 @@ func ParseDuration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-// ParseTime reads a duration before now, or a date and time. One without a zone
-// is in now's zone.
+// ParseTime reads a duration before now, "today" or "yesterday" for the start of that day, a time
+// of day for its latest occurrence, or a date and time. One without a zone is in now's zone.
 func ParseTime(s string, now time.Time) (time.Time, error) {
 	if d, err := ParseDuration(s); err == nil {
 		return now.Add(-d), nil
 	}
 	text := strings.Replace(strings.TrimSpace(s), " ", "T", 1)
+	if days, ok := map[string]int{"today": 0, "yesterday": -1}[strings.ToLower(text)]; ok {
+		return onDay(now.AddDate(0, 0, days), time.Time{}), nil
+	}
+	if clock, ok := timeOfDay(text); ok && onDay(now, clock).After(now) {
+		return onDay(now.AddDate(0, 0, -1), clock), nil
+	} else if ok {
+		return onDay(now, clock), nil
+	}
 	layouts := []string{
 		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
 	}
@@ -67,7 +75,29 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is not a time: write it like 2h, 7d, 2026-03-01 or 2026-03-01T14:30", s)
+	return time.Time{}, fmt.Errorf("%q is not a time: write it like 2h, 7d, today, 14:30 or 2026-03-01T14:30", s)
+}
+
+// ParseEnd is [ParseTime] for the end of a window. A time of day may be the coming one, if since needs that.
+func ParseEnd(s string, since, now time.Time) (time.Time, error) {
+	t, err := ParseTime(s, now)
+	if _, ok := timeOfDay(strings.TrimSpace(s)); ok && t.Before(since) {
+		t = t.AddDate(0, 0, 1)
+	}
+	return t, err
+}
+
+func timeOfDay(text string) (time.Time, bool) {
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if clock, err := time.Parse(layout, text); err == nil {
+			return clock, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func onDay(day, clock time.Time) time.Time {
+	return time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, day.Location())
 }
 
 // FormatSize writes a count of tokens as ParseSize reads it, with k where that is exact.
@@ -85,4 +115,19 @@ func FormatDuration(d time.Duration) string {
 		return strconv.Itoa(int(d/day)) + "d"
 	}
 	return d.String()
+}
+
+// FormatMillis writes a measured time with two or three digits.
+func FormatMillis(ms float64) string {
+	switch size := math.Abs(ms); {
+	case size < 9.95:
+		return fmt.Sprintf("%.1fms", ms)
+	case size < 999.5:
+		return fmt.Sprintf("%.0fms", ms)
+	case size < 9995:
+		return fmt.Sprintf("%.2fs", ms/1000)
+	case size < 99950:
+		return fmt.Sprintf("%.1fs", ms/1000)
+	}
+	return fmt.Sprintf("%.0fs", ms/1000)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/streamgauge/streamgauge/internal/analysis/explain"
 	"github.com/streamgauge/streamgauge/internal/report"
 )
 
@@ -42,14 +43,15 @@ var Files = sync.OnceValue(func() []File {
 	}
 })
 
-// figures declares the figures for the views of live traffic.
+// figures declares the figures and the causes for the views of live traffic.
 func figures() string {
 	all := report.Figures()
 	for i, f := range all {
 		all[i].Label = f.Title()
 	}
 	encoded, _ := json.Marshal(all) // it holds only strings
-	return "const reportFigures = " + string(encoded) + ";\n"
+	causes, _ := json.Marshal(explain.Causes())
+	return "const reportFigures = " + string(encoded) + ";\nconst causes = " + string(causes) + ";\n"
 }
 
 // script joins a preamble and the scripts of some folders of assets, after the licences of any library among them.

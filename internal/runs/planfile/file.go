@@ -24,8 +24,8 @@ type File struct {
 	Plans []replay.Plan
 	// Listed says that they stood under "suites", even if there is only one.
 	Listed bool
-	// LastURL is where the plan of a run ran before.
-	LastURL string
+	// LastURL is where the plan of a run ran before, and LastName the configuration that it had there.
+	LastURL, LastName string
 	// FromRunFile says that LastURL is from a file, which may be someone else's.
 	FromRunFile bool
 	// Overridden are fields that were set from elsewhere, and so have no line.
@@ -69,7 +69,7 @@ func OfRun(run *replay.Run) File {
 		plan.Upstream, plan.STTUpstream, plan.TTSUpstream, plan.Trace = "", "", "", nil
 		return File{Plans: []replay.Plan{plan}}
 	}
-	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL}
+	return File{Plans: []replay.Plan{run.Plan}, LastURL: run.Identity.URL, LastName: run.Identity.Labels["configuration"]}
 }
 
 const (
@@ -188,22 +188,29 @@ func (f *File) add(at place) (names []string, err error) {
 	if err := requireKnown(at.own, known); err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if name == "label" && at.own.Has(name) { // labels add up
-			if err := at.shared.Fill(flags.Lookup(name)); err != nil {
-				return nil, err
-			}
-		}
-		if err := at.source(name).Fill(flags.Lookup(name)); err != nil {
-			return nil, err
-		}
-	}
-
+	unread, mistakes := at.fill(flags, names)
 	f.Plans, f.places = append(f.Plans, plan), append(f.places, at)
-	if err := plan.Validate(); err != nil {
-		return nil, cmp.Or(f.Locate(len(f.Plans)-1, err), textfile.ErrorAt(at.file, at.node, "%w", err))
+	for _, m := range plan.Mistakes() {
+		// A setting that could not be read is missing from the plan, which is no further mistake.
+		if !slices.ContainsFunc(unread, func(name string) bool { return strings.Contains(m.Error(), name) }) {
+			mistakes = append(mistakes, cmp.Or(f.Locate(len(f.Plans)-1, m), textfile.ErrorAt(at.file, at.node, "%w", m)))
+		}
 	}
-	return names, nil
+	return names, errors.Join(mistakes...)
+}
+
+// fill sets the flags. It names, as JSON does, those whose values were refused.
+func (p place) fill(flags *pflag.FlagSet, names []string) (unread []string, mistakes []error) {
+	for _, name := range names {
+		var err error
+		if name == "label" && p.own.Has(name) { // labels add up
+			err = p.shared.Fill(flags.Lookup(name))
+		}
+		if err = cmp.Or(err, p.source(name).Fill(flags.Lookup(name))); err != nil {
+			unread, mistakes = append(unread, strings.ReplaceAll(name, "-", "_")), append(mistakes, err)
+		}
+	}
+	return unread, mistakes
 }
 
 var commandLineOnly = []string{"api-key", "upstream-ca", "server", "admin-token", "data-dir", "dry-run", "format"}

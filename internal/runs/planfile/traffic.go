@@ -12,10 +12,12 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/input/settings"
 	"github.com/streamgauge/streamgauge/internal/input/units"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
-var errTraceOnServer = errors.New("a server reads no file that a plan names: replay a trace with --upstream")
+var errTraceOnServer = errors.New("a server reads no file that a plan names: " +
+	"replay a trace with --upstream, or choose it in the dashboard")
 
 func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	since := func(text string) (time.Time, error) {
@@ -27,7 +29,7 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 		return t, err
 	}
 	flags.Var(settings.Parsed(&p.Since, "", since), "since",
-		"replay the live traffic from this `TIME` on: 2h, 7d or 2026-03-01T14:30")
+		"replay the live traffic from this `TIME` on: 2h, today, 14:30 or 2026-03-01T14:30")
 	flags.Var(settings.Parsed(&p.Until, "", instant), "until", "only what came before this `TIME`")
 	flags.StringVar(&p.Client, "client", "", "only this client's, by `NAME`")
 	flags.StringVar(&p.Conversation, "conversation", "", "only this conversation, by `ID`")
@@ -39,9 +41,11 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	flags.Var(settings.Parsed(&p.OutputTokens, "", optionalSize), "output-tokens",
 		"the `TOKENS` of an agent's replies (default 128)")
 	flags.Var(settings.Repeated(func(path string) (err error) {
-		if dir == "" {
+		switch {
+		case trace.IsUpload(path):
+		case dir == "":
 			return errTraceOnServer
-		} else if !filepath.IsAbs(path) {
+		case !filepath.IsAbs(path):
 			path, err = filepath.Abs(filepath.Join(dir, path))
 		}
 		p.Trace = append(p.Trace, path)

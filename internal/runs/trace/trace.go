@@ -54,6 +54,9 @@ func (r *reader) workload() (*replay.Workload, error) {
 }
 
 func (r *reader) readPath(path string) error {
+	if IsUpload(path) {
+		return fmt.Errorf("%s was sent to a server, and is not here: give its file with `replay traffic --trace`", path)
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return err

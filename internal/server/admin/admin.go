@@ -2,19 +2,18 @@
 package admin
 
 import (
-	"errors"
 	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/streamgauge/streamgauge/internal/runs"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/internal/server/fleet"
 	"github.com/streamgauge/streamgauge/internal/server/watch"
 	"github.com/streamgauge/streamgauge/internal/store"
 	"github.com/streamgauge/streamgauge/internal/transport/guard"
 	"github.com/streamgauge/streamgauge/proxy"
-	"github.com/streamgauge/streamgauge/replay"
 )
 
 // Config holds what the admin port reads from.
@@ -24,6 +23,7 @@ type Config struct {
 	Proxy    *proxy.Proxy
 	Runs     *runs.Manager
 	InFlight *InFlight
+	Traces   *trace.Uploads
 	// Fleet is nil without Redis.
 	Fleet *fleet.Fleet
 	// Watcher may be nil.
@@ -85,6 +85,7 @@ func New(config Config) http.Handler {
 	api.DELETE("/runs/:id", answer(s.removeRun))
 	api.GET("/runs/:id/report", inTurn(), s.reported(s.describeRun))
 	api.POST("/plans/report", inTurn(), answer(s.describePlan))
+	api.POST("/traces", inTurn(), answer(s.keepTrace))
 	api.GET("/compare", inTurn(), answer(s.compareRuns))
 	api.GET("/compare/report", inTurn(), s.reported(s.describeComparison))
 
@@ -170,34 +171,4 @@ func (w impatientWriter) Write(p []byte) (int, error) {
 	control := http.NewResponseController(w.ResponseWriter)
 	_ = control.SetWriteDeadline(time.Now().Add(w.patience)) // a writer without deadlines has no slow reader
 	return w.ResponseWriter.Write(p)
-}
-
-func refuse(c *gin.Context, status int, code, message string) {
-	guard.Refuse(c.Writer, status, code, message)
-	c.Abort()
-}
-
-// answer sends a handler's result as JSON, or its error under the right status.
-func answer[T any](handle func(*gin.Context) (T, error)) gin.HandlerFunc {
-	return func(c *gin.Context) {
-		result, err := handle(c)
-		_, mistaken := errors.AsType[store.InputError](err)
-		_, badPlan := errors.AsType[*replay.PlanError](err)
-		switch {
-		case err == nil:
-			c.JSON(c.Writer.Status(), result) // 200 unless the handler chose another
-		case errors.Is(err, runs.ErrConflict):
-			refuse(c, http.StatusConflict, "conflict", err.Error())
-		case mistaken, badPlan, errors.Is(err, errBadRequest):
-			refuse(c, http.StatusBadRequest, "bad_request", err.Error())
-		case errors.Is(err, store.ErrNotFound):
-			refuse(c, http.StatusNotFound, "not_found", err.Error())
-		case errors.Is(err, runs.ErrUnavailable):
-			refuse(c, http.StatusServiceUnavailable, "fleet_unavailable", err.Error())
-		case errors.Is(err, runs.ErrNotStarted):
-			refuse(c, http.StatusBadGateway, "run_not_started", err.Error())
-		default:
-			refuse(c, http.StatusInternalServerError, "internal", err.Error())
-		}
-	}
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -22,11 +21,9 @@ import (
 
 const defaultLimit, maxLimit = 100, 1000
 
-var errBadRequest = errors.New("bad request")
-
 // filter reads the query. A misspelt, malformed or repeated parameter is an
 // error, since ignoring it would return the wrong records.
-func filter(c *gin.Context, others ...string) (store.Filter, error) {
+func (s server) filter(c *gin.Context, others ...string) (store.Filter, error) {
 	query, err := url.ParseQuery(c.Request.URL.RawQuery)
 	if err != nil {
 		return store.Filter{}, fmt.Errorf("%w: %w; percent-encode each value", errBadRequest, err)
@@ -40,11 +37,15 @@ func filter(c *gin.Context, others ...string) (store.Filter, error) {
 			return store.Filter{}, fmt.Errorf("%w: %q is not one of the parameters %s",
 				errBadRequest, name, strings.Join(known, ", "))
 		}
-		if len(values) > 1 {
+		if len(values) > 1 && name != "window" {
 			return store.Filter{}, fmt.Errorf("%w: %s is given more than once", errBadRequest, name)
 		}
 	}
-	return store.ParseFilter(query.Get, time.Now())
+	f, err := store.ParseFilter(query.Get, time.Now())
+	if err != nil {
+		return f, err
+	}
+	return f, s.Store.CompleteIDs(c.Request.Context(), f)
 }
 
 func limitOf(c *gin.Context) (int, error) {
@@ -56,41 +57,12 @@ func limitOf(c *gin.Context) (int, error) {
 	return min(limit, maxLimit), nil
 }
 
-type requestPage struct {
-	store.Page
-	// CacheBreaks has the ids of those that broke the cache.
-	CacheBreaks []string `json:"cache_breaks,omitempty"`
-}
-
-func (s server) listRequests(c *gin.Context) (requestPage, error) {
-	f, err := filter(c, "limit", "cursor", "sort", "order")
-	if err != nil {
-		return requestPage{}, err
-	}
-	order, err := store.ParseOrder(c.Query("sort"), c.Query("order"))
-	if err != nil {
-		return requestPage{}, err
-	}
-	limit, err := limitOf(c)
-	if err != nil {
-		return requestPage{}, err
-	}
-	var page requestPage
-	page.Page, err = s.Store.ListIn(c.Request.Context(), order, f, limit, c.Query("cursor"))
-	for i := range page.Requests {
-		if r := &page.Requests[i]; explain.BrokeCache(r) {
-			page.CacheBreaks = append(page.CacheBreaks, r.ID)
-		}
-	}
-	return page, err
-}
-
 func (s server) getRequest(c *gin.Context) (meter.Record, error) {
 	return s.Store.Get(c.Request.Context(), c.Param("id"))
 }
 
 func (s server) summarize(c *gin.Context) (store.Summary, error) {
-	f, err := filter(c, "by", "limit", "cursor")
+	f, err := s.filter(c, "by", "limit", "cursor")
 	if err != nil {
 		return store.Summary{}, err
 	}
@@ -108,7 +80,7 @@ func (s server) explainRequest(c *gin.Context) (explain.Story, error) {
 }
 
 func (s server) explainWindow(c *gin.Context) (recorded.Explanation, error) {
-	f, err := filter(c)
+	f, err := s.filter(c)
 	if err != nil {
 		return recorded.Explanation{}, err
 	}
@@ -117,7 +89,7 @@ func (s server) explainWindow(c *gin.Context) (recorded.Explanation, error) {
 }
 
 func (s server) overview(c *gin.Context) (recorded.Overview, error) {
-	f, err := filter(c)
+	f, err := s.filter(c)
 	if err != nil {
 		return recorded.Overview{}, err
 	}

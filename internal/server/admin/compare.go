@@ -9,6 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/replay"
 )
@@ -34,8 +35,24 @@ func choices(c *gin.Context, allowed map[string][]string) (url.Values, error) {
 
 var ranks = []string{"true", "false"}
 
-// judge compares the runs that a query names, and returns them too.
+func (s server) judgeWindows(c *gin.Context) (compare.Result, error) {
+	const mostWindows = 8
+	f, err := s.filter(c, "window", "format")
+	spans := c.QueryArray("window")
+	if err != nil {
+		return compare.Result{}, err
+	} else if !f.Since.IsZero() || !f.Until.IsZero() || len(spans) > mostWindows {
+		return compare.Result{}, fmt.Errorf("%w: give up to %d windows, and no since or until", errBadRequest, mostWindows)
+	}
+	return recorded.CompareWindows(c.Request.Context(), s.Store, f, spans)
+}
+
+// judge compares the windows or the runs that a query names, and returns the runs too.
 func (s server) judge(c *gin.Context, allowed map[string][]string) (compare.Result, []*replay.Run, error) {
+	if _, ofWindows := c.GetQuery("window"); ofWindows {
+		result, err := s.judgeWindows(c)
+		return result, nil, err
+	}
 	query, err := choices(c, allowed)
 	if err != nil {
 		return compare.Result{}, nil, err

@@ -31,7 +31,7 @@ type sampleList struct {
 }
 
 func (s server) listSamples(c *gin.Context) (sampleList, error) {
-	f, err := filter(c, "by", "limit")
+	f, err := s.filter(c, "by", "limit")
 	if err != nil {
 		return sampleList{}, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/analysis/forecast"
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
+	"github.com/streamgauge/streamgauge/internal/input"
 	"github.com/streamgauge/streamgauge/internal/report"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
 )
@@ -26,14 +27,14 @@ func (s server) forecast(c *gin.Context) (forecast.Answer, error) {
 		names = append(names, name)
 		if given := c.Query(name); given != "" {
 			if err := flag.Value.Set(given); err != nil {
-				mistakes = errors.Join(mistakes, fmt.Errorf("%s: %w", name, err))
+				mistakes = errors.Join(mistakes, &input.FieldError{Field: name, Problem: err})
 			}
 		}
 	})
 	if err := errors.Join(mistakes, question.Validate()); err != nil {
 		return forecast.Answer{}, fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	f, err := filter(c, names...)
+	f, err := s.filter(c, names...)
 	if err != nil {
 		return forecast.Answer{}, err
 	}

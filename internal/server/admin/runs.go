@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/streamgauge/streamgauge/internal/runs"
 	"github.com/streamgauge/streamgauge/internal/runs/planfile"
+	"github.com/streamgauge/streamgauge/internal/runs/trace"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -35,6 +37,21 @@ func postedPlan(c *gin.Context) (replay.Plan, error) {
 		return replay.Plan{}, fmt.Errorf("%w: a run has one suite; post each by itself", errBadRequest)
 	}
 	return file.Plans[0], nil
+}
+
+type keptTrace struct {
+	// Trace is its name in a plan.
+	Trace string `json:"trace"`
+}
+
+func (s server) keepTrace(c *gin.Context) (keptTrace, error) {
+	content, err := io.ReadAll(http.MaxBytesReader(c.Writer, c.Request.Body, trace.MostUploadBytes))
+	if err != nil {
+		return keptTrace{}, fmt.Errorf("%w: %w; a trace of over %d MiB needs `streamgauge replay traffic --trace`",
+			errBadRequest, err, trace.MostUploadBytes>>20)
+	}
+	name, err := s.Traces.Keep(cmp.Or(c.Query("name"), "trace"), content)
+	return keptTrace{name}, err
 }
 
 func (s server) startRun(c *gin.Context) (*replay.Run, error) {

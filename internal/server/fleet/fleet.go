@@ -59,6 +59,8 @@ type Hooks struct {
 	Received func([]*store.Row)
 	// Interrupt is to stop a run, if this server has it.
 	Interrupt func(runID string)
+	// Unreachable names the upstreams that do not answer. It may be nil.
+	Unreachable func() []string
 }
 
 // Fleet is one replica's part in a fleet. It is safe for concurrent use.

@@ -31,7 +31,8 @@ type heartbeat struct {
 	Read      int64     `json:"read"`
 	Skipped   int64     `json:"skipped"`
 	// KeyCheck is empty from a release that does not tell it.
-	KeyCheck string `json:"key_check"`
+	KeyCheck    string   `json:"key_check"`
+	Unreachable []string `json:"unreachable,omitempty"`
 }
 
 // keyCheck is two bytes of a hash: enough to tell keys apart, and too few to confirm a guess at one.
@@ -55,17 +56,22 @@ type peers struct {
 
 func (f *Fleet) heartbeat(ctx context.Context) (heartbeat, error) {
 	backlog, err := f.Store.CountOwn(ctx, f.published)
+	var unreachable []string
+	if f.hooks.Unreachable != nil {
+		unreachable = f.hooks.Unreachable()
+	}
 	return heartbeat{
-		Process:   f.process,
-		Version:   f.Version,
-		Upstreams: f.Upstreams,
-		At:        time.Now().Add(-f.ahead).UTC(),
-		AheadMS:   f.ahead.Milliseconds(),
-		Backlog:   backlog,
-		Epoch:     f.position.Epoch,
-		Read:      numberOf(f.position.Entry),
-		Skipped:   f.position.Skipped + int64(len(f.unreadRuns)),
-		KeyCheck:  keyCheck(f.FingerprintKey),
+		Unreachable: unreachable,
+		Process:     f.process,
+		Version:     f.Version,
+		Upstreams:   f.Upstreams,
+		At:          time.Now().Add(-f.ahead).UTC(),
+		AheadMS:     f.ahead.Milliseconds(),
+		Backlog:     backlog,
+		Epoch:       f.position.Epoch,
+		Read:        numberOf(f.position.Entry),
+		Skipped:     f.position.Skipped + int64(len(f.unreadRuns)),
+		KeyCheck:    keyCheck(f.FingerprintKey),
 	}, err
 }
 

@@ -22,6 +22,8 @@ type Replica struct {
 	ID        string   `json:"id"`
 	Version   string   `json:"version"`
 	Upstreams []string `json:"upstreams"`
+	// Unreachable are those of its upstreams that did not answer when it last asked them.
+	Unreachable []string `json:"unreachable"`
 	// LastContact is with Redis, on this replica's clock. It is nil, like Lag and ClockAheadMS,
 	// until there has been one.
 	LastContact *time.Time `json:"last_contact"`
@@ -58,6 +60,9 @@ func (f *Fleet) noteStatus(ctx context.Context, failure error) {
 		}
 	}
 	slices.SortFunc(s.Replicas, func(a, b Replica) int { return cmp.Compare(a.ID, b.ID) })
+	if problem := *cmp.Or(s.Problem, new("")); problem != f.Store.Isolation() {
+		_ = f.Store.NoteIsolation(problem) // the log and the API have it all the same
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.status = s
@@ -65,7 +70,7 @@ func (f *Fleet) noteStatus(ctx context.Context, failure error) {
 
 func (f *Fleet) describe(id string, beat heartbeat) Replica {
 	r := Replica{
-		ID: id, Version: beat.Version, Upstreams: beat.Upstreams,
+		ID: id, Version: beat.Version, Upstreams: beat.Upstreams, Unreachable: append([]string{}, beat.Unreachable...),
 		Away: true, Backlog: beat.Backlog, Skipped: beat.Skipped, OtherKey: f.hasOtherKey(beat),
 	}
 	if !beat.At.IsZero() {

@@ -21,12 +21,14 @@ const (
 	patience = time.Minute
 )
 
-// watched is one engine. All but woken and shown belong to its goroutine.
+// watched is one engine. All but woken, shown and silent belong to its goroutine.
 type watched struct {
 	Upstream
 	config *Config
 	woken  chan struct{}
 	shown  atomic.Pointer[Engine]
+	// silent says that it gave no answer when it was last asked what it is.
+	silent atomic.Bool
 
 	sampler  engine.Sampler
 	info     engine.Info
@@ -122,6 +124,8 @@ func (e *watched) describe(ctx context.Context) bool {
 		e.resetSampler()
 	}
 	e.info = info
+	_, answered := errors.AsType[*engine.StatusError](err)
+	e.silent.Store(err != nil && !answered && !errors.Is(err, context.DeadlineExceeded)) // a busy engine is slow
 	if refused(err) || (err == nil && !e.loadsModels()) {
 		e.describeAt = time.Now().Add(patience)
 	}

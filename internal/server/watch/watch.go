@@ -99,3 +99,13 @@ func (w *Watcher) Engines() []Engine {
 	}
 	return all
 }
+
+// Unreachable names the upstreams that could not be reached when they were last asked.
+func (w *Watcher) Unreachable() (names []string) {
+	for _, e := range w.engines {
+		if e.silent.Load() {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}

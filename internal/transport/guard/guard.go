@@ -65,12 +65,13 @@ func HasToken(r *http.Request, token string) bool {
 }
 
 // Refuse answers with an error in OpenAI's shape, which every client can show.
-func Refuse(w http.ResponseWriter, status int, code, message string) {
+func Refuse(w http.ResponseWriter, status int, code, message string, mistakes ...Mistake) {
 	type detail struct {
-		Message string  `json:"message"`
-		Type    string  `json:"type"`
-		Param   *string `json:"param"`
-		Code    string  `json:"code"`
+		Message  string    `json:"message"`
+		Type     string    `json:"type"`
+		Param    *string   `json:"param"`
+		Code     string    `json:"code"`
+		Mistakes []Mistake `json:"mistakes,omitempty"`
 	}
 	kind := "invalid_request_error"
 	if status >= http.StatusInternalServerError {
@@ -79,6 +80,12 @@ func Refuse(w http.ResponseWriter, status int, code, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	body := map[string]detail{"error": {Message: "streamgauge: " + message, Type: kind, Code: code}}
+	body := map[string]detail{"error": {Message: "streamgauge: " + message, Type: kind, Code: code, Mistakes: mistakes}}
 	_ = json.NewEncoder(w).Encode(body) // a failed write means that the client has gone
+}
+
+// A Mistake is the part of a refusal that is about one field of a form.
+type Mistake struct {
+	Field   string `json:"field"`
+	Message string `json:"message"`
 }

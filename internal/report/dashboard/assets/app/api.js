@@ -7,10 +7,12 @@ class ApiError extends Error {
   /**
    * @param {number} status
    * @param {string} message
+   * @param {{field: string, message: string}[]} [mistakes] the parts of it that are about one field each
    */
-  constructor(status, message) {
+  constructor(status, message, mistakes = []) {
     super(message);
     this.status = status;
+    this.mistakes = mistakes;
   }
 }
 
@@ -28,11 +30,11 @@ function queryString(query) {
 /**
  * Calls a route under /api/v1/, and throws an {@link ApiError} unless it succeeds.
  * @param {string} route with any id in it encoded
- * @param {{query?: Query, method?: string, body?: unknown, token?: string | null, file?: boolean}} [options] body is sent as JSON, and a file is returned as text
+ * @param {{query?: Query, method?: string, body?: unknown, token?: string | null, file?: boolean, slow?: boolean}} [options] body is sent as JSON unless it is a Blob, and a file is returned as text. A slow call reads a whole window
  * @returns {Promise<any>}
  */
-async function api(route, { query = {}, method = "GET", body, file, token = stored("sessionStorage", tokenKey) } = {}) {
-  const headers = new Headers(body === undefined ? {} : { "Content-Type": "application/json" });
+async function api(route, { query = {}, method = "GET", body, file, slow, token = stored("sessionStorage", tokenKey) } = {}) {
+  const headers = new Headers(body === undefined ? {} : { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" });
   // A header's value is bytes, and the server compares it with UTF-8.
   if (token) headers.set("Authorization", `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`);
   let response, text;
@@ -41,8 +43,8 @@ async function api(route, { query = {}, method = "GET", body, file, token = stor
     response = await fetch(`api/v1/${route}${queryString(query)}`, {
       method,
       headers,
-      body: body === undefined ? null : JSON.stringify(body),
-      signal: method === "GET" ? AbortSignal.timeout(30_000) : null,
+      body: body instanceof Blob ? body : JSON.stringify(body),
+      signal: method === "GET" ? AbortSignal.timeout(slow ? 300_000 : 30_000) : null,
     });
     text = await response.text();
   } catch {
@@ -58,5 +60,5 @@ async function api(route, { query = {}, method = "GET", body, file, token = stor
   if (response.ok) return answer;
   const message = answer?.error?.message;
   if (typeof message !== "string") throw new ApiError(0, `Something other than streamgauge answered, with status ${response.status}.`);
-  throw new ApiError(response.status, message.replace(/^streamgauge: (bad request: )?/, ""));
+  throw new ApiError(response.status, message.replace(/^streamgauge: (bad request: )?/, ""), answer.error.mistakes);
 }

@@ -6,20 +6,24 @@ route("/conversations/:id", (view) => {
   const cursors = view.query.getAll("cursor");
   const filters = { conversation: view.id, source: "all" };
   /** @type {{turns: number, explanation: Explanation} | undefined} */
-  let split;
+  let explainedSoFar;
   view.poll(async () => {
-    /** @type {[RequestPage, Summary]} */
+    /** @type {[RequestPage, Summary & {groups: {started_at: string, wall_ms: number}[]}]} */
     const [page, summary] = await Promise.all([
       api("requests", { query: { ...filters, order: "asc", limit: turnsPerPage, cursor: cursors.at(-1) } }),
-      api("summary", { query: filters }),
+      api("summary", { query: { ...filters, by: "conversation" } }),
     ]);
     const [first] = page.requests;
-    if (!first) throw new ApiError(404, "No stored request belongs to this conversation. Retention may have removed them.");
+    const [course] = summary.groups;
+    if (!first || !course) throw new ApiError(404, "No stored request belongs to this conversation. Retention may have removed them.");
+    const span = { ...filters, since: course.started_at, until: new Date(Date.parse(course.started_at) + course.wall_ms + 2).toISOString() };
     // That reads all that ran beside the turns, so it is asked only when there are new ones.
-    if (split?.turns !== page.requests.length) split = { turns: page.requests.length, explanation: await explanationOfTurns(page.requests, filters) };
+    if (explainedSoFar?.turns !== summary.requests) explainedSoFar = { turns: summary.requests, explanation: await api("explain", { query: span, slow: true }) };
+    const { explanation } = explainedSoFar;
     const inferred = first.conversation_source === "inferred";
     const breaks = page.requests.filter(({ id }) => page.cache_breaks?.includes(id));
-    const lost = breaks.flatMap(({ cache }) => cache?.lost_tokens ?? []);
+    const ofCache = explanation.findings.filter(({ kind }) => kind === "cache");
+    const [broken, lost] = /** @type {const} */ (["requests", "lost_tokens"]).map((figure) => ofCache.reduce((sum, finding) => sum + finding[figure], 0));
     view.show("Conversation",
       pageHead(["Conversation ", givenName(inferred ? shortID(view.id) : view.id)], {
         about: [inferred ? "Inferred from the history that its requests share" : "Named by its client", namesAfter(first)],
@@ -31,8 +35,8 @@ route("/conversations/:id", (view) => {
         {
           id: "breaks",
           label: explained("Cache breaks", "Turns that had more than a few tokens processed again, or are predicted to."),
-          value: page.requests.some(({ cache }) => cache) ? whole(breaks.length) : cacheBadge(first, false),
-          note: [lost.length > 0 && `${plural(lost.reduce((a, b) => a + b), "token")} lost `, `in ${plural(page.requests.length, "turn")}`],
+          value: Object.keys(explanation.causes).length > 0 ? whole(broken) : cacheBadge(first, false),
+          note: [lost > 0 && `${plural(lost, "token")} lost `, `in ${plural(summary.requests, "turn")}`, broken > 0 && [" · ", h("a", { href: hrefOf("/requests", { ...span, cause: "cache" }) }, "List them")]],
         },
         medianTile(summary, "time_to_first_output_ms"),
         medianTile(summary, "decode_tok_s"),
@@ -44,19 +48,11 @@ route("/conversations/:id", (view) => {
         actions: h("div", { class: "legend" }, signed("cached", "Cached"), signed("new", "New"), breaks.length > 0 && signed("stalled", "Processed again"),
           page.requests.some((turn) => turn.prompt_tokens !== null && turn.cached_tokens === null) && signed("waiting", "Cached or not: unknown")),
       }, turnTable(page.requests, breaks, cursors.length * turnsPerPage), pager(view, page, turnsPerPage)),
-      breakdownCard(split.explanation.breakdown, `Added up over ${plural(split.explanation.requests, "turn")}, with the client's pauses between them.`));
+      h("div", { class: "pair" },
+        breakdownCard(explanation.breakdown, `Added up over ${plural(explanation.requests, "turn")}, with the client's pauses between them.`),
+        findingsCard(explanation, span)));
   }, 5000);
 });
-
-/**
- * @param {RequestRecord[]} turns oldest first
- * @param {Query} filters
- * @returns {Promise<Explanation>}
- */
-function explanationOfTurns(turns, filters) {
-  const end = Math.max(...turns.map((turn) => Date.parse(turn.started_at) + turn.e2e_ms));
-  return api("explain", { query: { ...filters, since: turns[0].started_at, until: new Date(end + 1).toISOString() } });
-}
 
 /**
  * @param {RequestRecord[]} turns

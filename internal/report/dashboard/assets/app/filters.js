@@ -15,7 +15,7 @@ function dimensions() {
   return everyDimension.filter(({ name }) => name !== "replica" || serverStatus?.replica);
 }
 
-const timeWindows = new Map([["15m", "Last 15 minutes"], ["1h", "Last hour"], ["6h", "Last 6 hours"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]]);
+const timeWindows = new Map([["15m", "Last 15 minutes"], ["1h", "Last hour"], ["6h", "Last 6 hours"], ["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"], ["today", "Today"]]);
 
 const filterNames = ["since", "until", ...everyDimension.map(({ name }) => name), "outcome", "source", "api", "conversation", "run"];
 
@@ -66,16 +66,17 @@ function learnRecentNames(view, redraw) {
 /**
  * A menu for the time and for each dimension, and a chip for any other filter in the URL.
  * @param {View} view
- * @param {"1h" | "24h" | ""} defaultWindow empty for all time
+ * @param {"1h" | "24h" | "" | null} defaultWindow empty for all time, and null for no such menu
  * @param {FilterMenu[]} [more]
  */
 function filterBar(view, defaultWindow, more = []) {
-  const chosen = filtersOf(view);
+  /** @type {Query} */
+  const chosen = { ...filtersOf(view), cause: view.query.get("cause"), finding: view.query.get("finding") };
   // With an end and no start, the default is counted back from that end.
-  const usual = chosen.until ? "" : defaultWindow;
+  const usual = chosen.until ? "" : defaultWindow ?? "";
   /** @type {FilterMenu[]} */
   const menus = [
-    { name: "since", label: "Time", choices: usual ? [...timeWindows] : [["", { "1h": "The hour before", "24h": "The day before", "": "Any time" }[defaultWindow]], ...timeWindows] },
+    { name: "since", label: "Time", choices: usual ? [...timeWindows] : [["", { "1h": "The hour before", "24h": "The day before", "": "Any time" }[defaultWindow ?? ""]], ...timeWindows] },
     ...dimensions().map(({ name, label }) => ({
       name,
       label,
@@ -86,12 +87,20 @@ function filterBar(view, defaultWindow, more = []) {
   /** @param {Query} changes */
   const hrefWith = (changes) => view.hrefWith({ ...changes, ...(timeWindows.has(String(changes.since)) && { until: null }), cursor: null });
   return h("div", { class: "filters", role: "search", "aria-label": "Filters" },
-    menus.map(({ name, label, choices }) => {
+    menus.slice(defaultWindow === null ? 1 : 0).map(({ name, label, choices }) => {
       const current = view.query.get(name) || (name === "since" ? usual : "");
-      const all = choices.some(([value]) => value === current) ? choices : [...choices, [current, name === "since" ? `Since ${current}` : current]];
+      const all = choices.some(([value]) => value === current) ? choices : [...choices, [current, name === "since" ? `Since ${timeAsGiven(current)}` : current]];
       return h("select", { key: name, name, "aria-label": label, class: name !== "since" && chosen[name] ? "set" : null, onchange: (event) => (location.hash = hrefWith({ [name]: event.target.value })) },
         all.map(([value, text]) => h("option", { key: value, value, selected: value === current }, text)));
     }),
-    Object.keys(chosen).filter((name) => !menus.some((menu) => menu.name === name)).map((name) =>
-      h("a", { class: "button set", key: name, href: hrefWith({ [name]: null }), "aria-label": `Remove the filter on ${name}` }, `${name}: `, givenName(String(chosen[name])), " ×")));
+    Object.keys(chosen).filter((name) => chosen[name] && !menus.some((menu) => menu.name === name)).map((name) =>
+      h("a", { class: "button set", key: name, href: hrefWith({ [name]: null }), "aria-label": `Remove the filter on ${name}` }, `${name}: `, givenName(name === "until" ? timeAsGiven(String(chosen[name])) : String(chosen[name])), " ×")));
+}
+
+/**
+ * A time that a link gave is shown in the reader's zone.
+ * @param {string} text
+ */
+function timeAsGiven(text) {
+  return text.endsWith("Z") && Date.parse(text) ? clock(text) : text;
 }

@@ -35,7 +35,7 @@ route("/forecast", (view) => {
     pageHead("Forecast", { about: report?.about?.map((part, i) => [i > 0 && " · ", givenName(part)]), actions: filterBar(view, "24h") }),
     h("form", { id: "question", key: "question", class: "card", onsubmit },
       h("div", { class: "forecast-fields" }, forecastFields.map(input), h("button", { id: "ask", class: "button primary" }, "Forecast"))),
-    report ? reportBody(report) : mistakes.size === 0 && nothing("Playing the traffic…"));
+    report ? reportBody(reportInFieldWords(report, forecastFields)) : mistakes.size === 0 && nothing("Playing the traffic…"));
 
   show();
   learnRecentNames(view, show);
@@ -44,7 +44,7 @@ route("/forecast", (view) => {
       report = await api("forecast/report", { query: { ...filtersOf(view), ...asked } });
     } catch (error) {
       if (!(error instanceof ApiError && error.status === 400)) throw error;
-      for (const [, name, problem] of error.message.matchAll(/^(\w+): (.*)$/gm)) if (name in asked) mistakes.set(name, problem);
+      for (const { field, message } of error.mistakes) if (field in asked) mistakes.set(field, message);
       if (mistakes.size === 0) throw error;
     }
     show();

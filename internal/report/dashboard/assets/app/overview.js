@@ -17,8 +17,8 @@ route("/", (view) => {
   const draw = () => {
     if (!overview) return;
     const now = inFlightCard(inFlight?.filter((request) => dimensions().every(({ name }) => !filters[name] || filters[name] === request[name])));
-    if (!anyRecords) view.show("Overview", fleetProblem(fleet), welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
-    else view.show("Overview", fleetProblem(fleet), overviewPage(view, ofAll && overview.explanation.partial ? { ...overview, explanation: ofAll } : overview, now, upstreams));
+    if (!anyRecords) view.show("Overview", absenceNotices(fleet), welcome(upstreams), cardGrid(now, upstreamsCard(upstreams)));
+    else view.show("Overview", absenceNotices(fleet), overviewPage(view, ofAll && overview.explanation.partial ? { ...overview, explanation: ofAll } : overview, now, upstreams));
   };
 
   view.poll(async () => {
@@ -33,7 +33,7 @@ route("/", (view) => {
   // An overview explains only its newest requests, which is quick. All of them follow.
   view.poll(async () => {
     if (!overview?.explanation.partial) return;
-    ofAll = await api("explain", { query: { ...filters, since: overview.since } });
+    ofAll = await api("explain", { query: { ...filters, since: overview.since }, slow: true });
     draw();
   }, 10_000);
   view.poll(async () => {
@@ -73,9 +73,11 @@ function overviewPage(view, overview, now, upstreams) {
   return [
     head,
     overviewTiles(view, overview),
-    h("div", { class: "pair" }, now, findingsCard(overview)),
+    h("div", { class: "pair" },
+      breakdownCard(explanation.breakdown, `Added up over ${explanation.partial ? "the newest " : ""}${plural(explanation.requests, "request")}.`),
+      findingsCard(explanation, { ...filtersOf(view), since: overview.since })),
+    h("div", { class: "pair" }, now, changesCard(view, overview)),
     trendCards(overview),
-    breakdownCard(explanation.breakdown, `Added up over ${explanation.partial ? "the newest " : ""}${plural(explanation.requests, "request")}.`),
     groupsCard(view, overview, by),
     curveCards(overview, by),
     total.warnings.length > 0 && card({ id: "warnings", title: "Missing or doubtful figures" },
@@ -112,30 +114,17 @@ function listHref(view, { since }, narrower) {
 function overviewTiles(view, overview) {
   const { total } = overview;
   const errors = errorsIn(total);
-  const failures = Object.entries(total.outcomes).filter(([outcome, n]) => n && outcome !== "ok" && outcome !== "client_abort")
-    .map(([outcome, n = 0]) => [" · ", h("a", { href: listHref(view, overview, { outcome }) },
-      outcome.endsWith("_error") ? plural(n, words(outcome).replace("http", "HTTP")) : `${whole(n)} ${words(outcome)}`)]);
+  /** @param {string} outcome */
+  const counted = (outcome, n = total.outcomes[outcome] ?? 0) => n > 0 && [" · ", h("a", { href: listHref(view, overview, { outcome }) }, `${whole(n)} ${outcomeLabels[outcome]}`)];
+  const failures = Object.keys(outcomeLabels).filter((outcome) => outcome !== "ok" && outcome !== "client_abort").map((outcome) => counted(outcome));
   return tiles([
-    { id: "requests", label: explained("Requests", "Requests that began in this window and have ended."), value: whole(total.requests), note: `${whole(total.outcomes.ok ?? 0)} ok · ${whole(total.outcomes.client_abort ?? 0)} left early` },
+    { id: "requests", label: explained("Requests", "Requests that began in this window and have ended."), value: whole(total.requests), note: [`${whole(total.outcomes.ok ?? 0)} ok`, counted("client_abort")] },
     medianTile(total, "time_to_first_output_ms"),
     medianTile(total, "ttft_ms"),
     medianTile(total, "decode_tok_s"),
     cacheTile(total),
     { id: "errors", label: explained("Errors", errorsMeaning), value: whole(errors), note: [`${percent(errors / total.requests)} of ${whole(total.requests)}`, failures] },
   ]);
-}
-
-/** @param {Overview} overview */
-function findingsCard({ explanation: { findings, shifts, requests, partial, unseen_text: unseen } }) {
-  const most = 3;
-  const rest = findings.length - most;
-  return card({ id: "findings", title: "Where time was lost", about: `In ${partial ? "the newest " : ""}${plural(requests, "request")}, most first.` },
-    findings.length === 0 && nothing(`${partial ? "In these, no" : "No"} time was lost to failures, cache misses, stalls or waits that streamgauge can see.`),
-    findings.length > 0 && h("ol", { class: "findings" }, findings.slice(0, most).map(({ text, evidence_text: evidence, remedy, cost, example_id: id }) =>
-      h("li", null, h("p", { class: "finding" }, text), h("p", { class: "muted" }, prose([evidence, remedy, cost].filter(Boolean).join(" ")), " ", h("a", { href: requestHref(id) }, "See an example"))))),
-    shifts.map(({ since, text }) => h("p", { class: "finding" }, `${clock(since)}: ${text}`)),
-    unseen && h("p", { class: "muted" }, unseen),
-    rest > 0 && h("p", { class: "muted small" }, prose(`\`streamgauge explain\` has ${whole(rest)} more.`)));
 }
 
 /**
@@ -152,7 +141,7 @@ function groupsCard(view, overview, by) {
    * @param {Statistic} which
    * @returns {Column<Summary>}
    */
-  const column = (name, which) => ({ title: [term(name), ` ${which}`], numeric: true, cell: ({ figures }) => statistic(name, figures[name], which) });
+  const column = (name, which) => ({ title: [term(name), ` ${which}`], numeric: true, cell: (group) => statisticOf(group, name, which) });
   return card({
     id: "groups",
     title: `By ${by.name}`,

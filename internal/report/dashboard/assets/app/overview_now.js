@@ -16,7 +16,7 @@ function inFlightCard(requests) {
     rows: requests.slice(0, most),
     rowAttributes: ({ id }) => ({ key: id }),
     columns: [
-      { title: "State", cell: ({ state, source }) => [signed(state, labels[state]), source === "replay" && [" ", badge("replay")]] },
+      { title: "State", cell: ({ id, state, source }) => [state === "uploading" ? signed(state, labels[state]) : h("a", { href: requestHref(id) }, signed(state, labels[state])), source === "replay" && [" ", badge("replay")]] },
       { title: "For", numeric: true, cell: ({ elapsed_ms: elapsed }) => millis(elapsed) },
       ...dimensions().map((dimension) => ({ title: dimension.label, cell: (/** @type {OpenRequest} */ request) => nameIn(request, dimension) })),
     ],

@@ -33,9 +33,23 @@ function namesAfter(request) {
   return dimensions().map(({ name }) => request[name] && [` · ${name} `, h("b", null, givenName(request[name]))]);
 }
 
+/** @type {Record<string, string>} */
+const outcomeLabels = { ok: "ok", http_error: "failed at once", stream_error: "failed midway", truncated: "cut short", client_abort: "left early", upstream_error: "unanswered" };
+
+/** @param {string} name */
+function causeLabel(name) {
+  return { cache: "Any cache break", failure: "Any failure" }[name] ?? causes.find((cause) => cause.name === name)?.label ?? words(name);
+}
+
 /** @param {RequestRecord} record */
-function outcomeBadge({ outcome, status }) {
-  return badge(outcome === "http_error" && status ? `HTTP ${status}` : words(outcome), outcome === "ok" ? "good" : outcome === "client_abort" ? "doubt" : "bad");
+function endingOf({ outcome, status, error_class: errorClass }) {
+  const how = errorClass ? causeLabel(errorClass) : outcomeLabels[outcome];
+  return outcome === "http_error" && status ? `${how} (HTTP ${status})` : how;
+}
+
+/** @param {RequestRecord} record */
+function outcomeBadge(record) {
+  return badge(endingOf(record), record.outcome === "ok" ? "good" : record.outcome === "client_abort" ? "doubt" : "bad");
 }
 
 /**
@@ -69,7 +83,7 @@ const warningsAbout = {
  */
 function whyUnknown(record, name) {
   const { needs } = definitionOf(name);
-  if (record.outcome !== "ok") return `The request did not end well: ${words(record.error_class ?? record.outcome)}. ${needs}`;
+  if (record.outcome !== "ok") return `The request did not get that far. ${endingOf(record)}.`;
   if (!record.stream && needs.includes("stream")) return "The response was not streamed.";
   const codes = warningsAbout[name] ?? [];
   return record.warnings?.find(({ code }) => codes.includes(code))?.message ?? `Not observed. ${needs}`;
@@ -83,27 +97,13 @@ function recordColumn(name) {
   return { title: term(name), numeric: true, cell: (record) => recordValue(record, name) };
 }
 
-/** @type {Record<string, string | undefined>} */
-const cacheCauses = {
-  hit: "Reused",
-  first_seen: "First seen",
-  system_changed: "System prompt changed",
-  tools_changed: "Tools changed",
-  history_edited: "History edited",
-  history_truncated: "History shortened",
-  reasoning_dropped: "Reasoning dropped",
-  settings_changed: "Settings changed",
-  not_reused: "Not reused by the engine",
-  unknown: "Unknown",
-};
-
 /**
  * @param {RequestRecord} record
  * @param {boolean} broke
  */
 function cacheBadge({ cache }, broke) {
   if (!cache) return dash("Only a live generation that the engine took up has a cache verdict.");
-  const text = (cacheCauses[cache.cause] ?? words(cache.cause)) + (cache.predicted && cache.cause !== "first_seen" ? " (predicted)" : "");
+  const text = ({ hit: "Reused", first_seen: "First seen" }[cache.cause] ?? causeLabel(cache.cause)) + (cache.predicted && cache.cause !== "first_seen" ? " (predicted)" : "");
   return badge(text, broke ? "bad" : "plain");
 }
 

@@ -2,6 +2,10 @@
 
 route("/requests/:id", (view) => {
   view.poll(async () => {
+    /** @type {{requests: OpenRequest[]}} */
+    const { requests } = await api("in-flight");
+    const open = requests.find(({ id }) => id.startsWith(view.id));
+    if (open) return showOpenRequest(view, open);
     /** @type {RequestStory} */
     const story = await api(`requests/${encodeURIComponent(view.id)}/explain`);
     const record = story.request;
@@ -23,8 +27,19 @@ route("/requests/:id", (view) => {
       h("div", { class: "thirds" }, timesCard(record), tokensCard(story), identityCard(record)));
     // What ran beside it has a record only once that too has ended.
     return Date.now() - Date.parse(record.started_at) - record.e2e_ms < 10 * 60_000;
-  }, 5000);
+  }, 2000);
 });
+
+/**
+ * @param {View} view
+ * @param {OpenRequest} request
+ */
+function showOpenRequest(view, request) {
+  const title = `Request ${shortID(request.id)}`;
+  view.show(title,
+    pageHead([title, " ", badge("in flight", "accent")], { about: [`For ${millis(request.elapsed_ms)} so far`, namesAfter(request)] }),
+    h("section", { class: "card", id: "open-request" }, nothing(signed(request.state, { uploading: "Uploading", ...stages }[request.state]), "Its figures and its explanation appear here when it ends.")));
+}
 
 /** @param {RequestStory} story */
 function explanationCard({ request: record, breakdown_text: breakdownText, broke_cache: broke, cache_text: cacheText, pace_text: paceText, failure, delays, remedies }) {
@@ -32,11 +47,11 @@ function explanationCard({ request: record, breakdown_text: breakdownText, broke
   const ok = record.outcome === "ok";
   return card({ id: "explanation", title: ok ? "Why it took this long" : "What happened" },
     h("ul", { class: "points" },
-      !ok && h("li", { class: "bad" }, `It ended with ${words(record.outcome)}`, record.error_class && `: ${words(record.error_class)}`, "."),
-      failure && h("li", { class: "bad" }, failure.text),
+      failure ? h("li", { class: "bad" }, sentence(failure.text))
+        : !ok && h("li", { class: "doubt" }, record.outcome === "client_abort" ? "The client left before the end, as when someone presses Stop. Nothing needs mending." : `${endingOf(record)}.`),
       ok && breakdownText && h("li", { class: "accent" }, breakdownText),
       cacheText && (ok || record.cache) && h("li", { class: broke && "bad" }, cacheText, previous && [" ", h("a", { href: requestHref(previous) }, "See the earlier request")]),
-      delays.map(({ text, other }) => h("li", { class: "bad" }, text, other && [" ", h("a", { href: requestHref(other.id) }, "See the other request")])),
+      delays.map(({ text, other }) => h("li", { class: "bad" }, sentence(text), other && [" ", h("a", { href: requestHref(other.id) }, "See the other request")])),
       paceText && h("li", null, prose(paceText)),
       record.warnings?.map(({ message }) => h("li", { class: "doubt" }, prose(message)))),
     remedies.length > 0 && [h("h3", null, "What to do"), h("ul", { class: "points" }, remedies.map((remedy) => h("li", { class: "accent" }, prose(remedy))))]);
@@ -117,6 +132,7 @@ function identityCard(record) {
     ["API", `${record.api}, ${record.stream ? "streamed" : "not streamed"}`],
     ["Status", record.status ?? dash("No response came.")],
     ifGiven("Finish reason", record.finish_reason),
+    ifGiven("Error class", record.error_class),
     ifGiven("Error code", record.error_code),
     [term("in_flight"), whole(record.in_flight ?? 0)],
     ifGiven("Conversation", record.conversation_id),

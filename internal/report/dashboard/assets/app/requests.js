@@ -5,19 +5,27 @@ const requestsPerPage = 50;
 route("/requests", (view) => {
   // The URL keeps the cursor of every page so far, since the API only pages forward.
   const cursors = view.query.getAll("cursor");
-  const query = { ...filtersOf(view), sort: view.query.get("sort"), order: view.query.get("order"), cursor: cursors.at(-1), limit: requestsPerPage };
+  const [cause, finding, sort] = ["cause", "finding", "sort"].map((name) => view.query.get(name));
+  /** That takes an explanation of the whole window, so it is asked for once. */
+  const selects = Boolean(cause || finding || sort === "lost");
+  const query = { ...filtersOf(view), cause, finding, sort, order: view.query.get("order"), cursor: cursors.at(-1), limit: requestsPerPage, lost: "true" };
   /** @type {RequestPage | null} */
   let page = null;
   const draw = () => page && view.show("Requests",
-    pageHead("Requests", { about: cursors.length === 0 && "It refreshes by itself, except while you are on a row.", actions: filterBar(view, "", requestMenus()) }),
+    pageHead(finding ? "A finding and its requests" : "Requests", {
+      about: page.selected ? selectionText(page.selected) : cursors.length === 0 && "It refreshes by itself, except while you are on a row.",
+      actions: filterBar(view, selects ? "24h" : "", requestMenus()),
+    }),
     damageNotice(page),
+    page.finding && findingCard(page.finding),
     h("section", { class: "card flush", id: "request-list" },
-      page.requests.length > 0 ? requestTable(view, page.requests) : nothing("No request matches.", h("a", { class: "button", href: hrefOf("/requests") }, "Remove the filters")),
+      page.requests.length > 0 ? requestTable(view, page)
+        : nothing(finding ? "No request of this window has that finding." : "No request matches.", h("a", { class: "button", href: hrefOf("/requests") }, "Remove the filters")),
       pager(view, page, requestsPerPage)));
 
   view.poll(async () => {
     /** @type {RequestPage} */
-    const answer = await api("requests", { query });
+    const answer = await api("requests", { query, slow: selects });
     if (answer.requests.length === 0 && view.query.size === 0) {
       view.show("Requests", welcome((await api("upstreams")).upstreams));
       return true;
@@ -25,10 +33,16 @@ route("/requests", (view) => {
     learnNames(({ name }) => answer.requests.map((record) => record[name]));
     if (!page || !isReading(document.querySelector("#request-list tbody"))) page = answer;
     draw();
-    return cursors.length === 0;
+    return cursors.length === 0 && !selects;
   }, 3000);
   learnRecentNames(view, draw);
 });
+
+/** @param {NonNullable<RequestPage["selected"]>} selected */
+function selectionText({ since, requests, lost_ms: lost }) {
+  const most = 10_000;
+  return `Since ${clock(since)}, ${plural(requests, "request")} lost ${millis(lost)}.${requests > most ? ` The ${whole(most)} that lost most are listed.` : ""}`;
+}
 
 /**
  * Rows must not move from under a mouse, the keyboard's focus or a selection.
@@ -42,18 +56,19 @@ function isReading(rows) {
 
 /** @returns {FilterMenu[]} */
 function requestMenus() {
-  const outcomes = ["ok", "http_error", "stream_error", "truncated", "client_abort", "upstream_error"];
+  const names = ["cache", "failure", ...causes.map(({ name }) => name)];
   return [
-    { name: "outcome", label: "Outcome", choices: [["", "All outcomes"], ...outcomes.map((outcome) => /** @type {[string, string]} */ ([outcome, words(outcome)]))] },
+    { name: "cause", label: "Cause of lost time", choices: [["", "All causes"], ...names.map((name) => /** @type {[string, string]} */ ([name, causeLabel(name)]))] },
+    { name: "outcome", label: "Outcome", choices: [["", "All outcomes"], ...Object.entries(outcomeLabels)] },
     { name: "source", label: "Source", choices: [["", "Live"], ["replay", "Replayed"], ["all", "Live and replayed"]] },
   ];
 }
 
 /**
  * @param {View} view
- * @param {RequestRecord[]} records
+ * @param {RequestPage} page
  */
-function requestTable(view, records) {
+function requestTable(view, { requests: records, lost = {} }) {
   const sort = view.query.get("sort") || "started_at";
   const ascending = view.query.get("order") === "asc";
   /**
@@ -76,6 +91,8 @@ function requestTable(view, records) {
       { title: "Request", cell: ({ id }) => requestLink(id) },
       { ...sortable("started_at", "Time", "When the proxy began to forward it, in your time zone."), cell: ({ started_at: at }) => h("time", { datetime: at, title: dateTime(at) }, clock(at)) },
       { title: "Outcome", cell: outcomeBadge },
+      { ...sortable("lost", "Time lost", "What findings put down to cache breaks, waits, stalls or a failure. Sorting by it lists only those that lost some."), numeric: true, cell: ({ id }) => timeLost(lost[id]) },
+      { title: "Cause", cell: ({ id, error_class: failure }) => causeBadges(lost[id]?.filter(({ cause }) => cause !== failure), (cause) => view.hrefWith({ cause, finding: null, cursor: null })) },
       ...figures.map((name) => ({ ...recordColumn(name), ...sortable(name, definitionOf(name).label, definitionOf(name).meaning) })),
       ...dimensions().map((dimension) => ({ title: dimension.label, cell: (/** @type {RequestRecord} */ record) => nameIn(record, dimension) })),
     ],
@@ -96,7 +113,7 @@ function pager(view, { requests, next }, size) {
    * @param {string[] | null} cursor
    */
   const step = (label, rel, cursor) =>
-    h("a", { class: "button", rel, href: cursor && view.hrefWith({ cursor }), "aria-disabled": !cursor && "true", onclick: cursor && (() => scrollTo(0, 0)) }, label);
+    h("a", { class: "button", rel, href: cursor && view.hrefWith({ cursor }), "aria-disabled": !cursor && "true" }, label);
   return (next !== null || before > 0) && h("nav", { class: "pager", "aria-label": "Paging" },
     h("span", { class: "muted" }, requests.length > 0 && `${whole(before + 1)} to ${whole(before + requests.length)}`),
     step("Previous", "prev", before > 0 ? cursors.slice(0, -1) : null),

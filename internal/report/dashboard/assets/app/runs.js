@@ -1,7 +1,7 @@
 // The list of runs, from which some are chosen to compare.
 
 route("/runs", (view) => {
-  /** @type {RunHeadline[]} */
+  /** @type {ListedRun[]} */
   let runs = [];
   /** In the order of choosing, so the first is the baseline. */
   let chosen = view.query.getAll("run");
@@ -10,7 +10,7 @@ route("/runs", (view) => {
   /** @param {string} id */
   const toggle = (id) => {
     chosen = chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id];
-    history.replaceState(null, "", hrefOf("/runs", { run: chosen, replica }));
+    rewriteAddress(hrefOf("/runs", { run: chosen, replica }));
     show();
   };
   const show = () => view.show("Runs",
@@ -64,7 +64,7 @@ function runHref(id) {
 }
 
 /**
- * @param {(RunHeadline & {failed_checks?: number, replica?: string | null})[]} runs
+ * @param {ListedRun[]} runs
  * @param {string[]} chosen
  * @param {(id: string) => void} toggle
  */
@@ -80,6 +80,7 @@ function runsTable(runs, chosen, toggle) {
           h("input", { type: "checkbox", "aria-label": `Compare run ${id}`, checked: chosen.includes(id), onchange: () => toggle(id) })),
       },
       { title: "Run", cell: ({ run_id: id }) => [h("a", { class: "mono", href: runHref(id) }, id), id === chosen[0] && [" ", badge("baseline", "accent")]] },
+      { title: "Name", wrap: true, cell: ({ name }) => givenName(name) },
       { title: "Suite", cell: (run) => run.suite },
       {
         title: "Status",
@@ -90,11 +91,12 @@ function runsTable(runs, chosen, toggle) {
       { title: "Model", cell: ({ identity }) => (identity.model ? givenName(identity.model) : dash("The run names no model.")) },
       { title: "Upstream", cell: ({ identity }) => (identity.upstream ? givenName(identity.upstream) : dash("The run names no upstream.")) },
       runs.some(({ replica }) => replica) && { title: "Replica", cell: ({ replica }) => replica && h("a", { href: hrefOf("/runs", { replica }) }, givenName(replica)) },
-      {
-        title: "Labels",
-        cell: ({ identity }) => givenName(Object.entries(identity.labels ?? {}).sort(([a], [b]) => Number(b === "configuration") - Number(a === "configuration"))
-          .map(([key, value]) => (key === "configuration" ? value : `${key}=${value}`)).join(", ")),
-      },
+      runs.some(otherLabels) && { title: "Labels", wrap: true, cell: (run) => givenName(otherLabels(run)) },
     ],
   });
+}
+
+/** @param {RunHeadline} run */
+function otherLabels({ identity }) {
+  return Object.entries(identity.labels ?? {}).filter(([key]) => key !== "configuration").map((pair) => pair.join("=")).join(", ");
 }

@@ -2,7 +2,7 @@
 
 /**
  * `usual` is what an empty field means. `more` folds the field away.
- * @typedef {{name: string, label: string, help: string, usual?: string, kind?: "check" | "lines", options?: string[], more?: boolean}} PlanField
+ * @typedef {{name: string, label: string, help: string, usual?: string, kind?: "check" | "lines" | "file", options?: string[], more?: boolean}} PlanField
  */
 
 /** @param {string} usual @returns {PlanField} */
@@ -60,9 +60,10 @@ const planSuites = {
   },
   traffic: {
     label: "Traffic",
-    about: "Your own traffic again, or coding agents.",
+    about: "Your own traffic again, a trace, or coding agents.",
     fields: [
-      { name: "since", label: "Recorded traffic since", help: "Like 2h or 2026-03-01T14:30. Leave it empty for agents." },
+      { name: "since", label: "Recorded traffic since", help: "Like 2h, today or 2026-03-01T14:30." },
+      { name: "trace", label: "Or a trace", kind: "file", help: "Mooncake, WEKA, Azure, BurstGPT, Bailian or an OpenAI batch, up to 32 MiB." },
       { name: "agents", label: "Or made-up agents", help: "How many coding agents work at once." },
       { name: "speed", label: "Speed", usual: "1", help: "Divides every pause." },
       repeatField, ...sloFields,
@@ -96,14 +97,46 @@ const everySuitesFields = [
   { name: "sample_engine", label: "Sample the engine", kind: "check", more: true, help: "Read its queue and KV use every 2 s." },
 ];
 
-/** @typedef {Record<string, string>} PlanValues what the fields hold, by name; a ticked one holds "true" */
+/** @param {string} suite */
+function fieldsOfSuite(suite) {
+  return [...planSuites[suite]?.fields ?? [], ...everySuitesFields];
+}
 
 /**
- * Only the chosen suite's fields count, though the others keep what was typed.
- * @param {PlanValues} values
+ * Calls a setting by its field's label, where the server gives its flag or key. A whole command stays as it is.
+ * @param {string} text
+ * @param {{name: string, label: string}[]} fields
  */
+function inFieldWords(text, fields) {
+  /** @param {string} found @param {string | undefined} flag @param {string | undefined} key */
+  const labelled = (found, flag, key) => {
+    const name = flag?.replaceAll("-", "_").replace(/^label$/, "labels") ?? key;
+    const field = fields.find((one) => one.name === name);
+    return field ? `“${field.label}”` : found;
+  };
+  return text.replace(/`[^`]*`|(?<=^| )--([a-z-]+)|(?<=^| )([a-z]+_[a-z_]+)(?![\w=])/g, labelled);
+}
+
+/**
+ * @param {DrawnReport} report
+ * @param {{name: string, label: string}[]} fields
+ * @returns {DrawnReport}
+ */
+function reportInFieldWords(report, fields) {
+  /** @param {ReportLine} line */
+  const reworded = (line) => ({ ...line, text: inFieldWords(line.text, fields) });
+  return {
+    ...report,
+    sections: report.sections.map(({ lines, notes, verdict, ...section }) =>
+      ({ ...section, lines: lines?.map(reworded), notes: notes?.map(reworded), verdict: verdict && { ...verdict, reason: inFieldWords(verdict.reason, fields) } })),
+  };
+}
+
+/** @typedef {Record<string, string>} PlanValues what the fields hold, by name; a ticked one holds "true" */
+
+/** @param {PlanValues} values */
 function planOf(values) {
-  const names = ["suite", "upstream", "model", ...[...planSuites[values.suite].fields, ...everySuitesFields].map((field) => field.name)];
+  const names = ["suite", "upstream", "model", ...fieldsOfSuite(values.suite).map((field) => field.name)];
   const lines = [...(values.labels ?? "").split("\n"), values.configuration?.trim() && `configuration=${values.configuration}`].filter((line) => line?.trim());
   // As an object, since the server would split a line at its commas. It refuses a null.
   const labels = Object.fromEntries(lines.map((line) => line.split(/=(.*)/s)).map(([key, value]) => [key.trim(), value?.trim() ?? null]));

@@ -2,6 +2,7 @@
 
 route("/runs/:id", (view) => {
   const address = `runs/${encodeURIComponent(view.id)}`;
+  const baseline = view.query.get("baseline");
   /** @type {RunAccount} */
   let account;
   /** @type {Child} */
@@ -21,7 +22,11 @@ route("/runs/:id", (view) => {
     document.getElementById("delete")?.focus();
   };
   const askToRemove = () => {
-    say(notice("doubt", h("div", { class: "actions" }, "Delete this run and its records? That cannot be undone.",
+    /** @param {KeyboardEvent} event */
+    const onkeydown = ({ key }) => {
+      if (key === "Escape") keep();
+    };
+    say(notice("doubt", h("div", { class: "actions", onkeydown }, "Delete this run and its records? That cannot be undone.",
       h("button", { id: "delete-for-good", class: "button danger", type: "button", onclick: remove }, "Delete"),
       h("button", { id: "keep", class: "button", type: "button", onclick: keep }, "Keep it"))));
     document.getElementById("keep")?.focus();
@@ -34,12 +39,13 @@ route("/runs/:id", (view) => {
     const hasRecords = !run.imported || run.imported.shape === "streamgauge";
     const actions = run.status === "running" ? dangerButton("cancel", "Cancel the run", attempted(say, () => api(`${address}/cancel`, { method: "POST" }))) : [
       run.cells.some((cell) => cell.configuration) && h("a", { id: "rank", class: "button primary", href: hrefOf("/compare", { run: run.run_id }) }, "Rank the configurations"),
+      baseline && h("a", { id: "to-comparison", class: "button primary", href: hrefOf("/compare", { run: [baseline, run.run_id] }) }, "Compare with the run before"),
       !run.imported && h("a", { id: "again", class: "button", href: hrefOf("/runs/new", { from: run.run_id }) }, "Run again"),
       hasRecords && h("a", { class: "button", href: hrefOf("/requests", { run: run.run_id }) }, "Requests"),
       downloadButton(`${address}/report`, {}, `run-${run.run_id}`, say),
       dangerButton("delete", "Delete", askToRemove),
     ];
-    view.show(report.name, reportHead(report, actions), actionMessage(message), reportBody(report));
+    view.show(report.name, reportHead(report, actions), actionMessage(message), reportBody(reportInFieldWords(report, fieldsOfSuite(run.suite))));
   };
 
   view.poll(async () => {
@@ -71,7 +77,7 @@ route("/compare", (view) => {
       downloadButton("compare/report", query, "comparison", show),
     ]),
     actionMessage(message),
-    reportBody(content.compared.report, sideActions));
+    reportBody(reportInFieldWords(content.compared.report, fieldsOfSuite(content.runs[0].run.suite)), sideActions));
 
   view.poll(async () => {
     try {

@@ -2,7 +2,7 @@
 
 /** Each entry is current for its own path, and for those that begin with one of `under`. */
 const navigationEntries = [
-  { label: "Overview", path: "/", under: [] },
+  { label: "Overview", path: "/", under: ["/windows"] },
   { label: "Requests", path: "/requests", under: ["/requests/", "/conversations/"] },
   { label: "Forecast", path: "/forecast", under: [] },
   { label: "Runs", path: "/runs", under: ["/runs/", "/compare"] },
@@ -15,6 +15,7 @@ const shell = {
   links: h("nav", { "aria-label": "Pages" }),
   server: h("div", { class: "actions" }),
   trouble: h("div", { id: "trouble", role: "alert" }),
+  fleet: h("div", { id: "fleet-problem", role: "status" }),
   main: h("main", { tabindex: -1 }),
 };
 
@@ -65,6 +66,7 @@ function startDashboard() {
       onhashchange = openView;
       openView();
     }
+    patch(shell.fleet, serverStatus?.replica && fleetProblem(await api("fleet")));
   }, 5000);
 }
 
@@ -76,7 +78,7 @@ addEventListener("DOMContentLoaded", () => {
     h("header", { class: "bar" }, h("div", null,
       h("a", { class: "brand", href: "#/", "aria-label": "streamgauge" }, h("img", { src: "icon.svg", alt: "", width: 24, height: 24 }), h("span", null, "streamgauge")),
       shell.links, shell.server)),
-    shell.trouble, shell.main);
+    shell.trouble, shell.fleet, shell.main);
   showServer();
   startDashboard();
 });

@@ -9,6 +9,7 @@ function askForToken() {
   onhashchange = currentView = serverStatus = null;
   showNavigation(null);
   showServer();
+  patch(shell.fleet);
 
   const input = h("input", { id: "token", type: "password", required: true, autocomplete: "current-password", "aria-describedby": "refusal" });
   const refusal = h("div", { id: "refusal", role: "alert" }, expired && notice("doubt", "The server no longer takes the token that you gave."));

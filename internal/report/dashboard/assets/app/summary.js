@@ -12,11 +12,22 @@ const errorsMeaning = "Requests that ended in an error or were cut short. A clie
 const weightedHitMeaning = "All cached tokens over all prompt tokens, in requests that ended well.";
 
 /**
+ * Where all requests failed, no flag would bring the figure back.
+ * @param {Summary} summary
+ * @param {FigureName} name
+ * @param {Statistic} [which]
+ */
+function statisticOf({ outcomes, figures }, name, which) {
+  return outcomes.ok ? statistic(name, figures[name], which) : dash("No request ended well.");
+}
+
+/**
  * @param {Summary} summary
  * @returns {Child}
  */
-function weightedHit({ prefix_cache_hit_weighted: hit, figures }) {
-  if (hit === null) return statistic("prefix_cache_hit", null);
+function weightedHit(summary) {
+  const { prefix_cache_hit_weighted: hit, figures } = summary;
+  if (hit === null) return statisticOf(summary, "prefix_cache_hit");
   return h("span", { class: "statistic", tabindex: 0, "data-tip": `Weighted by tokens, of ${plural(figures.prefix_cache_hit?.n ?? 0, "sample")}` }, percent(hit));
 }
 
@@ -24,13 +35,12 @@ function weightedHit({ prefix_cache_hit_weighted: hit, figures }) {
  * @param {Summary} summary
  * @param {FigureName} name
  */
-function medianTile({ figures }, name) {
-  const figure = figures[name];
+function medianTile(summary, name) {
   return {
     id: name,
     label: [term(name), " p50"],
-    value: statistic(name, figure),
-    note: ["p95 ", statistic(name, figure, "p95"), ` · n = ${whole(figure?.n ?? 0)}`],
+    value: statisticOf(summary, name),
+    note: ["p95 ", statisticOf(summary, name, "p95"), ` · n = ${whole(summary.figures[name]?.n ?? 0)}`],
   };
 }
 

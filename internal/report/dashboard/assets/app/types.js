@@ -8,7 +8,7 @@
  * @property {string} redis
  * @property {string | null} problem
  * @property {number} max_entries
- * @property {{id: string, version: string, upstreams: string[] | null, last_contact: string | null, away: boolean, backlog: number, lag: number | null, skipped: number, other_fingerprint_key: boolean, clock_ahead_ms: number | null}[]} replicas
+ * @property {{id: string, version: string, upstreams: string[] | null, unreachable: string[], last_contact: string | null, away: boolean, backlog: number, lag: number | null, skipped: number, other_fingerprint_key: boolean, clock_ahead_ms: number | null}[]} replicas
  * @property {{since: string | null, until: string, records: number}[]} gaps
  */
 
@@ -40,8 +40,14 @@
  */
 
 /** @typedef {{part: string, ms: number, source: "engine" | "measured" | "estimated", text: string}} SpentTime */
-/** @typedef {{since: string, requests: number, partial: boolean, breakdown: SpentTime[], findings: LostTime[], shifts: {since: string, text: string}[], unseen_text: string}} Explanation */
-/** @typedef {{text: string, evidence_text: string, remedy: string, cost: string, lost_ms: number, example_id: string}} LostTime */
+/** @typedef {{since: string, requests: number, causes: Record<string, number>, partial: boolean, breakdown: SpentTime[], findings: LostTime[], more_findings?: number, shifts: {since: string, upstream: string, text: string}[], changes: EngineChange[], unseen_text: string}} Explanation */
+/** @typedef {{upstream: string, since: string, changes: string[]}} EngineChange */
+/**
+ * @typedef {Record<"id" | "kind" | "cause" | "upstream" | "text" | "evidence_text" | "remedy" | "cost" | "proof" | "example_id", string>
+ *   & Record<"requests" | "lost_ms" | "lost_tokens", number>
+ *   & {replay: {since: string, until: string, max_idle: string, repeat: number} | null}} LostTime
+ */
+/** @typedef {{finding: string, cause: string, lost_ms: number}} Lost */
 /** @typedef {{id: string, model: string | null, client: string | null, upstream: string, replica: string | null}} Named */
 /** @typedef {Named & Record<"prompt_tokens" | "uncached_tokens" | "in_flight" | "time_to_first_output_ms" | "decode_tok_s", number | null>} TrafficPoint */
 /** @typedef {Named & {elapsed_ms: number, source: string, stream: boolean, state: "uploading" | "waiting" | "reasoning" | "answering" | "calling_tool"}} OpenRequest */
@@ -62,7 +68,7 @@
  * @property {string} status
  * @property {string} started_at
  * @property {{step: string} | null} progress
- * @property {{upstream: string, model: string | null, labels: Record<string, string> | null}} identity
+ * @property {{upstream: string, url: string, model: string | null, labels: Record<string, string> | null}} identity
  */
 /**
  * @typedef {RunHeadline & {
@@ -70,6 +76,7 @@
  *   warnings: {message: string}[] | null,
  * }} Run
  */
+/** @typedef {RunHeadline & {name: string, failed_checks: number, replica: string | null}} ListedRun */
 /** @typedef {{report: DrawnReport, run: Run, facts: ReportLine[]}} RunAccount */
 
 /**
@@ -97,7 +104,12 @@
  */
 
 /** @typedef {Named & RecordDetails & Record<RecordFigure, number | null>} RequestRecord */
-/** @typedef {{requests: RequestRecord[], next: string | null, cache_breaks?: string[], damaged_records?: number, damaged_ids?: string[]}} RequestPage */
+/**
+ * @typedef {{
+ *   requests: RequestRecord[], next: string | null, cache_breaks?: string[], damaged_records?: number, damaged_ids?: string[],
+ *   lost?: Record<string, Lost[] | undefined>, selected?: {since: string, requests: number, lost_ms: number}, finding?: LostTime,
+ * }} RequestPage
+ */
 /** @typedef {{kind: "stall" | "slow_start" | "slow_decode", at_ms: number, length_ms: number, text: string, other: {id: string} | null}} RequestDelay */
 /** @typedef {{id: string, client: string | null, source: string, at_ms: number, time_to_first_output_ms: number | null, e2e_ms: number, prompt_tokens: number | null, uncached_tokens: number | null}} Neighbour */
 /** @typedef {{request: RequestRecord, breakdown: SpentTime[], breakdown_text: string, broke_cache: boolean, cache_text: string | null, pace_text: string, failure: LostTime | null, delays: RequestDelay[], remedies: string[], beside: Neighbour[], beside_total: number}} RequestStory */

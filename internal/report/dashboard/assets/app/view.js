@@ -3,6 +3,8 @@
 class View {
   #closed = false;
   #shown = false;
+  /** @type {(() => void) | null} */
+  #whenShown = null;
 
   /**
    * @param {string} path
@@ -31,9 +33,16 @@ class View {
   show(title, ...content) {
     if (this.#closed) return;
     this.#shown = true;
-    document.title = `${title} · streamgauge`;
+    document.title = `${printable(title)} · streamgauge`;
     shell.main.ariaBusy = null;
-    patch(shell.main, content);
+    keepingFocus(() => patch(shell.main, content));
+    this.#whenShown?.();
+    this.#whenShown = null;
+  }
+
+  /** @param {() => void} task */
+  onceShown(task) {
+    this.#whenShown = task;
   }
 
   /**
@@ -99,8 +108,12 @@ class View {
       reportError(error);
     } else if (error.status === 401) {
       askForToken();
+    } else if (error.status === 404) {
+      // It may be in flight, or on its way from another replica.
+      this.showProblem("Not found", `${error.message.replace(/\.$/, "")}. If it is still to come, it will appear here.`);
+      return true;
     } else if (error.status >= 400 && error.status < 500) {
-      this.showProblem(error.status === 404 ? "Not found" : "The server refused this", error.message);
+      this.showProblem("The server refused this", error.message);
       this.close();
     } else {
       if (!currentView || !currentView.#shown) patch(shell.main, nothing("Waiting for the server…"));

@@ -62,7 +62,15 @@ function filled(element, attributes, children) {
 function nodesOf(child) {
   if (child == null || child === false || child === "") return [];
   if (Array.isArray(child)) return child.flatMap(nodesOf);
-  return [child instanceof Node ? child : document.createTextNode(String(child))];
+  return [child instanceof Node ? child : document.createTextNode(printable(String(child)))];
+}
+
+/**
+ * Replaces the characters that would turn the text after them around.
+ * @param {string} text
+ */
+function printable(text) {
+  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
 }
 
 /**

@@ -91,21 +91,40 @@ function codeBlock(text) {
 
 /**
  * A name that someone else chose, which may be long or run right to left.
+ * Where it must be cut it loses its middle, since the end often tells it apart.
  * @param {string} name
  */
 function givenName(name) {
-  return h("bdi", { class: "name", title: name }, name);
+  const kept = 12;
+  const letters = name.length > 2 * kept ? [...letterSegments.segment(name)].map(({ segment }) => segment) : [];
+  return h("bdi", { class: "name", title: printable(name) },
+    letters.length > 2 * kept ? [h("span", { class: "name-start" }, letters.slice(0, -kept).join("")), letters.slice(-kept).join("")] : name);
 }
 
+const letterSegments = new Intl.Segmenter();
+
 /**
- * A sentence of the command line's, whose `commands` and --flags become code.
+ * A sentence that may hold names. One that runs right to left must not draw in the figures after it.
+ * @param {string} text
+ * @returns {Child}
+ */
+function sentence(text) {
+  const rightToLeft = /([\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc]+(?:[ -][\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+)*)/;
+  return text.split(rightToLeft).map((part, i) => (i % 2 ? h("bdi", null, part) : part));
+}
+
+/** Backticks make code only of our own commands. Any others may be part of a name, and stay. */
+const quotedCommand = /`((?:streamgauge|serve|replay|runs|ollama) [^`]+|--[a-z][^`]*)`/;
+
+/**
+ * A sentence of the command line's, whose commands and --flags become code.
  * @param {string} text
  * @returns {Child}
  */
 function prose(text) {
   /** @param {string} plain */
-  const withFlags = (plain) => plain.split(/(?<=^| )(--[a-z][a-z-]*)/).map((part, i) => (i % 2 ? h("code", { class: "flag" }, part) : part));
-  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", null, part) : withFlags(part)));
+  const withFlags = (plain) => plain.split(/(?<=^| )(--[a-z][a-z-]*)/).map((part, i) => (i % 2 ? h("code", { class: "flag" }, part) : sentence(part)));
+  return text.split(quotedCommand).map((part, i) => (i % 2 ? h("code", null, part) : withFlags(part)));
 }
 
 /**

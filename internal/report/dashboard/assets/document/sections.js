@@ -76,7 +76,7 @@ function reportSection(section, sideActions) {
  */
 function bareSection({ notes = [], progress, tiles: all }) {
   return [
-    notes.map(({ text, tone }) => h("div", { class: `notice ${tone}` }, text)),
+    notes.map(({ text, tone }) => h("div", { class: `notice ${tone}` }, sentence(text))),
     progress && h("section", { class: "card run-progress", key: "progress" },
       h("p", null, h("b", null, progress.step), h("span", { class: "muted" }, progress.text)),
       h("progress", {
@@ -106,7 +106,7 @@ function verdictCard({ id, lines = [] }, { word, tone, reason, baseline, candida
       h("div", { class: "muted" }, when(side)),
       sideActions?.(side, side === baseline) ?? h("div", { class: "muted mono" }, side.run_ids?.join(", "))));
   return h("section", { class: `card run-verdict ${tone}`, id, key: id },
-    h("div", null, h("h2", null, word), h("p", null, reason), reportLines(lines)),
+    h("div", null, h("h2", null, word), h("p", null, sentence(reason)), reportLines(lines)),
     h("dl", null, describe("Baseline", baseline), describe("Candidate", candidate)));
 }
 
