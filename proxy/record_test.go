@@ -194,6 +194,7 @@ func TestRecordSaysWhoAsked(t *testing.T) {
 		{"X-Streamgauge-Client", "my app/2", who{Client: new("my app/2")}},
 		{"X-Streamgauge-Client", "a\xffb", who{Client: new("a\uFFFDb")}},
 		{"X-Streamgauge-Client", strings.Repeat("x", 999), who{Client: new(strings.Repeat("x", 256))}},
+		{"X-Streamgauge-Client", strings.Repeat("語", 99), who{Client: new(strings.Repeat("語", 85))}},
 		{"X-Streamgauge-Conversation", "c1", who{Conversation: new("c1"), ConversationSource: new("header")}},
 		{"Traceparent", "00-" + trace + "-00f067aa0ba902b7-01", who{Trace: new(trace)}},
 		{"Traceparent", "00-" + strings.Repeat("0", 32) + "-00f067aa0ba902b7-01", who{}},

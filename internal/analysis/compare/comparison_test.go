@@ -24,8 +24,9 @@ func TestGatesComeBeforeSpeed(t *testing.T) {
 		"mended":                {failed, passed, 100, compare.Better, "no longer fails tool_call"},
 		"mended but slower":     {failed, passed, 50, compare.Worse, "a trade"},
 		"failing on both":       {failed, failed, 200, compare.Better, "Both sides fail tool_call"},
-		"no longer supported":   {passed, replay.CheckUnsupported, 200, compare.Inconclusive, "did not pass tool_call"},
-		"failing, and untried":  {replay.CheckNotRun, failed, 100, compare.Inconclusive, "did not pass tool_call"},
+		"no longer supported":   {passed, replay.CheckUnsupported, 200, compare.Inconclusive, "does not support tool_call"},
+		"cancelled":             {passed, replay.CheckNotRun, 200, compare.Inconclusive, "Not run: tool_call"},
+		"failing, and untried":  {replay.CheckNotRun, failed, 100, compare.Inconclusive, "fails tool_call, which the baseline neither"},
 		"never supported":       {replay.CheckUnsupported, replay.CheckUnsupported, 100, compare.Same, "within 3%"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -70,6 +70,7 @@ func TestWhatIsLeftOut(t *testing.T) {
 		runs = append(runs, runOf(fmt.Sprint(i), cellOf(1, 900)))
 		spoil(runs[i+1].Cells[0])
 	}
+	runs[3].Imported = &replay.Imported{Shape: "screening"} // nothing says that its prompts were new
 	dead := labelled("dead", runOf("9"))
 	dead.Error = new("it did not start")
 	r := rank(t, append(runs, dead)...)

@@ -60,6 +60,11 @@ func TestParseTime(t *testing.T) {
 		"0":                           "2026-03-10T10:00:00Z",
 		"2h":                          "2026-03-10T08:00:00Z",
 		"7d":                          "2026-03-03T10:00:00Z",
+		"today":                       "2026-03-09T22:00:00Z",
+		"Yesterday":                   "2026-03-08T22:00:00Z",
+		"9:05":                        "2026-03-10T07:05:00Z",
+		"21:21":                       "2026-03-09T19:21:00Z",
+		"11:59:30":                    "2026-03-10T09:59:30Z",
 		"2026-03-01":                  "2026-02-28T22:00:00Z",
 		"2026-03-01T14:30":            "2026-03-01T12:30:00Z",
 		" 2026-03-01 14:30:15 ":       "2026-03-01T12:30:15Z",
@@ -73,5 +78,14 @@ func TestParseTime(t *testing.T) {
 		}
 	}
 	checkRefused(t, parse, "like 2h",
-		"", "yesterday", "-2h", "2026", "14:30", "2026-02-30", "2026-03-01T25:00", "01/03/2026", "1772375400")
+		"", "tomorrow", "-2h", "2026", "24:30", "2026-02-30", "2026-03-01T25:00", "01/03/2026", "1772375400")
+}
+
+func TestATimeOfDayEndsAWindowAfterItsStart(t *testing.T) {
+	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+	for since, want := range map[time.Duration]string{time.Hour: "10 13:00", 24 * time.Hour: "09 13:00"} {
+		if got, err := units.ParseEnd("13:00", now.Add(-since), now); got.Format("02 15:04") != want || err != nil {
+			t.Errorf("since %v it is %v, %v; want %s", since, got, err, want)
+		}
+	}
 }

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/streamgauge/streamgauge/replay"
@@ -38,4 +39,38 @@ func TestDashboardShowsEachReplicaAndFiltersByIt(t *testing.T) {
 	b.click(`nav a[href="#/fleet"]`)
 	b.waitForText(".notice", "Records are not being shared")
 	await(t, "the backlog on the page", func() bool { return slices.Contains(columnOf(b.rows("#replicas"), "Backlog"), "1") })
+}
+
+func TestDashboardSaysWhatItCannotSeeOfAFleet(t *testing.T) {
+	b, redis := newBrowser(t), newRedis(t, "REDIS").start()
+	here := serve(t, replicaArgs(redis.address(), simulated(t))...)
+	there := serve(t, replicaArgs(redis.address(), "127.0.0.1:"+freePort())...)
+	here.record(here.chat())
+	name := there.fleet().Replica
+
+	b.open(here.admin)
+	b.waitForText("main .notice", "Upstream gpu cannot be reached from replica "+name)
+	must(0, there.Process.Kill())
+	b.waitForText("main .notice", "Replica "+name+" has been away")
+
+	redis.kill()
+	b.click(`nav a[href="#/requests"]`)
+	b.waitForText("#fleet-problem", "lack other replicas' latest")
+	warns := func() bool {
+		return strings.Contains(string(must(streamgauge(t, here.dataDir, "requests").CombinedOutput())), "Other replicas' latest requests may be missing")
+	}
+	await(t, "the command's notice", warns)
+	redis.start()
+	b.waitFor("#fleet-problem:empty")
+	await(t, "the command's notice to go", func() bool { return !warns() })
+}
+
+// Each replica's engine may be at the same address of its own machine.
+func TestDashboardDoesNotTakeAnotherReplicasLoopbackForItsOwn(t *testing.T) {
+	b := newBrowser(t)
+	all := replicas(t, 2, replicaArgs(newRedis(t, "REDIS").start().address(), simulated(t))...)
+	run := all[0].awaitRun(all[1].startWhenFree(shortPlan).ID, replay.StatusCompleted)
+	b.open(all[0].admin + "/#/runs/" + run.ID)
+	b.click("#again")
+	b.waitForText("#other-engine", "on replica "+all[1].fleet().Replica)
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strconv"
 	"strings"
@@ -21,12 +20,14 @@ import (
 
 const pageDash = "–"
 
-// dashboardOn starts a server on a simulated engine, with some records already in its store.
 func dashboardOn(t *testing.T, config sim.Config, records []meter.Record, args ...string) (*server, *browser) {
 	b := newBrowser(t)
-	engine := httptest.NewServer(must(sim.New(config)))
-	t.Cleanup(engine.Close)
-	dataDir := t.TempDir()
+	return serverOn(t, config, records, args...), b
+}
+
+// serverOn starts a server on a simulated engine, with some records already in its store.
+func serverOn(t *testing.T, config sim.Config, records []meter.Record, args ...string) *server {
+	engine, dataDir := engineOf(t, config), t.TempDir()
 	db := must(store.Open(t.Context(), dataDir))
 	if err := db.Insert(t.Context(), records); err != nil {
 		t.Fatal(err)
@@ -34,9 +35,9 @@ func dashboardOn(t *testing.T, config sim.Config, records []meter.Record, args .
 	if err := db.Close(); err != nil {
 		t.Fatal(err)
 	}
-	s := prepare(t, dataDir, append([]string{"--upstream", "gpu=" + engine.URL, "--quiet"}, args...)...)
+	s := prepare(t, dataDir, append([]string{"--upstream", "gpu=" + engine, "--quiet"}, args...)...)
 	s.start()
-	return s, b
+	return s
 }
 
 func quickEngine() sim.Config {

@@ -49,7 +49,8 @@ func (b *browser) startFromForm(fields map[string]string) string {
 	}
 	b.click("#start")
 	b.waitFor(".run-status")
-	return strings.TrimPrefix(evaluate[string](b, "location.hash"), "#/runs/")
+	id, _, _ := strings.Cut(strings.TrimPrefix(evaluate[string](b, "location.hash"), "#/runs/"), "?")
+	return id
 }
 
 // checkCells requires a row for each cell, with the run's figures under their titles.

@@ -157,13 +157,14 @@ func TestDashboardLeadsFromAWindowInThePastToItsRequests(t *testing.T) {
 		records[i].StartedAt = records[i].StartedAt.Add(-3 * time.Hour)
 	}
 	records[0].Outcome, records[0].Status = meter.OutcomeHTTPError, new(503)
+	records[0].ErrorClass = new(meter.ClassUnavailable)
 	s, b := dashboardOn(t, quickEngine(), records)
 	for link, want := range map[string]int{`#groups a[href*="/requests"][href*="aider"]`: 40, `#errors a[href*="truncated"]`: 12, `#errors a[href*="http_error"]`: 1} {
 		b.open(s.admin + "/#/?until=3h&by=client")
 		b.waitForText(`select[name="since"] :checked`, "The hour before")
 		b.click(link)
 		rows := b.rows("#request-list")
-		if len(rows) != want || (want == 1 && rows[0]["Outcome"] != "HTTP 503") {
+		if len(rows) != want || (want == 1 && rows[0]["Outcome"] != "Engine unavailable (HTTP 503)") {
 			t.Errorf("%s leads to %v, want %d requests", link, rows, want)
 		}
 	}
@@ -269,6 +270,7 @@ func TestDashboardMarksTheTurnThatBrokeTheCache(t *testing.T) {
 	b.waitForText("#findings li:first-child .finding", "changes its system prompt")
 	is(t, "the top finding", new(b.text("#findings .finding")), finding.Text)
 	b.click("#findings li:first-child a")
+	b.click(`#finding a[href^="#/requests/"]`)
 	b.waitForText("#tokens .badge.bad", "System prompt changed")
 	b.click("#to-conversation")
 	b.waitForText("h1", "Conversation task/1 & 2+3%")

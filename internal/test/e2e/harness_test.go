@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -153,6 +154,12 @@ func (s *server) awaitLog(pattern string) string {
 		return match != nil
 	})
 	return match[len(match)-1]
+}
+
+func freePort() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer func() { _ = listener.Close() }()
+	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 func get(url string) (status int, body []byte) {

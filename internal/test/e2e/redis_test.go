@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,12 +17,6 @@ type redisServer struct {
 	program, dir, port string
 	args               []string
 	process            *exec.Cmd
-}
-
-func freePort() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { _ = listener.Close() }()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // newRedis takes REDIS or VALKEY, and does not start it. In the arguments, PORT stands for its port.
