@@ -193,7 +193,7 @@ func (v *validation) capacity(p Plan) {
 func (v *validation) slo(p Plan) {
 	v.require(min(p.SLO.FirstOutput, p.SLO.FirstVisible, p.SLO.ITL, p.SLO.E2E) >= 0,
 		"slo", "its limits must be positive")
-	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an slo, like first_output=2s,itl=50ms")
+	v.require(!p.FindMax || p.SLO != SLO{}, "find_max", "it needs an SLO, like first_output=2s,itl=50ms")
 }
 
 func (v *validation) gates(p Plan) {

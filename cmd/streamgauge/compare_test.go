@@ -109,7 +109,7 @@ func TestCompareWindowsOfLiveTraffic(t *testing.T) {
 	contains(t, u.run(0, "compare", before, at(0)+"..now").stdout.String(),
 		"120 requests", "model a 100% -> a 50% and b 50%", "The traffic itself differs (prompt tokens, model)")
 	contains(t, u.run(0, "compare", before, after, "--format", "html").stdout.String(), "<!doctype html>", "Equal slices of each window", `"requests":120`)
-	contains(t, u.run(2, "compare", before, after, "--model", "b").stderr.String(), "falls in "+before)
+	contains(t, u.run(2, "compare", before, after, "--model", "b").stderr.String(), "no request matches the filters in "+before)
 }
 
 func TestCompareNamesAMistake(t *testing.T) {

@@ -87,7 +87,7 @@ func TestReplayExitCodesAndWhatIsSaid(t *testing.T) {
 		{sim.Config{}, smallContext, 0, "Usable context is at least"},
 		{sim.Config{RecallTokens: 400}, smallContext, exitCheckFailed, "at 512 it was not"},
 		{sim.Config{}, smallCapacity + "--canary --words 5", 0, "3 of 3 replies had exactly 5 words"},
-		{sim.Config{}, smallCapacity + "--repeat 3", 0, "with 95% intervals"},
+		{sim.Config{}, smallCapacity + "--repeat 3", 0, "With 95% intervals"},
 		{sim.Config{}, smallCapacity + "--rate 1000 --concurrency 3", 0, "1000/s x3"},
 		{sim.Config{}, smallCapacity + "--slo e2e=1ns", 0, "SLO e2e=1ns"},
 		{sim.Config{}, smallCapacity + "--slo e2e=1ns --find-max", exitCheckFailed, "no load that was tried met the SLO"},

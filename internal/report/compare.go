@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
+	"github.com/streamgauge/streamgauge/meter"
 	"github.com/streamgauge/streamgauge/replay"
 )
 
@@ -106,7 +107,7 @@ func comparisonSections(c compare.Comparison, now time.Time) (sections []Section
 			comparedGates(candidate),
 			speedSection(candidate),
 			unmatchedSection(candidate),
-			{ID: "verdict", Verdict: verdict, Lines: warningLines(candidate.Warnings), leads: true},
+			{ID: "verdict", Verdict: verdict, Lines: warningsBeside(candidate), leads: true},
 		} {
 			s.ID = fmt.Sprintf("%s-%d", s.ID, i)
 			if len(c.Candidates) > 1 {
@@ -157,6 +158,11 @@ func differencesSection(c compare.Candidate) Section {
 		s.Notes = sentences(plain, "Nothing that the runs record. Replay's --label says what an engine cannot.")
 	}
 	return s
+}
+
+// warningsBeside leaves out what the verdict's reason already says.
+func warningsBeside(c compare.Candidate) []Line {
+	return warningLines(where(c.Warnings, func(w meter.Warning) bool { return !strings.Contains(c.Reason, w.Message) }))
 }
 
 func comparedGates(c compare.Candidate) Section {

@@ -50,11 +50,12 @@ func TestAFindingIsOneSentence(t *testing.T) {
 		p.Explanation(recorded.Explanation{Review: explain.Review{Findings: []explain.Finding{{
 			Reason: explain.Reason{Kind: explain.Cache, Cause: string(meter.CauseSystemChanged), Client: "x"},
 			Offset: new(64), Requests: 212, LostTokens: 900, LostMS: 31 * 60_000, ExampleID: "abc", Remedy: "Stop.", Proof: "streamgauge explain",
-			Clients: []explain.Loss{{Client: "x"}},
+			Clients: []explain.Loss{{Client: "x"}}, ID: "f00d",
 		}}}})
 	}))
 	const want = "1. Client x changes its system prompt near byte 64: 212 requests, 900 tokens processed again, 31 minutes of prefill. " +
-		"Evidence See `streamgauge explain abc`. Change Stop. Proof After 15 minutes of traffic with the change, this no longer lists it: streamgauge explain"
+		"Evidence See `streamgauge explain abc`. Requests `streamgauge requests --finding f00d --sort lost`, with the same filters. " +
+		"Change Stop. Proof After 15 minutes of traffic with the change, this no longer lists it: streamgauge explain"
 	if !strings.Contains(got, want) {
 		t.Errorf("got %s", got)
 	}

@@ -66,8 +66,8 @@ func comparisonMethod(result compare.Result) Section {
 				"test, and the intervals are narrower than they should be."
 		}
 		method = append(method, sides,
-			"Values are geometric means over the repeats, and the interval is Student's t on their logarithms. "+
-				"With under three repeats there is only the change between pooled figures.",
+			"Values are over all requests, or of rounds their geometric mean. The interval is Student's t on the "+
+				"logarithms of three or more repeats.",
 			"The verdict counts only the changes that survive Holm's correction at 5% over all of a candidate's "+
 				"figures. Better and worse together is worse.")
 	}

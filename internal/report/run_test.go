@@ -78,7 +78,7 @@ func TestRunsFitThePageWithLargeFiguresAndHostileText(t *testing.T) {
 }
 
 func TestRunsNameTheirReplicaOnlyInAFleet(t *testing.T) {
-	for replica, want := range map[*string]string{nil: "LABELS -", new("gpu1-k3j6x2"): "LABELS REPLICA - run 0 - - gpu1-k3j6x2"} {
+	for replica, want := range map[*string]string{nil: "MODEL - run", new("gpu1-k3j6x2"): "MODEL REPLICA - run 0 - - gpu1-k3j6x2"} {
 		if got := flat(text(func(p report.Page) { p.Runs([]runs.Headline{{ID: "run", Replica: replica}}) })); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}

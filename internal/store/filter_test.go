@@ -65,7 +65,7 @@ func TestFiltersSelectAlikeInEveryView(t *testing.T) {
 
 func TestBadFilterSaysWhatIsValid(t *testing.T) {
 	for query, says := range map[string]string{
-		"since=yesterday":   `since: "yesterday" is not a time`,
+		"since=tomorrow":    `since: "tomorrow" is not a time`,
 		"until=soon":        `until: "soon" is not a time`,
 		"since=1h&until=2h": "swap them",
 		"outcome=failed":    "not one of ok, http_error",

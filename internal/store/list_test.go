@@ -32,7 +32,9 @@ func checkSorts(t *testing.T, s *store.Store) {
 		switch field {
 		case "started_at":
 			want = map[string]string{"desc": "c y a b x d", "asc": "d x b a y c"}
-		case "e2e_ms":
+		case "itl":
+			want = map[string]string{"desc": "a b c d x y", "asc": "d c b a y x"}
+		case "e2e", "e2e_ms":
 			want = map[string]string{"desc": "d x b a y c", "asc": "c y a b x d"}
 		}
 		for direction, want := range want {
@@ -56,7 +58,7 @@ func TestPagesFollowAnyOrderWithTheUnknownLast(t *testing.T) {
 
 func TestAMistakenOrderNamesTheChoices(t *testing.T) {
 	_, err := store.ParseOrder("record; DROP TABLE records", "")
-	checkInputError(t, err, "is not one of started_at, ")
+	checkInputError(t, err, "is not one of cache_hit, decode, e2e, first_output, first_visible, itl, started_at, ")
 	_, err = store.ParseOrder("e2e_ms", "up")
 	checkInputError(t, err, "asc or desc")
 }

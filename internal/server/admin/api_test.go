@@ -160,7 +160,7 @@ func TestBadParametersAreRefused(t *testing.T) {
 			"requests?Model=qwen":         `"Model" is not one of the parameters`,
 			"requests?by=model":           `"by" is not one of the parameters`,
 			"requests?outcome=failed":     "not one of ok",
-			"requests?since=yesterday":    "not a time",
+			"requests?since=tomorrow":     "not a time",
 			"requests?model=100%":         "percent-encode",
 			"requests?model=qwen;limit=1": "percent-encode",
 			"requests?model=a&model=b":    "more than once",

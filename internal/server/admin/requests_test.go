@@ -122,7 +122,7 @@ func TestEveryMistakeInAPlanNamesItsField(t *testing.T) {
 			Error struct{ Mistakes []struct{ Field string } }
 		}
 		for plan, want := range map[string]string{
-			`{"suite":"capacity","contexts":"16","repeat":0,"concurrency":"many"}`: "[{concurrency} {contexts} {repeat}]",
+			`{"suite":"capacity","contexts":"16","repeat":0,"concurrency":"many"}`: "[{concurrency} {repeat} {contexts}]",
 			`{"suite":"gates","gates":"jsno"}`:                                     "[{gates}]",
 			`{"suite":"traffic","since":"soon"}`:                                   "[{since}]",
 		} {

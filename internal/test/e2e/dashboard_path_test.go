@@ -67,7 +67,7 @@ func TestDashboardLeadsFromAFindingToItsProof(t *testing.T) {
 	}
 
 	b.click("#prove")
-	b.waitForText("#preview", "4 requests")
+	b.waitForText("#preview", "12, and 2 to warm up")
 	b.startFromForm(nil)
 	b.waitForText(".run-status", "completed")
 	config.Slots = 4
@@ -166,7 +166,7 @@ func TestDashboardSetsBeforeARestartAgainstAfter(t *testing.T) {
 	b.waitForText("#changes", "slots")
 	b.click("#changes li a")
 	b.waitForText("h1", "after against before")
-	before := ask[meter.Summary](s, "summary?until="+url.QueryEscape(changed.Format(time.RFC3339Nano))).Requests
+	before := ask[meter.Summary](s, "summary?until="+url.QueryEscape(changed.Truncate(time.Millisecond).Format(time.RFC3339Nano))).Requests
 	b.waitForText("#verdict-0 dl > :first-child", fmt.Sprint(before, " requests"))
 }
 
@@ -251,7 +251,7 @@ func TestCacheOffIsWorseThanCacheOnOnRealEngines(t *testing.T) {
 func TestDashboardSaysThatCancelledGatesWereNotRun(t *testing.T) {
 	engine := newRestartable(t, quickEngine())
 	b, s := newBrowser(t), serve(t, "--upstream", engine.url)
-	whole := s.finishedRun(`{"suite":"gates","gates":["json","tool_call"],"repeat":1}`)
+	whole := s.finishedRun(`{"suite":"gates","gates":["json","json_schema"],"repeat":1}`)
 	slow := quickEngine()
 	slow.DecodeRate = 1
 	engine.restart(slow)

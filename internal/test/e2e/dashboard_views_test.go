@@ -81,7 +81,7 @@ func TestDashboardKeepsNamesApartAndAsText(t *testing.T) {
 		const last = document.createRange(); last.setStart(name.lastChild, name.lastChild.length - 1); last.setEndAfter(name.lastChild);
 		name.scrollIntoView({block: "center", inline: "end"}); const box = last.getClientRects()[0];
 		return name.contains(document.elementFromPoint(box.x + 1, box.y + box.height / 2)) })`
-	for page, ready := range map[string]string{"/#/runs": "#runs", address: ".run-heat"} {
+	for page, ready := range map[string]string{"/#/runs": "#runs", address: "sg-chart canvas"} {
 		b.open(s.admin + page)
 		b.waitFor(ready)
 		if seen := evaluate[[]bool](b, endsAreSeen, stem); len(seen) < 3 || slices.Contains(seen, false) {

@@ -70,6 +70,8 @@ function overviewPage(view, overview, now, upstreams) {
     upstreamsCard(upstreams)];
   }
   const { explanation } = overview;
+  // Otherwise the charts are empty, and no flag would fill them.
+  const anyEndedWell = Boolean(total.outcomes.ok);
   return [
     head,
     overviewTiles(view, overview),
@@ -77,9 +79,9 @@ function overviewPage(view, overview, now, upstreams) {
       breakdownCard(explanation.breakdown, `Added up over ${explanation.partial ? "the newest " : ""}${plural(explanation.requests, "request")}.`),
       findingsCard(explanation, { ...filtersOf(view), since: overview.since })),
     h("div", { class: "pair" }, now, changesCard(view, overview)),
-    trendCards(overview),
+    anyEndedWell && trendCards(overview),
     groupsCard(view, overview, by),
-    curveCards(overview, by),
+    anyEndedWell && curveCards(overview, by),
     total.warnings.length > 0 && card({ id: "warnings", title: "Missing or doubtful figures" },
       h("ul", { class: "points" }, total.warnings.map(({ message, requests }) => h("li", null, h("b", null, `${plural(requests, "request")}: `), prose(message))))),
     upstreamsCard(upstreams),

@@ -31,7 +31,7 @@ function windowsAround(at, changes) {
   const [day, moment] = [24 * 3600_000, Date.parse(at)];
   const times = changes.map(({ since }) => Date.parse(since));
   /** @param {number} time */
-  const stamp = (time) => new Date(time).toISOString().replace(/\.\d+/, "");
+  const stamp = (time) => new Date(time).toISOString();
   const end = Math.min(moment + day, ...times.filter((time) => time > moment));
   return [`before=${stamp(Math.max(moment - day, ...times.filter((time) => time < moment)))}..${stamp(moment)}`, `after=${stamp(moment)}..${end > Date.now() ? "now" : stamp(end)}`];
 }
