@@ -124,7 +124,7 @@ func TestAReplayThatCannotStartSaysWhyAndKeepsNothing(t *testing.T) {
 		"replay contxt":                                      {exitBadInput, "unknown command"},
 		"replay plan":                                        {exitBadInput, "give one plan file, or the id of a run"},
 		"replay plan absent.yaml":                            {exitBadInput, "neither a file nor the id of a run"},
-		"replay capacity --find-max" + at:                    {exitBadInput, "--find-max: it needs an slo"},
+		"replay capacity --find-max" + at:                    {exitBadInput, "--find-max: it needs an SLO"},
 		"replay capacity --slo itl=50" + at:                  {exitBadInput, "write it like 500ms"},
 		"replay capacity --api-key right" + at + dead:        {exitCannotRun, "upstream b ("},
 		"replay capacity --api-key right --model other" + at: {exitBadInput, `--model: the engine has no "other"; it serves simulated`},

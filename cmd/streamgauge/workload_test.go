@@ -77,7 +77,7 @@ func TestBadTrafficFlagsAreNamed(t *testing.T) {
 		"--since 1h --turns 2":         "--turns: it needs agents",
 		"--since 1h --output-tokens 9": "--output-tokens: it needs agents",
 		"--agents 1 --output-tokens 0": "replies of a set length",
-		"--agents 1 --find-max":        "--find-max: it needs an slo",
+		"--agents 1 --find-max":        "--find-max: it needs an SLO",
 		"--agents 1 --speed 0":         "is not a factor",
 	} {
 		contains(t, u.line(exitBadInput, "replay traffic --dry-run "+args).stderr.String(), says)

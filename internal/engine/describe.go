@@ -25,6 +25,8 @@ type Info struct {
 	Kind    Kind
 	Version string
 	Models  []Model
+	// Process stands in for that of a [Reading], on an engine without metrics. It may be empty.
+	Process string
 }
 
 // Model is one model that an engine serves.

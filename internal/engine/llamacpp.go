@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -24,6 +26,19 @@ type llamaProps struct {
 	Settings  struct {
 		NCtx int `json:"n_ctx"`
 	} `json:"default_generation_settings"`
+	HasMetrics bool `json:"endpoint_metrics"`
+	// MediaMarker is drawn at random when the server starts.
+	MediaMarker string `json:"media_marker"`
+}
+
+// process is empty where the metrics mark it, so that one process never has two marks.
+// It is a hash, since prompts are not meant to know the marker.
+func (p llamaProps) process() string {
+	if p.HasMetrics || p.MediaMarker == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(p.MediaMarker))
+	return hex.EncodeToString(sum[:6])
 }
 
 // llamaStatus is what the router's list says of a model.
@@ -53,7 +68,7 @@ func (s llamaStatus) plannedWindow() int {
 func (c Client) describeLlamaCpp(ctx context.Context, info *Info, listed []listedModel) {
 	var server llamaProps
 	if _, err := c.call(ctx, "/props", nil, &server); err == nil {
-		info.Version = server.BuildInfo
+		info.Version, info.Process = server.BuildInfo, server.process()
 	}
 	for i, entry := range listed {
 		m := &info.Models[i]

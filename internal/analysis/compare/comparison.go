@@ -129,6 +129,9 @@ func nothingInCommon(runs []*replay.Run) error {
 			}
 		}
 		holdings += fmt.Sprintf("\n  %s (%s) has %s", run.ID, run.Suite, series(names))
+		if run.Status != replay.StatusCompleted {
+			holdings += fmt.Sprintf(", and is %s", run.Status)
+		}
 	}
 	return fmt.Errorf("the runs have no cell, rung or gate in common:%s\n"+
 		"`streamgauge replay plan %s --upstream URL` measures the baseline's on another engine", holdings, runs[0].ID)

@@ -185,7 +185,8 @@ func (c *Candidate) warnOfOrder() {
 			return f.Confirmed && max(1+*f.Change, 1/(1+*f.Change)) < beyondDrift
 		}) {
 			c.Warnings = append(c.Warnings, *warning("not_interleaved", "The sides ran one after the other, so a drift "+
-				"of the machine reads as a difference. Give both as --upstream, or on one GPU use `rounds` in a screening."))
+				"of the machine reads as a difference. On the command line they can take turns: give both as "+
+				"--upstream, or on one GPU use a screening with rounds."))
 			return
 		}
 	}

@@ -160,7 +160,7 @@ func (s *scene) complete(f *Finding) {
 		f.Evidence.KVTokens = identity.KVCache.Tokens
 	}
 	f.ID, f.Replay = f.id(), replayOf(*f, identity.URL)
-	f.Remedy, f.Cost, f.Proof = s.remedyOf(*f, identity), costOf(*f), proofOf(*f, identity.URL)
+	f.Remedy, f.Cost, f.Proof = s.remedyOf(*f, identity), costOf(*f, s.kind), proofOf(*f, identity.URL)
 	slices.SortStableFunc(f.Clients, func(a, b Loss) int { return cmp.Compare(b.LostMS, a.LostMS) })
 }
 

@@ -8,11 +8,12 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
 // costOf says what a finding's remedy takes in return. It is empty if that is nothing.
-func costOf(f Finding) string {
+func costOf(f Finding, kind engine.Kind) string {
 	switch f.Cause {
 	case string(Queue):
 		return "Each stream is slower in a larger batch, and each request that runs needs its own KV cache."
@@ -25,7 +26,10 @@ func costOf(f Finding) string {
 	case string(WastedDrafts):
 		return "Text that is easy to guess, such as an edit of a file, loses what drafts gained it."
 	case string(meter.CauseNotReused):
-		if f.Part == "" {
+		if f.Part == "" && kind == engine.LlamaCpp {
+			return "Kept prefixes take memory. With several slots, a new conversation may then process " +
+				"a shared system prompt again."
+		} else if f.Part == "" {
 			return "Kept prefixes take memory."
 		}
 	case string(CrowdedBatch):

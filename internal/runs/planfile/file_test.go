@@ -98,7 +98,7 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 		capacity + "contexts: &c [2k]":               "line 2: anchors and aliases are not read",
 		capacity + "rate: [null]":                    "line 2: rate has the wrong form",
 		capacity + "model: {a: b}":                   "line 2: model has the wrong form",
-		capacity + "find_max: yes":                   "line 2: find_max: it needs an slo",
+		capacity + "find_max: yes":                   "line 2: find_max: it needs an SLO",
 		capacity + "slo:\n  itl: 5ms\n  e2e: 5":      `line 4: slo: "5" is not a duration`,
 		capacity + "labels:\n  a: 1\n  b:":           "line 4: labels: b needs one value",
 		capacity + "label: gpu":                      `line 2: label: "gpu" has no value`,

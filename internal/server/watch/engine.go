@@ -198,6 +198,7 @@ func (e *watched) readGPUs(ctx context.Context) []engine.GPU {
 func (e *watched) identify(ctx context.Context) {
 	const mostProcesses = 64
 	reading := e.sampler.Latest
+	reading.Process = cmp.Or(reading.Process, e.info.Process)
 	if !slices.Contains(e.processes, reading.Process) {
 		e.processes = append(e.processes[max(len(e.processes)-mostProcesses, 0):], reading.Process)
 	} else if reading.Process != "" {

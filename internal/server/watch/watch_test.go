@@ -210,13 +210,30 @@ func TestTheHistoryHasEachRestartOnce(t *testing.T) {
 			r.set("/metrics", vllm(process, 0)["/metrics"])
 			r.pass(30 * time.Second)
 		}
-		history, err := store.Identities[engine.Identity](r.t.Context(), r.store)
-		var changes []string
-		for _, identity := range history {
-			changes = append(changes, identity.Changes...)
-		}
-		if got := strings.Join(changes, "; "); got != "it restarted; its version went from 1 to 2" || err != nil {
-			t.Errorf("got %q, %v", got, err)
-		}
+		r.checkChanges("it restarted; its version went from 1 to 2")
 	})
+}
+
+func TestLlamaCppWithoutMetricsIsSeenToRestart(t *testing.T) {
+	pages := llama()
+	pages["/metrics"], pages["/props"] = "", `{"media_marker":"<__media_a__>"}`
+	watching(t, pages, nil, func(r *rig) {
+		r.pass(time.Minute)
+		r.checkChanges("")
+		r.set("/props", `{"media_marker":"<__media_b__>"}`)
+		r.pass(time.Minute)
+		r.checkChanges("it restarted")
+	})
+}
+
+func (r *rig) checkChanges(want string) {
+	r.t.Helper()
+	history, err := store.Identities[engine.Identity](r.t.Context(), r.store)
+	var changes []string
+	for _, identity := range history {
+		changes = append(changes, identity.Changes...)
+	}
+	if got := strings.Join(changes, "; "); got != want || err != nil {
+		r.t.Errorf("got %q, %v; want %q", got, err, want)
+	}
 }

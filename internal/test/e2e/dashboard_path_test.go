@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -249,16 +250,24 @@ func TestCacheOffIsWorseThanCacheOnOnRealEngines(t *testing.T) {
 }
 
 func TestDashboardSaysThatCancelledGatesWereNotRun(t *testing.T) {
-	engine := newRestartable(t, quickEngine())
-	b, s := newBrowser(t), serve(t, "--upstream", engine.url)
+	var stuck atomic.Bool
+	simulated := must(sim.New(quickEngine()))
+	engine := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := must(io.ReadAll(r.Body))
+		if stuck.Load() && bytes.Contains(body, []byte("response_format")) {
+			r.Header.Set("X-Sim-Fault", "hang")
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		simulated.ServeHTTP(w, r)
+	}))
+	t.Cleanup(engine.Close)
+	b, s := newBrowser(t), serve(t, "--upstream", engine.URL)
 	whole := s.finishedRun(`{"suite":"gates","gates":["json","json_schema"],"repeat":1}`)
-	slow := quickEngine()
-	slow.DecodeRate = 1
-	engine.restart(slow)
+	stuck.Store(true)
 	b.open(s.admin + "/#/runs/" + whole.ID)
 	b.click("#again")
 	b.waitFor("#preview .facts")
-	b.startFromForm(nil)
+	b.waitForText(runPart(b.startFromForm(nil), "checks"), "not run")
 	b.click("#cancel")
 	b.click("#to-comparison")
 	b.waitForText("#verdict-0 p", "Not run: ")

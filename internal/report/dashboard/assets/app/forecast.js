@@ -2,7 +2,7 @@
 
 /** Each is a parameter of the API, and takes what the command's flag does. */
 const forecastFields = [
-  { name: "slo", label: "SLO", usual: "twice today's p95", help: "Like first_output=2s,itl=50ms." },
+  { name: "slo", label: "SLO", usual: "twice today's p95", help: "Like first_output=2s." },
   { name: "scale", label: "Load", usual: "1", help: "Times today's." },
   { name: "engines", label: "Engines", usual: "1", help: "Each like this one." },
   { name: "slots", label: "Slots", usual: "as today", help: "Requests that can run at once." },
@@ -34,7 +34,7 @@ route("/forecast", (view) => {
   const show = () => view.show("Forecast",
     pageHead("Forecast", { about: report?.about?.map((part, i) => [i > 0 && " · ", givenName(part)]), actions: filterBar(view, "24h") }),
     h("form", { id: "question", key: "question", class: "card", onsubmit },
-      h("div", { class: "forecast-fields" }, forecastFields.map(input), h("button", { id: "ask", class: "button primary" }, "Forecast"))),
+      h("div", { class: "question-fields" }, forecastFields.map(input), h("button", { id: "ask", class: "button primary" }, "Forecast"))),
     report ? reportBody(reportInFieldWords(report, forecastFields)) : mistakes.size === 0 && nothing("Playing the traffic…"));
 
   show();

@@ -55,7 +55,7 @@ route("/windows", (view) => {
   const show = (message) => view.show("Comparison",
     pageHead(report ? givenName(report.title) : "Compare live traffic", { actions: [filterBar(view, null), report && downloadButton("compare/report", query, "comparison", show)] }),
     h("form", { id: "windows", key: "windows", class: "card", onsubmit },
-      h("div", { class: "forecast-fields" }, ["Baseline", "Candidate"].map(input), h("button", { id: "ask", class: "button primary" }, "Compare")),
+      h("div", { class: "question-fields" }, ["Baseline", "Candidate"].map(input), h("button", { id: "ask", class: "button primary" }, "Compare")),
       h("small", { class: "muted" }, "Each is FROM..TO, like 4h..2h, yesterday..today or 14:30..now, in the server's time zone. NAME= before it gives it a name.")),
     actionMessage(message),
     report ? reportBody(report) : !message && nothing("Comparing…"));
