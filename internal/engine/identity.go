@@ -78,9 +78,14 @@ func (i Identity) Same(other Identity) bool {
 		i.KVCache == other.KVCache && slices.Equal(i.Models, other.Models)
 }
 
+const restarted = "it restarted"
+
+// Restarted reports whether it is known to be another process than the one before.
+func (i Identity) Restarted() bool { return slices.Contains(i.Changes, restarted) }
+
 func (i *Identity) noteChanges(before Identity) {
 	if before.Process != "" && i.Process != "" && before.Process != i.Process {
-		i.Changes = append(i.Changes, "it restarted")
+		i.Changes = append(i.Changes, restarted)
 	}
 	noteChange(i, "its address", before.URL, i.URL)
 	noteChange(i, "the engine", before.Kind, i.Kind)

@@ -14,6 +14,7 @@ import (
 var findingWords = map[string]string{
 	explain.BillingHeader:   "CLIENT changes the billing line at the top of its system prompt",
 	explain.Summary:         "CLIENT replaces its history with a summary",
+	explain.Restart:         "A restart of UPSTREAM emptied its cache",
 	explain.BuffersFull:     "streamgauge refuses large requests for want of buffers",
 	explain.TooLargeToRoute: "CLIENT sends requests that are too large to route by their model",
 

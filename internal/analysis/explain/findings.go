@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/streamgauge/streamgauge/internal/engine"
 	"github.com/streamgauge/streamgauge/meter"
 )
 
@@ -46,7 +47,7 @@ func (e Engines) StoryOf(r meter.Record, others []meter.Record) Story {
 	s := Story{Request: r, BrokeCache: BrokeCache(&r), Delays: scene.delaysOf(&r), Remedies: []string{}}
 	s.Breakdown, s.WaitUnknown = scene.breakdownOf(&r, s.Delays), scene.waitUnknown(&r)
 	s.Beside, s.BesideTotal = neighbours(&r, s.Delays, others)
-	for _, f := range findingsOf(&r, s.Delays) {
+	for _, f := range e.findingsOf(&r, s.Delays) {
 		f.example = spanOf(&r)
 		scene.complete(&f)
 		if f.Remedy != "" && !slices.Contains(s.Remedies, f.Remedy) {
@@ -172,7 +173,21 @@ func BrokeCache(r *meter.Record) bool {
 		value(v.LostTokens, leastTokens) >= leastTokens && value(v.Part, "") != BelowBlock
 }
 
-func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
+// Restart is the part of a finding whose prefixes went with the engine's process.
+const Restart = "restart"
+
+// restartedWhileIdle reports whether the prefix that a request could not reuse was an earlier process's.
+func (e Engines) restartedWhileIdle(r *meter.Record) bool {
+	if r.Cache.IdleMS == nil {
+		return false
+	}
+	idle := interval{after(r, -*r.Cache.IdleMS), r.StartedAt.Add(sampleReach)}
+	return slices.ContainsFunc(e.Identities, func(i engine.Identity) bool {
+		return i.Upstream == r.Upstream && i.Restarted() && i.Since.After(idle.from) && i.Since.Before(idle.to)
+	})
+}
+
+func (e Engines) findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 	if v := r.Cache; BrokeCache(r) {
 		f := Finding{
 			Reason: Reason{
@@ -188,6 +203,9 @@ func findingsOf(r *meter.Record, delays []Delay) (all []Finding) {
 			f.Offset = v.Offset
 		} else if f.Part != CacheControls && f.Part != Summary {
 			f.Part = "" // it differs from one request to the next
+		}
+		if v.Cause == meter.CauseNotReused && f.Part == "" && e.restartedWhileIdle(r) {
+			f.Part, f.Client, f.Evidence = Restart, "", Evidence{}
 		}
 		all = append(all, f)
 	}

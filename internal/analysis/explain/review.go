@@ -166,7 +166,7 @@ func (v *Reviewer) count(r *meter.Record, s *scene) {
 		v.review.Breakdown.add(spent.Part, spent.MS, spent.Source)
 	}
 	v.speeds.take(r, s)
-	v.addFindings(r, findingsOf(r, delays))
+	v.addFindings(r, v.Engines.findingsOf(r, delays))
 }
 
 func (v *Reviewer) countBystander(r *meter.Record, s *scene, chosen map[string]bool) {

@@ -216,3 +216,21 @@ func TestALongWindowIsJudgedWithTheSamplesOfEachDay(t *testing.T) {
 		t.Errorf("got %+v", found)
 	}
 }
+
+func TestAPrefixLostToARestartIsNotBlamedOnAFlag(t *testing.T) {
+	first := engine.Identity{Upstream: "gpu", URL: "http://gpu", Since: noon.Add(-time.Hour), Process: "1"}
+	second := first.Next(first.URL, engine.Info{}, engine.Reading{Process: "2"})
+	second.Since = noon.Add(time.Second) // it is seen just after the first request has begun
+	engines := Engines{Identities: []engine.Identity{first, second}}
+	var records []meter.Record
+	for _, at := range []time.Duration{-10 * time.Minute, 0, 10 * time.Minute} {
+		r := served(at.String(), noon.Add(at), 1000, 0)
+		r.Cache = &meter.CacheVerdict{Cause: meter.CauseNotReused, IdleMS: new(60_000.0), LostTokens: new(900), LostMS: new(900.0)}
+		records = append(records, r)
+	}
+	all := engines.ReviewOf(records, func(*meter.Record) bool { return true }).Findings
+	if len(all) != 2 || all[0].Requests != 2 || all[1].Part != Restart || all[1].ExampleID != "0s" || all[1].Replay != nil ||
+		strings.Contains(all[1].Remedy, "--") {
+		t.Errorf("got %s", jsonOf(all))
+	}
+}
