@@ -72,7 +72,8 @@ func tuningRanges(ranges []tune.Range) Section {
 
 func trialsSection(r tune.Result) Section {
 	var t Table
-	s, f := Section{Title: "Trials", About: "One short replay each, so these figures prove nothing yet."}, figureNamed(r.Goal.Figure)
+	s := Section{Title: "Trials", About: "One short replay each, so these figures prove nothing yet."}
+	f := figureNamed(r.Goal.Figure)
 	tones := map[tune.Outcome]Tone{tune.Led: good, tune.Failed: bad}
 	for i, trial := range r.Trials {
 		t.add(number("#", count(i+1)).key(), name("Differs from the start", trial.Name), f.value(trial.Value, ""),

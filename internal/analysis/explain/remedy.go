@@ -16,7 +16,7 @@ var remedies = map[string]string{
 		"Start it with CLAUDE_CODE_ATTRIBUTION_HEADER=0 to leave the line out.",
 	Summary: "A summary is a new prompt, so it is processed whole. " +
 		"An agent summarises less often if it is given a larger window.",
-	Restart: "The engine restarted, which empties its cache. No flag is at fault: each conversation pays once.",
+	Restart: "No flag is at fault, and each conversation pays once. Restart the engine when no long one is under way.",
 	BuffersFull: "Other requests held all of streamgauge's buffers; the engine is not at fault. " +
 		"A request with /u/NAME before its path needs none.",
 	TooLargeToRoute: "streamgauge cannot read the model from a body this large. Put /u/NAME before the path.",

@@ -27,7 +27,7 @@ func (t *Tuner) proofSeconds(rounds int) float64 {
 func (t *Tuner) confirm(ctx context.Context) error {
 	const earlyRisk = 0.02
 	if ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	} else if t.leader.Name == startName {
 		t.result.Reason = t.whyNoLeader()
 		return nil
@@ -67,7 +67,7 @@ func (t *Tuner) takeRounds(ctx context.Context, rounds int) error {
 	t.proven += time.Since(began).Seconds()
 	_ = t.Done.Note("proof", fmt.Sprint(t.proven)) // without it, a resumed tuning only counts less time
 	if ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	before, after := t.cellsOf(result.Runs, t.start), t.cellsOf(result.Runs, t.leader)
 	if len(before) < s.Rounds {

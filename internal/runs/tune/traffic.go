@@ -50,7 +50,8 @@ func (t *Tuner) ChooseTraffic(ctx context.Context, s *store.Store) error {
 	}
 	t.Evidence = Evidence{explanation.Findings, traffic}
 	p.Recording.Upstream = traffic.Upstream
-	if slices.ContainsFunc(traffic.Records, func(r meter.Record) bool { return r.Model != nil && !traffic.Serves(*r.Model) }) {
+	ofAnother := func(r meter.Record) bool { return r.Model != nil && !traffic.Serves(*r.Model) }
+	if slices.ContainsFunc(traffic.Records, ofAnother) {
 		p.Recording.Model = traffic.Model
 	}
 	if p.Limit == 0 {

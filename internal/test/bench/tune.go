@@ -132,7 +132,8 @@ func (b *bench) tuneFrom(ctx context.Context, dataDir string, s space, command [
 	if err := b.answer(ctx, &r, slices.Concat(args, []string{"--"}, command)...); err != nil {
 		return r, err
 	}
-	fmt.Fprintf(b.out, "From %s, in %.0f s: improved %t. %s\n", strings.Join(command[4:], " "), r.Seconds, r.Improved, r.Reason)
+	fmt.Fprintf(b.out, "From %s, in %.0f s: improved %t. %s\n",
+		strings.Join(command[4:], " "), r.Seconds, r.Improved, r.Reason)
 	for _, trial := range r.Trials {
 		written, _ := json.Marshal(trial) // it was JSON
 		fmt.Fprintf(b.out, "  %s\n", written)
