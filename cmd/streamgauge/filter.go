@@ -48,9 +48,13 @@ func (a *app) readFiltered(ctx context.Context, f store.Filter, use func(*store.
 		if err := s.CompleteIDs(ctx, f); err != nil {
 			return err
 		}
-		if problem := s.Isolation(); problem != "" {
-			defer a.page(a.stderr).Say("Other replicas' latest requests may be missing. Redis: %s.", problem)
-		}
+		defer a.sayIsolation(s)
 		return use(s)
 	})
+}
+
+func (a *app) sayIsolation(s *store.Store) {
+	if problem := s.Isolation(); problem != "" {
+		a.page(a.stderr).Isolation(problem)
+	}
 }

@@ -176,7 +176,10 @@ func (a *app) followRequests(ctx context.Context, o requestsOptions) (err error)
 	}
 	waiting := func() { a.page(a.stderr).Say("Waiting for a server to start on %s.", a.dataDir) }
 	recorded.AwaitStore(ctx, a.dataDir, waiting)
-	err = a.readFiltered(ctx, o.Filter, func(s *store.Store) error { return o.Follow(ctx, s, write) })
+	err = a.readFiltered(ctx, o.Filter, func(s *store.Store) error {
+		a.sayIsolation(s)
+		return o.Follow(ctx, s, write)
+	})
 	if ctx.Err() != nil {
 		err = nil // this is how following ends
 	}

@@ -28,6 +28,7 @@ func (a *app) runsListCommand() *cobra.Command {
 			return a.read(cmd.Context(), func(s *store.Store) error {
 				list, err := runs.Library{Store: s}.List(cmd.Context())
 				list = list.Of(replica)
+				defer a.sayIsolation(s)
 				for _, id := range list.Damaged {
 					a.page(a.stderr).Say("Skipped the damaged run %s. `streamgauge runs rm %[1]s` removes it.", id)
 				}

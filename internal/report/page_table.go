@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,10 +24,14 @@ func (p Page) table(t Table) {
 		p.table(t.withColumns(func(i int) bool { return i < keys || i >= cut }))
 		return
 	}
+	shortened := make([]map[string]string, len(widths))
+	for i, width := range widths {
+		shortened[i] = shortenColumn(rows, i, width)
+	}
 	for _, row := range rows {
 		var line strings.Builder
 		for i, v := range row {
-			text := shorten(v.Text, widths[i])
+			text := shortened[i][v.Text]
 			padding := strings.Repeat(" ", widths[i]-runewidth.StringWidth(text))
 			if t.Columns[i].Kind == numbers {
 				line.WriteString(padding + p.paint(v.Tone, text))
@@ -118,4 +123,30 @@ func shorten(text string, width int) string {
 	}
 	head := runewidth.Truncate(text, width*2/3, "") + "…"
 	return head + runewidth.TruncateLeft(text, full-(width-runewidth.StringWidth(head)), "")
+}
+
+// shortenColumn gives each text its short form. Those that would be cut alike show where they differ.
+func shortenColumn(rows [][]Value, column, width int) map[string]string {
+	short := map[string]string{}
+	for _, row := range rows {
+		short[row[column].Text] = shorten(row[column].Text, width)
+	}
+	for _, alike := range groupBy(slices.Sorted(maps.Keys(short)), func(text string) string { return short[text] }) {
+		if len(alike) == 1 {
+			continue
+		}
+		first, last := []rune(alike[0]), []rune(alike[len(alike)-1])
+		same := 0
+		for same < min(len(first), len(last))-1 && first[same] == last[same] {
+			same++
+		}
+		for _, text := range alike {
+			own := string([]rune(text)[same:])
+			if same > 0 {
+				own = "…" + own
+			}
+			short[text] = runewidth.Truncate(own, width, "…")
+		}
+	}
+	return short
 }

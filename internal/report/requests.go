@@ -170,7 +170,7 @@ func (p Page) failures(records []meter.Record) {
 	ending := func(r meter.Record) string { return detailed(string(r.Outcome), "%s", failure(&r)) }
 	for _, alike := range groupBy(failed, ending) {
 		r := alike[0]
-		p.bullet(outcomeTone(r.Outcome), "%s ended with %s. %s",
-			plural(len(alike), "request"), ending(r), explain.NextStep(&r))
+		p.bullet(outcomeTone(r.Outcome), "%s ended with %s; see %s. %s",
+			plural(len(alike), "request"), ending(r), shortID(r.ID), explain.NextStep(&r))
 	}
 }

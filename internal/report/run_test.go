@@ -124,3 +124,13 @@ func TestWhatARunSays(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesThatWouldBeCutAlikeShowWhereTheyDiffer(t *testing.T) {
+	var all []runs.Headline
+	for _, kind := range []string{"awq", "fp8"} {
+		all = append(all, runs.Headline{ID: kind[:1], Name: strings.Repeat("long-", 20) + kind + strings.Repeat("-long", 20)})
+	}
+	if got := text(func(p report.Page) { p.Runs(all) }); !strings.Contains(got, "…awq-long") || !strings.Contains(got, "…fp8-long") {
+		t.Error(got)
+	}
+}

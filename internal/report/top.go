@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/recorded"
 	"github.com/streamgauge/streamgauge/internal/engine"
@@ -29,6 +30,16 @@ type Now struct {
 		ChunksPerS *float64 `json:"chunks_per_s"`
 	} `json:"requests"`
 	States map[string]int `json:"states"`
+	// Fleet is empty without Redis.
+	Fleet struct {
+		Problem  *string `json:"problem"`
+		Replicas []struct {
+			ID          string     `json:"id"`
+			Away        bool       `json:"away"`
+			LastContact *time.Time `json:"last_contact"`
+			Unreachable []string   `json:"unreachable"`
+		} `json:"replicas"`
+	} `json:"-"`
 	// Recent is nil until it has been worked out.
 	Recent *recorded.Explanation `json:"-"`
 }
@@ -36,6 +47,7 @@ type Now struct {
 // Top shows a server's engines, findings and requests, with at most so many rows of requests.
 func (p Page) Top(now Now, rows int) {
 	p.enginesNow(now)
+	p.fleetNow(now)
 	p.findingsNow(now.Recent)
 
 	open := 0
@@ -91,6 +103,25 @@ func (p Page) enginesNow(now Now) {
 	for _, e := range now.Engines {
 		if e.Problem != nil {
 			p.wrap(doubt, "", e.Upstream+": "+*e.Problem)
+		}
+	}
+}
+
+// Isolation says why a replica does not get the others' records.
+func (p Page) Isolation(problem string) {
+	p.Say("Other replicas' latest requests may be missing. Redis: %s.", problem)
+}
+
+func (p Page) fleetNow(now Now) {
+	if now.Fleet.Problem != nil {
+		p.Isolation(*now.Fleet.Problem)
+		return
+	}
+	for _, r := range now.Fleet.Replicas {
+		if r.Away && r.LastContact != nil && p.Now.Sub(*r.LastContact) < 24*time.Hour {
+			p.bullet(doubt, "Replica %s has been away since %s.", r.ID, clock(*r.LastContact, p.Now))
+		} else if !r.Away && len(r.Unreachable) > 0 {
+			p.bullet(bad, "Replica %s cannot reach upstream %s.", r.ID, strings.Join(r.Unreachable, ", "))
 		}
 	}
 }

@@ -38,20 +38,27 @@ func cacheFaultOf(base, other *configuration, a, b step) *cacheFault {
 }
 
 func (f cacheFault) holds() bool {
-	const leastCost, leastServed, nearlyCold = 1.5, 0.3, 0.75
+	const leastCost, nearlyCold = 1.5, 0.75
 	slow, quick := f.broken.sample(firstOutput).value(), f.working.sample(firstOutput).value()
-	served, missed := f.working.servedShare(), f.broken.servedShare()
+	missed := f.broken.servedShare()
 	switch {
-	case slow == nil || quick == nil || *slow < *quick*leastCost:
-		return false
-	case f.working.flaw() != nil || served == nil || *served < leastServed:
+	case slow == nil || quick == nil || *slow < *quick*leastCost || !f.working.wasServed():
 		return false
 	case missed == nil:
 		return f.cold != nil && *slow >= *f.cold*nearlyCold && f.working.gainsOverCold()
 	case f.broken.suite == replay.SuiteTraffic:
 		return *missed < 0.05 // some misses are a result there
 	}
-	return f.broken.flaw() != nil && *missed < *served/2
+	return f.broken.flaw() != nil && *missed < *cmp.Or(f.working.servedShare(), new(1.0))/2
+}
+
+// wasServed goes by the hits, or by the times if the engine reports none.
+func (s step) wasServed() bool {
+	const least = 0.3
+	if served := s.servedShare(); served != nil {
+		return s.flaw() == nil && *served >= least
+	}
+	return s.gainsOverCold()
 }
 
 func (s step) servedShare() *float64 { return cmp.Or(s.meanHit(), s.hit) }
@@ -80,12 +87,35 @@ func (f cacheFault) evidence() string {
 	slow, quick := *f.broken.sample(firstOutput).value(), *f.working.sample(firstOutput).value()
 	times := fmt.Sprintf("first output took %s against %s, or %.1f times as long",
 		units.FormatMillis(slow), units.FormatMillis(quick), f.cost())
-	if f.cold != nil {
-		return fmt.Sprintf("in %s %s. It reported no hits, and new prompts took %s",
+	missed, served := f.broken.servedShare(), f.working.servedShare()
+	switch {
+	case missed == nil:
+		return fmt.Sprintf("in %s %s. The slow side reported no hits, and its new prompts took %s",
 			f.broken.name, times, units.FormatMillis(*f.cold))
+	case served == nil:
+		return fmt.Sprintf("in %s it served %.0f%% of the prompts, and %s", f.broken.name, *missed*100, times)
 	}
 	return fmt.Sprintf("in %s it served %.0f%% of the prompts against %.0f%%, and %s",
-		f.broken.name, *f.broken.servedShare()*100, *f.working.servedShare()*100, times)
+		f.broken.name, *missed*100, *served*100, times)
+}
+
+// mark gives first output the fault's verdict, if it has no repeats to give one.
+func (f cacheFault) mark(figures []Change) {
+	for i, change := range figures {
+		if change.Figure == firstOutput.field && change.PValue == nil {
+			figures[i].Verdict = map[bool]Verdict{true: Worse, false: Better}[f.inCandidate]
+			figures[i].Confirmed = true
+		}
+	}
+}
+
+// unreportedHits says what would settle it, if a cell went unjudged for want of them.
+func (c *Candidate) unreportedHits() string {
+	if !slices.ContainsFunc(c.Cells, func(cell Cell) bool { return cell.hitsUnreported }) {
+		return ""
+	}
+	return "To tell whether a cache works, its engine must report hits (`streamgauge doctor` names the flag), " +
+		"or the run needs cold cells too."
 }
 
 // cacheFaults tells of one side's costliest, or is empty.

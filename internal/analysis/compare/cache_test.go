@@ -1,6 +1,7 @@
 package compare_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/streamgauge/streamgauge/internal/analysis/compare"
@@ -25,7 +26,7 @@ func TestABrokenCacheIsWorseWithoutRepeats(t *testing.T) {
 	}{
 		"it reports misses": {0, 107, compare.Worse, "Its cache does not work: in 2k warm x1 it served 0% of the prompts against 99%, " +
 			"and first output took 107ms against 3.0ms, or 35.7 times as long."},
-		"it reports nothing":         {-1, 107, compare.Worse, "It reported no hits, and new prompts took 100ms"},
+		"it reports nothing":         {-1, 107, compare.Worse, "The slow side reported no hits, and its new prompts took 100ms"},
 		"it hides a cache that hits": {-1, 6, compare.Inconclusive, "no sound measurement of 2k warm x1"},
 		"its misses cost nothing":    {0, 3.5, compare.Inconclusive, "no sound measurement of 2k warm x1"},
 		"it hit most":                {0.7, 30, compare.Inconclusive, "no sound measurement of 2k warm x1"},
@@ -36,12 +37,22 @@ func TestABrokenCacheIsWorseWithoutRepeats(t *testing.T) {
 			if wantVerdict(t, got, c.want, c.reason); c.want != compare.Worse {
 				return
 			}
-			if got.Cells[1].Figures[0].Withheld {
-				t.Errorf("the cost is withheld: %s", asJSON(t, got.Cells[1]))
+			if got.Cells[1].Figures[0].Verdict != compare.Worse {
+				t.Errorf("the cost is not judged: %s", asJSON(t, got.Cells[1]))
 			}
 			wantVerdict(t, judge(t, off, on), compare.Better, "Its cache works, and the baseline's does not")
 		})
 	}
+}
+
+func TestColdCellsShowACacheWhoseHitsAreNotReported(t *testing.T) {
+	for _, hit := range []float64{-1, 0} {
+		wantVerdict(t, judge(t, coldAndWarm("on", -1, 3), coldAndWarm("off", hit, 107)), compare.Worse, "Its cache does not work")
+	}
+	on, off := coldAndWarm("on", 0.99, 3), coldAndWarm("off", -1, 107)
+	on.Cells, off.Cells = on.Cells[1:], off.Cells[1:]
+	wantVerdict(t, judge(t, on, off), compare.Inconclusive, "needs cold cells too")
+	wantVerdict(t, judge(t, off, on), compare.Inconclusive, "needs cold cells too")
 }
 
 func TestACacheIsNotBlamedForOtherPromptsOrFailures(t *testing.T) {
@@ -65,9 +76,11 @@ func TestACacheThatFailsUnderLoadIsSaidToFailThere(t *testing.T) {
 }
 
 func TestTheColdCellsOfAnEngineWithoutACacheAreRanked(t *testing.T) {
-	r := rank(t, coldAndWarm("on", 0.99, 3), coldAndWarm("off", -1, 107), coldAndWarm("third", 0.99, 4))
+	off := coldAndWarm("off", -1, 107)
+	set(off.Cells[1], throughput, 25)
+	r := rank(t, coldAndWarm("on", 0.99, 3), off, coldAndWarm("third", 0.99, 4))
 	last := r.Workloads[0].Overall[2]
-	if last.Configuration != "off" || last.Score == nil || last.Cells != 1 || len(r.LeftOut) != 1 {
+	if last.Configuration != "off" || math.Abs(*last.Score-0.5) > 1e-9 || last.Cells != 1 || len(r.LeftOut) != 1 {
 		t.Error(asJSON(t, r))
 	}
 }

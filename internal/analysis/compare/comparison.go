@@ -72,6 +72,8 @@ type Cell struct {
 	// cacheFault is nil unless one side's cache failed it, and cachedOnBoth says that both served it.
 	cacheFault   *cacheFault
 	cachedOnBoth bool
+	// hitsUnreported says that it is withheld because a side reported none.
+	hitsUnreported bool
 	// visibleAtOnce says that first output stands for first visible too.
 	visibleAtOnce bool
 }
@@ -188,7 +190,7 @@ func compareSteps(a, b step, fault *cacheFault) Cell {
 		role := []string{baselineRole, candidateRole}[i]
 		if flaw := s.flaw(); flaw != nil && !s.coldByNonce() && fault == nil {
 			cell.lost = role == candidateRole && !withheld
-			withheld = true
+			withheld, cell.hitsUnreported = true, cell.hitsUnreported || flaw.Code == cacheUnverified
 			cell.note("no verdict: in the %s, %s", role, flaw.Message)
 		} else if flaw != nil {
 			cell.note("in the %s, %s", role, flaw.Message)

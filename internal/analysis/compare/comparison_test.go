@@ -35,6 +35,8 @@ func TestGatesComeBeforeSpeed(t *testing.T) {
 		})
 	}
 	wantVerdict(t, judge(t, gatesOf("a", passed), gatesOf("b", passed)), compare.Same, "No speed was compared")
+	wantVerdict(t, judge(t, gate(gatesOf("a", passed), "json", replay.CheckNotRun), gate(gatesOf("b", passed), "json", passed)),
+		compare.Same, "Only one side has a result for json")
 	wantVerdict(t, judge(t, gatesOf("a", replay.CheckNotRun), gatesOf("b", replay.CheckNotRun)), compare.Inconclusive, "No gate")
 }
 

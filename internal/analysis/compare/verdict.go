@@ -103,6 +103,14 @@ func (c *Candidate) conclude(advice string) {
 	default:
 		c.Verdict, c.Reason = c.withoutChange(advice)
 	}
+	if c.Verdict == Inconclusive {
+		c.Reason = sentences(c.Reason, c.unreportedHits())
+	}
+	for _, cell := range c.Cells {
+		if cell.cacheFault != nil {
+			cell.cacheFault.mark(cell.Figures)
+		}
+	}
 	if failing := c.gatesThatAre(Same); len(failing) > 0 {
 		c.Reason += " Both sides fail " + series(failing) + "."
 	}
@@ -149,6 +157,9 @@ func (c *Candidate) withoutChange(advice string) (Verdict, string) {
 	switch {
 	case len(c.Cells) == 0 && c.GatesPassed+len(c.gatesThatAre(Same)) == 0:
 		return Inconclusive, "No gate passed or failed on both sides, and no speed was compared."
+	case len(c.Cells) == 0 && len(c.gatesThatAre(Inconclusive)) > 0:
+		return Same, "The gates that ran on both sides agree. Only one side has a result for " +
+			series(c.gatesThatAre(Inconclusive)) + ". No speed was compared."
 	case len(c.Cells) == 0:
 		return Same, "The gates agree. No speed was compared."
 	case reason == "" && few == 0 && same == c.Comparisons:

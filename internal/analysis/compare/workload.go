@@ -34,7 +34,7 @@ type Standing struct {
 	Cells int `json:"cells"`
 	Wins  int `json:"wins"`
 	// Score is the geometric mean of its speed as a share of each cell's fastest.
-	// Where it is not ranked it gets the slowest's share. Nil if Cells is 0.
+	// Where it is not ranked it gets the slowest's share, or what it measured if that is less. Nil if Cells is 0.
 	Score *float64 `json:"score"`
 }
 
@@ -106,6 +106,8 @@ func (e entrant) speed() float64 {
 	return 1 / *e.sample(by).value()
 }
 
+func (e entrant) hasSpeed() bool { return e.whole() && e.sample(rankedBy(e.suite)).value() != nil }
+
 func bySpeed(a, b entrant) int { return cmp.Compare(a.speed(), b.speed()) }
 
 func (c contest) find(name string) int {
@@ -142,7 +144,7 @@ func (r *Ranking) rank(byPlace map[place][]entrant) {
 // rankWorkload adds a workload, unless none of its cells can be ranked.
 func (r *Ranking) rankWorkload(suite replay.Suite, name string, cells [][]entrant) {
 	w := Workload{Name: name, Suite: suite, By: rankedBy(suite).field, Overall: []Standing{}}
-	var contested []contest
+	var contested, attempted []contest
 	var entered []*Configuration
 	for _, tried := range cells {
 		for _, e := range tried {
@@ -159,11 +161,11 @@ func (r *Ranking) rankWorkload(suite replay.Suite, name string, cells [][]entran
 		})
 		w.Cells = append(w.Cells, c.ranked())
 		if len(tried) > 1 {
-			contested = append(contested, c)
+			contested, attempted = append(contested, c), append(attempted, tried)
 		}
 	}
 	if len(contested) > 0 {
-		w.rankOverall(entered, contested)
+		w.rankOverall(entered, contested, attempted)
 	}
 	if len(w.Cells) > 0 {
 		r.Workloads = append(r.Workloads, w)
@@ -200,10 +202,11 @@ func (c contest) ranked() RankedCell {
 	return cell
 }
 
-func (w *Workload) rankOverall(entered []*Configuration, contested []contest) {
+// rankOverall takes each contested cell twice: as it is ranked, and with all that attempted it.
+func (w *Workload) rankOverall(entered []*Configuration, contested, attempted []contest) {
 	w.ContestedCells = len(contested)
 	for _, c := range entered {
-		w.Overall = append(w.Overall, standingOf(c, contested))
+		w.Overall = append(w.Overall, standingOf(c, contested, attempted))
 	}
 	scoreOf := func(s Standing) float64 { return *cmp.Or(s.Score, new(0.0)) }
 	slices.SortStableFunc(w.Overall, func(a, b Standing) int {
@@ -223,14 +226,16 @@ func (w *Workload) rankOverall(entered []*Configuration, contested []contest) {
 }
 
 // standingOf leaves the rank to be filled in.
-func standingOf(of *Configuration, contested []contest) Standing {
+func standingOf(of *Configuration, contested, attempted []contest) Standing {
 	s, logs := Standing{Configuration: of.Name, FailedGates: len(of.FailedGates)}, 0.0
-	for _, c := range contested {
+	for i, c := range contested {
 		e := slices.MinFunc(c, bySpeed)
-		at := c.find(of.Name)
+		at, own := c.find(of.Name), attempted[i].find(of.Name)
 		if at >= 0 {
 			e = c[at]
 			s.Cells++
+		} else if own >= 0 && attempted[i][own].hasSpeed() {
+			e = slices.MinFunc(contest{e, attempted[i][own]}, bySpeed)
 		}
 		if at == 0 {
 			s.Wins++

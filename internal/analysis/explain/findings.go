@@ -90,7 +90,9 @@ type Finding struct {
 	example      interval
 	exampleModel string
 	exampleMS    float64
-	lastID       string
+	// lastMS is what the request lastID has lost so far.
+	lastID string
+	lastMS float64
 }
 
 // Reason is what the requests of a finding have in common.
@@ -129,10 +131,12 @@ func (r Reason) id() string {
 }
 
 func (f *Finding) add(one Finding, r *meter.Record) {
-	loss, isExample := Loss{Client: value(r.Client, ""), LostMS: one.LostMS}, one.LostMS > f.exampleMS
+	loss := Loss{Client: value(r.Client, ""), LostMS: one.LostMS}
 	if f.lastID != r.ID {
-		loss.Requests = 1
+		loss.Requests, f.lastMS = 1, 0
 	}
+	f.lastMS += one.LostMS
+	isExample := f.lastMS > f.exampleMS
 	f.Requests, f.LostTokens, f.LostMS = f.Requests+loss.Requests, f.LostTokens+one.LostTokens, f.LostMS+one.LostMS
 	f.Clients, f.lastID = addLoss(f.Clients, loss), r.ID
 	if f.Client != one.Client {
@@ -143,7 +147,7 @@ func (f *Finding) add(one Finding, r *meter.Record) {
 		f.Failures.add(one.Failures, isExample)
 	}
 	if isExample {
-		f.Kind, f.ExampleID, f.exampleMS = one.Kind, r.ID, one.LostMS
+		f.Kind, f.ExampleID, f.exampleMS = one.Kind, r.ID, f.lastMS
 		f.example, f.exampleModel = spanOf(r), value(r.Model, "")
 	}
 	if one.Offset != nil && (f.Offset == nil || *one.Offset < *f.Offset) {

@@ -95,6 +95,7 @@ func ofAnySender(f store.Filter) (store.Filter, bool) {
 func reviewerOf(f store.Filter, engines explain.Engines) *explain.Reviewer {
 	reviewer := &explain.Reviewer{Engines: engines}
 	if others, narrowed := ofAnySender(f); narrowed {
+		others.Since = time.Time{} // one that began earlier can be held up too
 		reviewer.Bystander = others.Admits
 	}
 	return reviewer

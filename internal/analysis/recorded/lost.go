@@ -97,6 +97,7 @@ func (l *Listing) Select(ctx context.Context, s *store.Store) (*Selected, error)
 		slices.Reverse(found.ids)
 	}
 	l.Filter, _ = ofAnySender(l.Filter)
+	l.Filter.Since = l.Filter.Since.Add(-lookBack)
 	l.Filter.IDs, found.Findings = found.ids, e.Findings
 	return found, err
 }

@@ -78,11 +78,11 @@ func ParseTime(s string, now time.Time) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%q is not a time: write it like 2h, 7d, today, 14:30 or 2026-03-01T14:30", s)
 }
 
-// ParseEnd is [ParseTime] for the end of a window. A time of day may be the coming one, if since needs that.
+// ParseEnd is [ParseTime] for the end of a window. A time of day may be later today, if since needs that.
 func ParseEnd(s string, since, now time.Time) (time.Time, error) {
 	t, err := ParseTime(s, now)
-	if _, ok := timeOfDay(strings.TrimSpace(s)); ok && t.Before(since) {
-		t = t.AddDate(0, 0, 1)
+	if clock, ok := timeOfDay(strings.TrimSpace(s)); ok && t.Before(since) {
+		t = onDay(now, clock)
 	}
 	return t, err
 }

@@ -21,16 +21,20 @@ var errTraceOnServer = errors.New("a server reads no file that a plan names: " +
 
 func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	since := func(text string) (time.Time, error) {
-		t, err := instant(text)
+		t, err := units.ParseTime(text, time.Now())
 		// Ended here, the window is the same for every upstream and configuration.
 		if now := time.Now().UTC(); p.Until.IsZero() && t.Before(now) {
 			p.Until = now
 		}
-		return t, err
+		return t.UTC(), err
+	}
+	until := func(text string) (time.Time, error) {
+		t, err := units.ParseEnd(text, p.Since, time.Now())
+		return t.UTC(), err
 	}
 	flags.Var(settings.Parsed(&p.Since, "", since), "since",
 		"replay the live traffic from this `TIME` on: 2h, today, 14:30 or 2026-03-01T14:30")
-	flags.Var(settings.Parsed(&p.Until, "", instant), "until", "only what came before this `TIME`")
+	flags.Var(settings.Parsed(&p.Until, "", until), "until", "only what came before this `TIME`")
 	flags.StringVar(&p.Client, "client", "", "only this client's, by `NAME`")
 	flags.StringVar(&p.Conversation, "conversation", "", "only this conversation, by `ID`")
 	flags.StringVar(&p.Recording.Model, "from-model", "", "only what asked for the model of this `NAME`")
@@ -62,11 +66,6 @@ func addTrafficFlags(flags *pflag.FlagSet, p *replay.Plan, dir string) {
 	addSLOFlag(flags, p)
 	flags.BoolVar(&p.FindMax, "find-max", false,
 		"search for the most agents or copies at which 95% of attempts meet --slo")
-}
-
-func instant(text string) (time.Time, error) {
-	t, err := units.ParseTime(text, time.Now())
-	return t.UTC(), err
 }
 
 func speed(text string) (float64, error) {

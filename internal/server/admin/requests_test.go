@@ -24,9 +24,9 @@ func (s server) seedLosses() {
 	}
 	records := []meter.Record{request("big", "big", time.Minute), request("fine", "chat", 5*time.Minute)}
 	records[0].TimeToFirstOutputMS = new(9000.0)
-	for i, ms := range []float64{3000, 1500} {
-		r := request(fmt.Sprint("stalled", i), "chat", 55*time.Second)
-		r.ChunkGapMS, r.Timeline = &meter.ChunkGaps{}, &meter.Timeline{LongestGaps: []meter.Gap{{AtMS: 1000, GapMS: ms}}}
+	for i, gaps := range [][]meter.Gap{{{AtMS: 3000, GapMS: 1000}, {AtMS: 5000, GapMS: 1000}, {AtMS: 7000, GapMS: 1000}}, {{AtMS: 3000, GapMS: 1500}}} {
+		r := request(fmt.Sprint("stalled", i), "chat", 62*time.Second)
+		r.ChunkGapMS, r.Timeline = &meter.ChunkGaps{}, &meter.Timeline{LongestGaps: gaps}
 		records = append(records, r)
 	}
 	for i, ms := range []float64{1000, 5000, 2000} {
@@ -85,7 +85,7 @@ func TestEachFindingHasItsRequestsUnderAnyFilter(t *testing.T) {
 	withServer(t, "", func(t *testing.T, s server) {
 		s.seedLosses()
 		// The client that holds the others up lost nothing itself.
-		for filter, want := range map[string]int{"": 2, "client=chat": 1, "client=big": 1, "client=agent": 1} {
+		for filter, want := range map[string]int{"": 2, "client=chat": 1, "client=big": 1, "client=big&since=61s": 1, "client=agent": 1} {
 			findings := decode[recorded.Explanation](s.get("/api/v1/explain?" + filter)).Findings
 			if len(findings) != want {
 				t.Errorf("%q has the findings %+v", filter, findings)

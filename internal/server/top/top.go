@@ -63,6 +63,7 @@ func readNow(ctx context.Context, server runs.Client) (now report.Now, err error
 	if err := server.Get(ctx, "in-flight", &now); err != nil {
 		return now, err
 	}
+	_ = server.Get(ctx, "fleet", &now.Fleet) // refused without Redis
 	return now, server.Get(ctx, "engines", &now)
 }
 

@@ -48,10 +48,18 @@ func TestDashboardSaysWhatItCannotSeeOfAFleet(t *testing.T) {
 	here.record(here.chat())
 	name := there.fleet().Replica
 
+	top := func(want string) {
+		t.Helper()
+		if got := string(must(streamgauge(t, here.dataDir, "top", "--server", here.admin).Output())); !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
 	b.open(here.admin)
 	b.waitForText("main .notice", "Upstream gpu cannot be reached from replica "+name)
+	top(name + " cannot reach upstream gpu")
 	must(0, there.Process.Kill())
 	b.waitForText("main .notice", "Replica "+name+" has been away")
+	top(name + " has been away")
 
 	redis.kill()
 	b.click(`nav a[href="#/requests"]`)
@@ -60,6 +68,7 @@ func TestDashboardSaysWhatItCannotSeeOfAFleet(t *testing.T) {
 		return strings.Contains(string(must(streamgauge(t, here.dataDir, "requests").CombinedOutput())), "Other replicas' latest requests may be missing")
 	}
 	await(t, "the command's notice", warns)
+	top("may be missing")
 	redis.start()
 	b.waitFor("#fleet-problem:empty")
 	await(t, "the command's notice to go", func() bool { return !warns() })

@@ -80,6 +80,9 @@ func TestDashboardLeadsFromAFindingToItsProof(t *testing.T) {
 	b.waitForText("h1", "after against before")
 	is(t, "the verdict", new(b.text("#verdict-0 h2")), "better")
 	b.waitForText("#differences-0", "slots")
+	evaluate[any](b, "history.back()")
+	b.click("#again")
+	is(t, "the next name", new(b.values("configuration")), "after 2")
 }
 
 // breaksOf are turns of so many clients, each of which changes its tools. The last loses most.

@@ -157,6 +157,7 @@ func TestDashboardKeepsTheReadersPlaceAndFocus(t *testing.T) {
 	b.waitFor(".page-head :focus")
 	b.click("#delete")
 	b.waitFor("#keep:focus")
+	b.click("h1")
 	b.press(kb.Escape)
 	b.waitFor("main:has(#message[hidden]) #delete:focus")
 }

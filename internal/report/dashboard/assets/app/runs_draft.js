@@ -5,6 +5,7 @@
  * @property {string} entry of the history, to which it belongs
  * @property {PlanValues} values
  * @property {Record<string, PlanValues | undefined>} aside what the other suites' own fields held
+ * @property {string} [suiteBefore] of the run to repeat
  * @property {string | null} otherEngine the address that a run to repeat had, if this server has no upstream there
  */
 
@@ -29,6 +30,7 @@ async function draftFor(view, upstreams) {
   const draft = { entry: currentEntry, values: Object.fromEntries(view.query), aside: {}, otherEngine: null };
   if (from) Object.assign(draft, await draftOfRun(from, upstreams));
   const { values } = draft;
+  if (from) draft.suiteBefore = values.suite;
   if (!Object.hasOwn(planSuites, values.suite)) values.suite = "context";
   if (values.upstream === undefined) values.upstream = upstreams[0]?.name ?? "";
   else if (!upstreams.some(({ name }) => name === values.upstream)) values.upstream = "";
@@ -52,7 +54,15 @@ async function draftOfRun(id, upstreams) {
     return { values: { ...values, upstream: "", model: "", configuration: "", labels: "" }, otherEngine: identity.url + (elsewhere ? ` on replica ${replica}` : "") };
   }
   const { name } = same.find((one) => one.name === plan.upstream) ?? same[0];
-  return { values: { ...values, upstream: name, configuration: values.configuration === "before" ? "after" : values.configuration }, otherEngine: null };
+  return { values: { ...values, upstream: name, configuration: nameAfter(values.configuration ?? "") }, otherEngine: null };
+}
+
+/**
+ * A proof's runs are before, after, after 2 and so on. Any other name stays.
+ * @param {string} name
+ */
+function nameAfter(name) {
+  return name === "before" ? "after" : name.replace(/^after(?: (\d+))?$/, (_, count = "1") => `after ${Number(count) + 1}`);
 }
 
 /**

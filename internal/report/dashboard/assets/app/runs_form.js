@@ -57,7 +57,7 @@ class RunForm {
     const { answer, mistakes } = await this.#postPlan("runs");
     if (this.view.closed) return;
     if (answer) {
-      location.hash = runHref(answer.run_id) + queryString({ baseline: this.view.query.get("from") });
+      location.hash = runHref(answer.run_id) + queryString({ baseline: this.values.suite === this.draft.suiteBefore ? this.view.query.get("from") : null });
       return;
     }
     [this.#starting, this.#mistakes] = [false, mistakes];

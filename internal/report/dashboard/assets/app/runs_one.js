@@ -21,12 +21,12 @@ route("/runs/:id", (view) => {
     say(null);
     document.getElementById("delete")?.focus();
   };
+  // The next run's page replaces this handler.
+  document.onkeydown = ({ key }) => {
+    if (key === "Escape" && !view.closed && document.getElementById("keep")) keep();
+  };
   const askToRemove = () => {
-    /** @param {KeyboardEvent} event */
-    const onkeydown = ({ key }) => {
-      if (key === "Escape") keep();
-    };
-    say(notice("doubt", h("div", { class: "actions", onkeydown }, "Delete this run and its records? That cannot be undone.",
+    say(notice("doubt", h("div", { class: "actions" }, "Delete this run and its records? That cannot be undone.",
       h("button", { id: "delete-for-good", class: "button danger", type: "button", onclick: remove }, "Delete"),
       h("button", { id: "keep", class: "button", type: "button", onclick: keep }, "Keep it"))));
     document.getElementById("keep")?.focus();
