@@ -236,11 +236,12 @@ func TestDashboardCallsABrokenCacheWorseAndGivesACellOneValue(t *testing.T) {
 func TestCacheOffIsWorseThanCacheOnOnRealEngines(t *testing.T) {
 	realEngines(t, "_NO_CACHE_URL", func(t *testing.T, engine, off string) {
 		on, dataDir := fromEnvironment(t, engine+"_URL"), t.TempDir()
-		for _, suite := range []string{"capacity --concurrency 1 --cache cold,warm", "context"} {
+		const findsNoNeedle = 1 // the exit code, since the model recites one script
+		for suite, code := range map[string]int{"capacity --concurrency 1 --cache cold,warm": 0, "context": findsNoNeedle} {
 			var ids []string
 			for _, url := range []string{on, off} {
 				args := strings.Fields("replay " + suite + " --contexts 4k --requests 3 --output-tokens 4 --upstream " + url)
-				ids = append(ids, result[replay.Run](t, dataDir, args...).ID)
+				ids = append(ids, resultWithCode[replay.Run](t, code, dataDir, args...).ID)
 			}
 			for want, order := range map[compare.Verdict][]string{compare.Worse: ids, compare.Better: {ids[1], ids[0]}} {
 				got := result[compare.Result](t, dataDir, "compare", order[0], order[1]).Candidates[0]
