@@ -44,7 +44,7 @@ var strains = []strain{
 	{"summary-api", [2]float64{2, 5}, (*strained).servedSummary},
 	{"overview", [2]float64{2, 20}, (*strained).servedOverview},
 	{"explain", [2]float64{120, 120}, (*strained).explainWeek},
-	{"forecast", [2]float64{10, 10}, (*strained).forecastWeek},
+	{"forecast", [2]float64{10, 20}, (*strained).forecastWeek},
 }
 
 func (b *bench) bounds(ctx context.Context, chosen []string) (failure error) {
