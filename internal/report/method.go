@@ -35,7 +35,8 @@ var suiteMethods = map[replay.Suite][]string{
 }
 
 const rankingMethod = "The order is by failed gates, then by cells ranked, then by score. The score is the geometric " +
-	"mean of speed as a share of each cell's fastest; a missing cell counts as its slowest, or as measured if that is slower."
+	"mean of speed as a share of each cell's fastest; a missing cell counts as its slowest, " +
+	"or as measured if that is slower."
 
 func runMethod(run *replay.Run) Section {
 	var method []string
