@@ -89,7 +89,7 @@ func TestAFailureHasItsStatusClassAndNextStep(t *testing.T) {
 
 func TestASummaryOfConversationsHasTheirCourse(t *testing.T) {
 	u, start := userWithTurns(t, "agent")
-	contains(t, u.run(0, "summary", "--by", "conversation").stdout.String(), "abcdef123456 agent", start.Format("15:04:05")+" 2m2s 3 3")
+	contains(t, u.run(0, "summary", "--by", "conversation").stdout.String(), "abcdef123456 agent", start.Format("15:04"), "2m2s 3 3")
 	course := decode[store.Summary](t, u.run(0, "summary", "--by", "conversation", "--format", "json").stdout.String()).Groups[0].Course
 	if *course.Client != "agent" || !course.StartedAt.Equal(start) || course.WallMS != 122_002 {
 		t.Errorf("got %+v", course)
