@@ -19,10 +19,9 @@ func (p Page) Request(r *meter.Record) {
 		p.known(unexplained.Label,
 			detailed(unexplained.Unit.of(r.UnexplainedMS), "%s", "our first output, less the engine's times before it"))
 	}
-	var why string
+	why := explain.NextStep(r)
 	switch {
-	case explain.NextStep(r) != "":
-		why = explain.NextStep(r)
+	case why != "": // a failure explains what is missing
 	case !r.Stream:
 		why = "The response was not streamed, so it has no first output, decode rate or chunk gaps."
 	case r.TimeToFirstOutputMS == nil:

@@ -17,7 +17,7 @@ type cacheFault struct {
 	// inCandidate is false if the fault is the baseline's.
 	inCandidate     bool
 	broken, working step
-	// cold is the broken side's first output for new prompts. It is set where that side reports no hits.
+	// cold is the broken side's first output for new prompts. It may be nil.
 	cold *float64
 }
 
@@ -27,9 +27,6 @@ func cacheFaultOf(base, other *configuration, a, b step) *cacheFault {
 		return nil
 	}
 	for _, f := range []cacheFault{{true, b, a, other.coldFirstOutput(b)}, {false, a, b, base.coldFirstOutput(a)}} {
-		if f.broken.servedShare() != nil {
-			f.cold = nil
-		}
 		if f.holds() {
 			return &f
 		}
@@ -101,10 +98,13 @@ func (f cacheFault) evidence() string {
 
 // mark gives first output the fault's verdict, if it has no repeats to give one.
 func (f cacheFault) mark(figures []Change) {
+	verdict := Better
+	if f.inCandidate {
+		verdict = Worse
+	}
 	for i, change := range figures {
 		if change.Figure == firstOutput.field && change.PValue == nil {
-			figures[i].Verdict = map[bool]Verdict{true: Worse, false: Better}[f.inCandidate]
-			figures[i].Confirmed = true
+			figures[i].Verdict, figures[i].Confirmed = verdict, true
 		}
 	}
 }

@@ -33,8 +33,8 @@ func Forecast(
 
 // ForecastTraffic narrows a filter to one model on one engine as it last was, and says how.
 func ForecastTraffic(ctx context.Context, s *store.Store, f store.Filter) (forecast.Traffic, []meter.Warning, error) {
-	if f.Since.IsZero() && f.Equal["run"] == "" {
-		f.Since = cmp.Or(f.Until, time.Now()).Add(-24 * time.Hour)
+	if f.Equal["run"] == "" {
+		f = withinADay(f)
 	}
 	n := &narrowing{store: s, filter: f}
 	n.filter.Equal = map[string]string{}
